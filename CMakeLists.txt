@@ -1,0 +1,71 @@
+cmake_minimum_required(VERSION 3.20)
+
+file(STRINGS include/ingot/api.h version_line REGEX "#define INGOT_VERSION ")
+string(REGEX MATCH "[0-9]+\\.[0-9]+\\.[0-9]+" version "${version_line}")
+project(ingot VERSION ${version} DESCRIPTION "Tensor storage and model conversion" LANGUAGES C)
+
+option(INGOT_BUILD_TESTS "Build the C tests, which need cmocka and SIMDe" OFF)
+option(INGOT_WERROR "Treat warnings as errors" OFF)
+set(INGOT_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
+
+if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+    set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_STANDARD_REQUIRED ON)
+set(CMAKE_C_EXTENSIONS OFF)
+set(CMAKE_C_VISIBILITY_PRESET hidden)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+# Output must not depend on the compiler or the CPU: no contraction, no fast math, no -march=native.
+add_compile_options(-ffp-contract=off -fno-math-errno -Wall -Wextra -Wconversion -Wshadow -Wvla -Wstrict-prototypes)
+add_compile_definitions(_GNU_SOURCE)
+if(INGOT_WERROR)
+    add_compile_options(-Werror)
+endif()
+if(INGOT_SANITIZE)
+    add_compile_options(-g1 -fsanitize=${INGOT_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
+    add_link_options(-fsanitize=${INGOT_SANITIZE})
+endif()
+
+include(GNUInstallDirs)
+include(cmake/Kernels.cmake)
+find_package(Threads REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(INGOT_DEPENDENCIES REQUIRED IMPORTED_TARGET yajl nettle)
+
+file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS src/*.c)
+list(REMOVE_ITEM library_sources ${INGOT_KERNEL_SOURCES})
+add_library(ingot_objects OBJECT ${library_sources})
+target_include_directories(ingot_objects PRIVATE include src)
+target_link_libraries(ingot_objects PRIVATE PkgConfig::INGOT_DEPENDENCIES)
+
+set(objects $<TARGET_OBJECTS:ingot_objects>)
+foreach(isa IN LISTS INGOT_ISAS)
+    ingot_add_kernels(${isa} ${INGOT_FLAGS_${isa}})
+    list(APPEND objects $<TARGET_OBJECTS:ingot_kernels_${isa}>)
+endforeach()
+
+add_library(ingot SHARED ${objects})
+add_library(ingot_static STATIC ${objects})
+foreach(library ingot ingot_static)
+    set_target_properties(${library} PROPERTIES OUTPUT_NAME ingot)
+    target_include_directories(${library} INTERFACE
+        $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+    target_link_libraries(${library} PRIVATE ${INGOT_DEPENDENCIES_LINK_LIBRARIES} Threads::Threads m)
+    add_library(ingot::${library} ALIAS ${library})
+endforeach()
+
+# The command sees only the public headers. It links statically, so it runs from wherever it is copied.
+file(GLOB command_sources CONFIGURE_DEPENDS cli/*.c)
+add_executable(ingot_command ${command_sources})
+set_target_properties(ingot_command PROPERTIES OUTPUT_NAME ingot)
+target_link_libraries(ingot_command PRIVATE ingot_static)
+
+add_subdirectory(examples)
+if(INGOT_BUILD_TESTS)
+    enable_testing()
+    add_subdirectory(tests/c)
+endif()
+include(cmake/Install.cmake)

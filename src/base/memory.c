@@ -1,0 +1,42 @@
+#include "base/memory.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include <ingot/api.h>
+
+#include "base/checked.h"
+
+void ingot_free(void *memory) { free(memory); }
+
+void *ingot_allocate_aligned(size_t size) {
+    if (size > PTRDIFF_MAX) return NULL;
+    return aligned_alloc(INGOT_ALIGNMENT, ingot_round_up(ingot_max(size, 1), INGOT_ALIGNMENT));
+}
+
+char *ingot_copy_text(const char *text, size_t length) {
+    char *copy = malloc(length + 1);
+    if (!copy) return NULL;
+    memcpy(copy, text, length);
+    copy[length] = '\0';
+    return copy;
+}
+
+void *ingot_grow(void *items, size_t *capacity, size_t needed, size_t item_size) {
+    enum { FIRST_CAPACITY = 16 };
+    if (items && needed <= *capacity) return items;
+    const size_t wanted = ingot_max(needed, ingot_max(*capacity * 2, FIRST_CAPACITY));
+    uint64_t bytes;
+    if (!ingot_checked_mul(wanted, item_size, &bytes) || bytes > PTRDIFF_MAX) return NULL;
+    void *grown = realloc(items, bytes);
+    if (grown) *capacity = wanted;
+    return grown;
+}
+
+uint8_t *ingot_scratch_take(ingot_scratch *scratch, size_t size) {
+    if (scratch->data && size <= scratch->capacity) return scratch->data;
+    free(scratch->data);
+    scratch->data = ingot_allocate_aligned(size);
+    scratch->capacity = size;
+    return scratch->data;
+}

@@ -1,0 +1,47 @@
+#include "base/text.h"
+
+#include <stdint.h>
+#include <string.h>
+
+#include "base/endian.h"
+
+static int lower(char c) { return c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c; }
+
+bool ingot_same_ignoring_case(const char *a, const char *b, size_t length) {
+    for (size_t i = 0; i < length; i++) {
+        if (lower(a[i]) != lower(b[i])) return false;
+    }
+    return true;
+}
+
+bool ingot_starts_with(const char *text, const char *prefix) { return strncmp(text, prefix, strlen(prefix)) == 0; }
+
+bool ingot_ends_with(const char *text, const char *suffix) {
+    const size_t length = strlen(text), suffix_length = strlen(suffix);
+    return length >= suffix_length && strcmp(text + length - suffix_length, suffix) == 0;
+}
+
+/* The length of the character at `bytes`, or 0 if it is cut short, overlong, a surrogate or past U+10FFFF. */
+static size_t character_length(const uint8_t *bytes, size_t available) {
+    static const uint32_t least_of_length[] = {0, 0, 0x80, 0x800, 0x10000};
+    if (bytes[0] < 0x80) return 1;
+    const size_t length = bytes[0] >= 0xF0 ? 4 : bytes[0] >= 0xE0 ? 3 : 2;
+    if (bytes[0] < 0xC0 || bytes[0] > 0xF4 || length > available) return 0;
+    uint32_t code = bytes[0] & (0x7FU >> length);
+    for (size_t i = 1; i < length; i++) {
+        if ((bytes[i] & 0xC0) != 0x80) return 0;
+        code = code << 6 | (bytes[i] & 0x3FU);
+    }
+    return code >= least_of_length[length] && code <= 0x10FFFF && (code < 0xD800 || code > 0xDFFF) ? length : 0;
+}
+
+size_t ingot_utf8_prefix(const char *text, size_t length) {
+    size_t at = 0;
+    while (at < length) {
+        const bool ascii_run = length - at >= 8 && !(ingot_load_u64(text + at) & 0x8080808080808080U);
+        const size_t step = ascii_run ? 8 : character_length((const uint8_t *)text + at, length - at);
+        if (step == 0) break;
+        at += step;
+    }
+    return at;
+}

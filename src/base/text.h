@@ -1,0 +1,15 @@
+/* Text handling that does not depend on the locale. */
+#ifndef INGOT_BASE_TEXT_H
+#define INGOT_BASE_TEXT_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+bool ingot_same_ignoring_case(const char *a, const char *b, size_t length); /* ASCII letters only. */
+bool ingot_starts_with(const char *text, const char *prefix);
+bool ingot_ends_with(const char *text, const char *suffix);
+
+/* How many leading bytes of `text` are well-formed UTF-8. */
+size_t ingot_utf8_prefix(const char *text, size_t length);
+
+#endif

@@ -1,0 +1,3 @@
+#include <ingot/api.h>
+
+const char *ingot_version(void) { return INGOT_VERSION; }
