@@ -1,0 +1,48 @@
+/* Values to stored bytes, and back.
+ *
+ * Calls run on the calling thread and take pointers of any alignment. The source and the destination must not overlap.
+ * Results are the same on every instruction set, whatever the caller's rounding or flush-to-zero mode. */
+#ifndef INGOT_CODEC_H
+#define INGOT_CODEC_H
+
+#include <ingot/dtype.h>
+
+INGOT_BEGIN_DECLS
+
+/* What becomes of a value that is too large for its new type. */
+typedef enum ingot_overflow {
+    INGOT_OVERFLOW_DEFAULT = 0,  /* Floats overflow to infinity. Other types fail with INGOT_ERR_OUT_OF_RANGE. */
+    INGOT_OVERFLOW_SATURATE = 1, /* It becomes the largest finite value. So does infinity, unless it is for a block. */
+    INGOT_OVERFLOW_ERROR = 2     /* Floats fail too, though a NaN or infinity that was there already is kept. */
+} ingot_overflow;
+
+typedef struct ingot_encode_options {
+    size_t struct_size; /* sizeof(ingot_encode_options) */
+    /* How much each column's error matters, such as its mean squared activation: one finite, non-negative number per
+     * column, or NULL. Types that have no search ignore it. */
+    const float *importance;
+    ingot_overflow overflow;
+} ingot_encode_options;
+
+INGOT_API bool ingot_dtype_can_encode(ingot_dtype dtype);
+INGOT_API bool ingot_dtype_can_decode(ingot_dtype dtype);
+
+/* Encodes a row-major matrix into ingot_dtype_storage_bytes(dtype, rows * columns) bytes. `options` may be NULL.
+ *
+ * Casts round to nearest, ties to even. Quantized types need rows of whole blocks. They refuse NaN and infinity
+ * (INGOT_ERR_NOT_FINITE), and values whose block scale would not be finite (INGOT_ERR_OUT_OF_RANGE). The message
+ * gives the value's index, and `dst` may then be partly written. */
+INGOT_API ingot_status ingot_encode(ingot_dtype dtype, const float *src, void *dst, size_t rows, size_t columns,
+                                    const ingot_encode_options *options, ingot_error *err);
+
+/* Decodes `count` values, a whole number of blocks if the type is quantized. Every bit pattern is accepted. */
+INGOT_API ingot_status ingot_decode(ingot_dtype dtype, const void *src, float *dst, size_t count, ingot_error *err);
+
+/* The instruction set in use: "portable", "avx2" or "avx512". It is the best that the CPU has, capped by the
+ * environment variable INGOT_ISA, which is read once. If that names no instruction set, this gives NULL and calls
+ * that need a codec fail. */
+INGOT_API const char *ingot_isa(void);
+
+INGOT_END_DECLS
+
+#endif

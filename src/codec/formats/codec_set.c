@@ -1,0 +1,12 @@
+/* Gathers the codecs of one instruction set, as the dtype table names them. */
+#include "codec/codec.h"
+
+#define DECLARE(name, bytes, elements, bits, flags, ggml_id, onnx_id, codec, spellings) \
+    extern const ingot_codec INGOT_CODEC(codec);
+INGOT_DTYPE_TABLE(DECLARE)
+
+const ingot_codec INGOT_CODEC(none) = {0};
+
+#define ENTRY(name, bytes, elements, bits, flags, ggml_id, onnx_id, codec, spellings) \
+    [INGOT_DTYPE_##name] = &INGOT_CODEC(codec),
+const ingot_codec_set INGOT_JOIN(ingot_codecs, INGOT_KERNEL_SUFFIX) = {{INGOT_DTYPE_TABLE(ENTRY)}};
