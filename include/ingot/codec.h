@@ -16,12 +16,19 @@ typedef enum ingot_overflow {
     INGOT_OVERFLOW_ERROR = 2     /* Floats fail too, though a NaN or infinity that was there already is kept. */
 } ingot_overflow;
 
+/* How widely the searched formats search. The others ignore it. */
+typedef enum ingot_effort {
+    INGOT_EFFORT_DEFAULT = 0, /* No more error than ggml has. */
+    INGOT_EFFORT_BEST = 1     /* Less error, in several times the time. */
+} ingot_effort;
+
 typedef struct ingot_encode_options {
     size_t struct_size; /* sizeof(ingot_encode_options) */
     /* How much each column's error matters, such as its mean squared activation: one finite, non-negative number per
      * column, or NULL. Types that have no search ignore it. */
     const float *importance;
     ingot_overflow overflow;
+    ingot_effort effort;
 } ingot_encode_options;
 
 INGOT_API bool ingot_dtype_can_encode(ingot_dtype dtype);

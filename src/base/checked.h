@@ -10,8 +10,12 @@ _Static_assert(sizeof(size_t) == sizeof(uint64_t), "ingot needs a 64-bit target:
 
 #define INGOT_COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 
-static inline bool ingot_checked_add(uint64_t a, uint64_t b, uint64_t *out) { return !__builtin_add_overflow(a, b, out); }
-static inline bool ingot_checked_mul(uint64_t a, uint64_t b, uint64_t *out) { return !__builtin_mul_overflow(a, b, out); }
+static inline bool ingot_checked_add(uint64_t a, uint64_t b, uint64_t *out) {
+    return !__builtin_add_overflow(a, b, out);
+}
+static inline bool ingot_checked_mul(uint64_t a, uint64_t b, uint64_t *out) {
+    return !__builtin_mul_overflow(a, b, out);
+}
 
 /* The element count of a shape. Extents that overflow are refused even beside a zero, since strides multiply them. */
 static inline bool ingot_checked_product(const uint64_t *extents, size_t rank, uint64_t *out) {

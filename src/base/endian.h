@@ -7,12 +7,12 @@
 
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "ingot needs a little-endian target");
 
-#define INGOT_DEFINE_FIELD(name, type)                            \
-    static inline type ingot_load_##name(const void *from) {      \
-        type value;                                               \
-        memcpy(&value, from, sizeof value);                       \
-        return value;                                             \
-    }                                                             \
+#define INGOT_DEFINE_FIELD(name, type)                       \
+    static inline type ingot_load_##name(const void *from) { \
+        type value;                                          \
+        memcpy(&value, from, sizeof value);                  \
+        return value;                                        \
+    }                                                        \
     static inline void ingot_store_##name(void *to, type value) { memcpy(to, &value, sizeof value); }
 
 INGOT_DEFINE_FIELD(u16, uint16_t)

@@ -42,16 +42,17 @@ static inline ingot_status ingot_in_tensor(const char *name, ingot_status status
 }
 
 /* Returns on failure, so it is for code that holds nothing yet. */
-#define INGOT_TRY(call)                                \
-    do {                                               \
-        const ingot_status tried_status = (call);      \
+#define INGOT_TRY(call)                                    \
+    do {                                                   \
+        const ingot_status tried_status = (call);          \
         if (tried_status != INGOT_OK) return tried_status; \
     } while (0)
 
 /* Guards a public function against NULL arguments. */
-#define INGOT_REQUIRE(condition, err)                                                                      \
-    do {                                                                                                   \
-        if (!(condition)) return ingot_fail(err, INGOT_ERR_INVALID_ARGUMENT, "%s: a required argument is NULL", __func__); \
+#define INGOT_REQUIRE(condition, err)                                                                        \
+    do {                                                                                                     \
+        if (!(condition))                                                                                    \
+            return ingot_fail(err, INGOT_ERR_INVALID_ARGUMENT, "%s: a required argument is NULL", __func__); \
     } while (0)
 
 #endif

@@ -30,7 +30,9 @@ uint8_t *ingot_scratch_take(ingot_scratch *scratch, size_t size);
 
 typedef atomic_size_t ingot_refcount;
 
-static inline void ingot_refcount_add(ingot_refcount *count) { atomic_fetch_add_explicit(count, 1, memory_order_relaxed); }
+static inline void ingot_refcount_add(ingot_refcount *count) {
+    atomic_fetch_add_explicit(count, 1, memory_order_relaxed);
+}
 
 /* True for the last holder, who then sees the writes of all the others. */
 static inline bool ingot_refcount_drop(ingot_refcount *count) {

@@ -17,6 +17,7 @@ typedef struct {
     size_t columns;
     size_t first_column; /* The column of the first value. */
     ingot_overflow overflow;
+    ingot_effort effort;
 } ingot_encode_params;
 
 typedef struct {

@@ -39,7 +39,8 @@ static void choose(void) {
     for (size_t i = 0; i < INGOT_COUNT_OF(instruction_sets); i++) {
         const instruction_set *set = &instruction_sets[i];
         if (set->codecs && set->runs_here()) best = set;
-        if (cap_length == 0 || (cap_length == strlen(set->name) && ingot_same_ignoring_case(cap, set->name, cap_length))) {
+        if (cap_length == 0 ||
+            (cap_length == strlen(set->name) && ingot_same_ignoring_case(cap, set->name, cap_length))) {
             chosen = best;
         }
     }

@@ -47,12 +47,14 @@ static size_t find_culprit(const ingot_codec *codec, const float *block, size_t 
 static bool encode_clamped_block(const ingot_codec *codec, const float *block, uint8_t *dst, size_t count,
                                  const ingot_encode_params *params) {
     float clamped[INGOT_LARGEST_BLOCK];
-    for (size_t i = 0; i < count; i++) clamped[i] = fminf(fmaxf(ingot_load_f32(block + i), codec->lowest), codec->highest);
+    for (size_t i = 0; i < count; i++)
+        clamped[i] = fminf(fmaxf(ingot_load_f32(block + i), codec->lowest), codec->highest);
     return codec->encode(clamped, dst, count, params) == count;
 }
 
 /* Encodes the values that start at index `first` of the whole call. Returns `count`, or the index of a refused one. */
-static size_t encode_values(const ingot_transcoder *transcoder, const float *values, uint8_t *dst, size_t first, size_t count) {
+static size_t encode_values(const ingot_transcoder *transcoder, const float *values, uint8_t *dst, size_t first,
+                            size_t count) {
     const ingot_dtype to = transcoder->to;
     const ingot_codec *codec = transcoder->codecs->of[to];
     const size_t block = ingot_dtype_block_elements(to);
@@ -64,8 +66,9 @@ static size_t encode_values(const ingot_transcoder *transcoder, const float *val
 
         const size_t culprit = done + find_culprit(codec, values + done, block);
         params.first_column = transcoder->params.first_column + first + done;
-        const bool clamped = params.overflow == INGOT_OVERFLOW_SATURATE && isfinite(ingot_load_f32(values + culprit)) &&
-                             encode_clamped_block(codec, values + done, dst + ingot_dtype_bytes_of(to, first + done), block, &params);
+        const bool clamped =
+            params.overflow == INGOT_OVERFLOW_SATURATE && isfinite(ingot_load_f32(values + culprit)) &&
+            encode_clamped_block(codec, values + done, dst + ingot_dtype_bytes_of(to, first + done), block, &params);
         if (!clamped) return culprit;
     }
     return count;
@@ -89,13 +92,15 @@ static refusal transcode_in_chunks(const ingot_transcoder *transcoder, const uin
             transcoder->codecs->of[from]->decode(stored, values, length);
         }
         const size_t done = encode_values(transcoder, values, dst, first, length);
-        if (done < length) return (refusal){first + done, wide ? ingot_wide_value(from, stored, done) : (double)values[done]};
+        if (done < length)
+            return (refusal){first + done, wide ? ingot_wide_value(from, stored, done) : (double)values[done]};
     }
     return (refusal){count, 0};
 }
 
 /* Not inlined, so that no arithmetic can be moved across the change of floating-point mode. */
-static __attribute__((noinline)) refusal transcode(const ingot_transcoder *transcoder, const void *src, void *dst, size_t count) {
+static __attribute__((noinline)) refusal transcode(const ingot_transcoder *transcoder, const void *src, void *dst,
+                                                   size_t count) {
     const ingot_dtype from = transcoder->from, to = transcoder->to;
     if (from == to) {
         memcpy(dst, src, ingot_dtype_bytes_of(from, count));
@@ -123,8 +128,8 @@ static ingot_status explain(double value, ingot_dtype to, ingot_error *err) {
     return ingot_fail(err, INGOT_ERR_OUT_OF_RANGE, "%.9g overflows the range of %s", value, name);
 }
 
-ingot_status ingot_transcode(const ingot_transcoder *transcoder, const void *src, void *dst, size_t count, size_t *refused_at,
-                             ingot_error *err) {
+ingot_status ingot_transcode(const ingot_transcoder *transcoder, const void *src, void *dst, size_t count,
+                             size_t *refused_at, ingot_error *err) {
     if (count == 0) return INGOT_OK;
     const ingot_float_mode mode = ingot_float_mode_enter();
     const refusal refused = transcode(transcoder, src, dst, count);
@@ -134,12 +139,14 @@ ingot_status ingot_transcode(const ingot_transcoder *transcoder, const void *src
     return status;
 }
 
-static __attribute__((noinline)) ingot_status normalise_importance(const float *importance, size_t columns, float *out, ingot_error *err) {
+static __attribute__((noinline)) ingot_status normalise_importance(const float *importance, size_t columns, float *out,
+                                                                   ingot_error *err) {
     float largest = 0;
     for (size_t i = 0; i < columns; i++) {
         out[i] = ingot_load_f32(importance + i);
         if (!isfinite(out[i]) || out[i] < 0) {
-            return ingot_fail(err, INGOT_ERR_INVALID_ARGUMENT, "importance at index %zu is %g; it must be finite and not negative", i, (double)out[i]);
+            return ingot_fail(err, INGOT_ERR_INVALID_ARGUMENT,
+                              "importance at index %zu is %g; it must be finite and not negative", i, (double)out[i]);
         }
         if (out[i] > largest) largest = out[i];
     }

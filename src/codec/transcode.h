@@ -15,8 +15,8 @@ ingot_status ingot_transcoder_init(ingot_transcoder *transcoder, ingot_dtype fro
 
 /* `count` is whole blocks of any quantized type involved. When a value is refused, `*refused_at` is its index and the
  * message gives only the cause, since the caller knows better where that value lies. */
-ingot_status ingot_transcode(const ingot_transcoder *transcoder, const void *src, void *dst, size_t count, size_t *refused_at,
-                             ingot_error *err);
+ingot_status ingot_transcode(const ingot_transcoder *transcoder, const void *src, void *dst, size_t count,
+                             size_t *refused_at, ingot_error *err);
 
 /* Checks a caller's importance, and makes the form that ingot_encode_params holds. The caller frees `*out`. */
 ingot_status ingot_importance_prepare(const float *importance, size_t columns, float **out, ingot_error *err);

@@ -16,7 +16,9 @@ typedef struct {
     bool is_signed, is_bool;
 } integer_type;
 
-static bool is_whole_integer(ingot_dtype dtype) { return ingot_dtype_is_integer(dtype) && !ingot_dtype_is_packed(dtype); }
+static bool is_whole_integer(ingot_dtype dtype) {
+    return ingot_dtype_is_integer(dtype) && !ingot_dtype_is_packed(dtype);
+}
 
 static integer_type integer_type_of(ingot_dtype dtype) {
     return (integer_type){ingot_dtype_block_bytes(dtype), ingot_dtype_is_signed_int(dtype), dtype == INGOT_DTYPE_BOOL};
@@ -35,7 +37,8 @@ static uint64_t largest_magnitude(integer_type type, bool negative) {
     return negative ? 0 : all_ones;
 }
 
-static size_t cast_integers(integer_type from, const uint8_t *src, integer_type to, uint8_t *dst, size_t count, bool saturate) {
+static size_t cast_integers(integer_type from, const uint8_t *src, integer_type to, uint8_t *dst, size_t count,
+                            bool saturate) {
     for (size_t i = 0; i < count; i++) {
         integer value = load_integer(from, src, i);
         const uint64_t limit = largest_magnitude(to, value.negative);
@@ -77,10 +80,12 @@ double ingot_wide_value(ingot_dtype from, const uint8_t *src, size_t index) {
     return value.negative ? -(double)value.magnitude : (double)value.magnitude;
 }
 
-size_t ingot_cast_directly(ingot_dtype from, const uint8_t *src, ingot_dtype to, uint8_t *dst, size_t count, ingot_overflow overflow) {
+size_t ingot_cast_directly(ingot_dtype from, const uint8_t *src, ingot_dtype to, uint8_t *dst, size_t count,
+                           ingot_overflow overflow) {
     if (from == INGOT_DTYPE_F64) return cast_f64_to_f32(src, dst, count, overflow);
     if (to != INGOT_DTYPE_F64) {
-        return cast_integers(integer_type_of(from), src, integer_type_of(to), dst, count, overflow == INGOT_OVERFLOW_SATURATE);
+        return cast_integers(integer_type_of(from), src, integer_type_of(to), dst, count,
+                             overflow == INGOT_OVERFLOW_SATURATE);
     }
     for (size_t i = 0; i < count; i++) ingot_store_f64(dst + 8 * i, ingot_wide_value(from, src, i));
     return count;
@@ -105,6 +110,7 @@ static float narrow_integer(integer value, bool to_odd) {
 void ingot_narrow_wide(ingot_dtype from, const uint8_t *src, float *dst, size_t count, bool to_odd) {
     const integer_type type = integer_type_of(from);
     for (size_t i = 0; i < count; i++) {
-        dst[i] = from == INGOT_DTYPE_F64 ? narrow_f64(ingot_load_f64(src + 8 * i), to_odd) : narrow_integer(load_integer(type, src, i), to_odd);
+        dst[i] = from == INGOT_DTYPE_F64 ? narrow_f64(ingot_load_f64(src + 8 * i), to_odd)
+                                         : narrow_integer(load_integer(type, src, i), to_odd);
     }
 }

@@ -11,7 +11,8 @@ bool ingot_is_wide(ingot_dtype dtype);
 bool ingot_casts_directly(ingot_dtype from, ingot_dtype to);
 
 /* Returns `count`, or the index of the first value that is out of range. */
-size_t ingot_cast_directly(ingot_dtype from, const uint8_t *src, ingot_dtype to, uint8_t *dst, size_t count, ingot_overflow overflow);
+size_t ingot_cast_directly(ingot_dtype from, const uint8_t *src, ingot_dtype to, uint8_t *dst, size_t count,
+                           ingot_overflow overflow);
 
 /* Makes F32 stand-ins for wide values, which stay finite if the values are. With `to_odd` an inexact stand-in has
  * its last bit set, so that rounding it to a narrower float gives what rounding the value itself would. */

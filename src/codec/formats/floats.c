@@ -50,13 +50,15 @@ typedef struct {
 } half_format;
 
 /* For tails, and for runs that hold an overflow, an infinity or a NaN. Returns how many values it took. */
-static size_t encode_one_by_one(const float *src, uint8_t *dst, size_t count, const half_format *format, ingot_overflow overflow) {
+static size_t encode_one_by_one(const float *src, uint8_t *dst, size_t count, const half_format *format,
+                                ingot_overflow overflow) {
     for (size_t i = 0; i < count; i++) {
         const uint32_t magnitude = ingot_load_u32(src + i) & F32_MAGNITUDE_MASK;
         uint16_t half = format->narrow(ingot_load_f32(src + i));
         if (magnitude >= format->overflows_at) {
             if (overflow == INGOT_OVERFLOW_ERROR && magnitude < F32_INFINITY_BITS) return i;
-            if (overflow == INGOT_OVERFLOW_SATURATE && magnitude <= F32_INFINITY_BITS) half = (uint16_t)((half & 0x8000) | format->largest);
+            if (overflow == INGOT_OVERFLOW_SATURATE && magnitude <= F32_INFINITY_BITS)
+                half = (uint16_t)((half & 0x8000) | format->largest);
         }
         ingot_store_u16(dst + 2 * i, half);
     }
@@ -64,8 +66,8 @@ static size_t encode_one_by_one(const float *src, uint8_t *dst, size_t count, co
 }
 
 /* `narrow_two` stores two vectors. Unless `checked`, it must be right for every input. */
-INLINE size_t encode_halves(const float *src, uint8_t *dst, size_t count, const half_format *format, ingot_overflow overflow,
-                            void (*narrow_two)(uint8_t *, vf32, vf32), bool checked) {
+INLINE size_t encode_halves(const float *src, uint8_t *dst, size_t count, const half_format *format,
+                            ingot_overflow overflow, void (*narrow_two)(uint8_t *, vf32, vf32), bool checked) {
     size_t i = 0;
     for (; count - i >= RUN; i += RUN) {
         vi32 largest = {0};
@@ -83,7 +85,9 @@ INLINE size_t encode_halves(const float *src, uint8_t *dst, size_t count, const 
     return i + encode_one_by_one(src + i, dst + 2 * i, count - i, format, overflow);
 }
 
-static void f16_decode(const uint8_t *src, float *dst, size_t count) { decode_halves(src, dst, count, load_f16_widened); }
+static void f16_decode(const uint8_t *src, float *dst, size_t count) {
+    decode_halves(src, dst, count, load_f16_widened);
+}
 
 INLINE void f16_narrow_two(uint8_t *to, vf32 first, vf32 second) {
     store_f16_narrowed(to, first);
@@ -92,8 +96,9 @@ INLINE void f16_narrow_two(uint8_t *to, vf32 first, vf32 second) {
 
 static size_t f16_encode(const float *src, uint8_t *dst, size_t count, const ingot_encode_params *params) {
     static const half_format format = {0x477FF000, 0x7BFF, f32_to_f16};
-    return params->overflow == INGOT_OVERFLOW_DEFAULT ? encode_halves(src, dst, count, &format, params->overflow, f16_narrow_two, false)
-                                                      : encode_halves(src, dst, count, &format, params->overflow, f16_narrow_two, true);
+    return params->overflow == INGOT_OVERFLOW_DEFAULT
+               ? encode_halves(src, dst, count, &format, params->overflow, f16_narrow_two, false)
+               : encode_halves(src, dst, count, &format, params->overflow, f16_narrow_two, true);
 }
 
 INLINE vf32 bf16_widen(const void *from) { return (vf32)(load_u16_widened(from) << 16); }

@@ -4,10 +4,10 @@
 #include "codec/packing.h"
 
 /* `value` is element `i` of `src`. */
-#define DEFINE_READER(name, value)                                                  \
-    static void name##_decode(const uint8_t *src, float *dst, size_t count) {       \
+#define DEFINE_READER(name, value)                                                   \
+    static void name##_decode(const uint8_t *src, float *dst, size_t count) {        \
         for (size_t i = 0; i < count; i++) ingot_store_f32(dst + i, (float)(value)); \
-    }                                                                               \
+    }                                                                                \
     const ingot_codec INGOT_CODEC(name) = {.decode = name##_decode}
 
 DEFINE_READER(i8, (int8_t)src[i]);

@@ -7,7 +7,16 @@
 #include "codec/stages/lanes.h"
 #include "codec/stages/peaks.h"
 
-enum { VALUES = 32, PAIRS = 16, FIFTH_BITS_AT = 2, BATCH = 32, Q4_MIDDLE = 8, Q5_MIDDLE = 16, Q4_BYTES = 18, Q5_BYTES = 22 };
+enum {
+    VALUES = 32,
+    PAIRS = 16,
+    FIFTH_BITS_AT = 2,
+    BATCH = 32,
+    Q4_MIDDLE = 8,
+    Q5_MIDDLE = 16,
+    Q4_BYTES = 18,
+    Q5_BYTES = 22
+};
 
 INLINE size_t bytes_of(int middle) { return middle == Q4_MIDDLE ? Q4_BYTES : Q5_BYTES; }
 INLINE size_t nibbles_at(int middle) { return bytes_of(middle) - PAIRS; }
@@ -24,7 +33,8 @@ static float q5_value_at(const uint8_t *block, size_t i) {
 }
 
 INLINE bool decode_block(const uint8_t *block, float *to, bool stream, int middle) {
-    static const int32_t bit_of_lane[16] = {1, 2, 4, 8, 16, 32, 64, 128, 256, 512, 1024, 2048, 4096, 8192, 16384, 32768};
+    static const int32_t bit_of_lane[16] = {1,   2,   4,    8,    16,   32,   64,    128,
+                                            256, 512, 1024, 2048, 4096, 8192, 16384, 32768};
     if (!f16_is_finite(ingot_load_u16(block))) return false;
     const float scale = load_f16(block);
     UNROLLED
@@ -111,7 +121,8 @@ INLINE vi32 round_at(const void *context, size_t i) {
 INLINE void pack_block(uint8_t *block, uint16_t scale, u8x16 low, u8x16 high, int middle) {
     ingot_store_u16(block, scale);
     if (middle == Q5_MIDDLE) {
-        ingot_store_u32(block + FIFTH_BITS_AT, bytes_set(shift_bytes_up(low, 3)) | bytes_set(shift_bytes_up(high, 3)) << 16);
+        ingot_store_u32(block + FIFTH_BITS_AT, bytes_set(shift_bytes_up(low, 3)) | bytes_set(shift_bytes_up(high, 3))
+                                                                                       << 16);
         low &= 15;
         high &= 15;
     }
@@ -135,26 +146,28 @@ INLINE uint32_t encode_batch(const float *values, const float *importance, uint8
         make_codes(codes, sizeof codes, 0, (int8_t)(2 * middle - 1), round_at,
                    &(scaled_blocks){values + b * VALUES, inverse_scales + b, (float)middle + 0.5F});
         UNROLLED
-        for (size_t k = 0; k < 2; k++) pack_block(out + (b + k) * bytes_of(middle), scales[b + k], codes[2 * k], codes[2 * k + 1], middle);
+        for (size_t k = 0; k < 2; k++)
+            pack_block(out + (b + k) * bytes_of(middle), scales[b + k], codes[2 * k], codes[2 * k + 1], middle);
     }
     return refused;
 }
 
-#define DEFINE_CODEC(name, middle, bytes, value_at)                                                            \
-    INLINE bool name##_decode_block(const uint8_t *block, float *to, bool stream) {                            \
-        return decode_block(block, to, stream, middle);                                                        \
-    }                                                                                                          \
-    static void name##_decode(const uint8_t *src, float *dst, size_t count) {                                  \
-        decode_blocks(src, dst, count, VALUES, bytes, name##_decode_block, value_at);                          \
-    }                                                                                                          \
-    static uint32_t name##_encode_batch(const float *values, const float *importance, uint8_t *out) {          \
-        return encode_batch(values, importance, out, middle);                                                  \
-    }                                                                                                          \
+#define DEFINE_CODEC(name, middle, bytes, value_at)                                                                \
+    INLINE bool name##_decode_block(const uint8_t *block, float *to, bool stream) {                                \
+        return decode_block(block, to, stream, middle);                                                            \
+    }                                                                                                              \
+    static void name##_decode(const uint8_t *src, float *dst, size_t count) {                                      \
+        decode_blocks(src, dst, count, VALUES, bytes, name##_decode_block, value_at);                              \
+    }                                                                                                              \
+    static uint32_t name##_encode_batch(const float *values, const float *importance, uint8_t *out) {              \
+        return encode_batch(values, importance, out, middle);                                                      \
+    }                                                                                                              \
     static size_t name##_encode(const float *src, uint8_t *dst, size_t count, const ingot_encode_params *params) { \
-        static const ingot_batch_encoder encoder = {VALUES, bytes, BATCH, name##_encode_batch};                \
-        return ingot_encode_batches(&encoder, src, dst, count, params);                                        \
-    }                                                                                                          \
-    const ingot_codec INGOT_CODEC(name) = {name##_decode, name##_encode, value_at, -F16_LARGEST * (middle), F16_LARGEST * (middle)}
+        static const ingot_batch_encoder encoder = {VALUES, bytes, BATCH, name##_encode_batch};                    \
+        return ingot_encode_batches(&encoder, src, dst, count, params);                                            \
+    }                                                                                                              \
+    const ingot_codec INGOT_CODEC(name) = {name##_decode, name##_encode, value_at, -F16_LARGEST * (middle),        \
+                                           F16_LARGEST * (middle)}
 
 DEFINE_CODEC(q4_0, Q4_MIDDLE, Q4_BYTES, q4_value_at);
 DEFINE_CODEC(q5_0, Q5_MIDDLE, Q5_BYTES, q5_value_at);

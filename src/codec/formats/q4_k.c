@@ -28,8 +28,10 @@ INLINE bool decode_block(const uint8_t *block, float *to, bool stream) {
     if (!f16_is_finite(ingot_load_u16(block)) || !f16_is_finite(ingot_load_u16(block + DMIN_AT))) return false;
     uint32_t words[3];
     memcpy(words, block + SCALES_AT, sizeof words);
-    const uint64_t scales = (words[0] & LOW_SIX_BITS) | (uint64_t)((words[2] & LOW_NIBBLES) | (words[0] >> 2 & BITS_FOUR_AND_FIVE)) << 32;
-    const uint64_t offsets = (words[1] & LOW_SIX_BITS) | (uint64_t)((words[2] >> 4 & LOW_NIBBLES) | (words[1] >> 2 & BITS_FOUR_AND_FIVE)) << 32;
+    const uint64_t scales =
+        (words[0] & LOW_SIX_BITS) | (uint64_t)((words[2] & LOW_NIBBLES) | (words[0] >> 2 & BITS_FOUR_AND_FIVE)) << 32;
+    const uint64_t offsets = (words[1] & LOW_SIX_BITS) |
+                             (uint64_t)((words[2] >> 4 & LOW_NIBBLES) | (words[1] >> 2 & BITS_FOUR_AND_FIVE)) << 32;
     const uint64_t padded[2][2] = {{scales, 0}, {offsets, 0}};
     float steps[16], shifts[16];
     put_scaled(steps, padded[0], GROUPS, load_f16(block), false);
@@ -37,7 +39,8 @@ INLINE bool decode_block(const uint8_t *block, float *to, bool stream) {
     for (size_t g = 0; g < GROUPS; g += 2) {
         vi32 pairs[GROUP_VALUES / LANES];
         UNROLLED
-        for (size_t i = 0; i < GROUP_VALUES; i += LANES) pairs[i / LANES] = load_i8_widened(block + NIBBLES_AT + 16 * g + i);
+        for (size_t i = 0; i < GROUP_VALUES; i += LANES)
+            pairs[i / LANES] = load_i8_widened(block + NIBBLES_AT + 16 * g + i);
         UNROLLED
         for (size_t half = 0; half < 2; half++) {
             const vf32 step = f32_all(steps[g + half]), shift = f32_all(shifts[g + half]);
@@ -62,7 +65,8 @@ INLINE void write_headers(const affine_fit *fit, uint8_t *out) {
         scales[g / 4] |= (vu32)f32_to_nearest_i32(fit->groups[g].scale) << (8 * (g % 4));
         offsets[g / 4] |= (vu32)f32_to_nearest_i32(fit->groups[g].offset) << (8 * (g % 4));
     }
-    const vu32 words[3] = {scales[0] | (scales[1] & BITS_FOUR_AND_FIVE) << 2, offsets[0] | (offsets[1] & BITS_FOUR_AND_FIVE) << 2,
+    const vu32 words[3] = {scales[0] | (scales[1] & BITS_FOUR_AND_FIVE) << 2,
+                           offsets[0] | (offsets[1] & BITS_FOUR_AND_FIVE) << 2,
                            (scales[1] & LOW_NIBBLES) | (offsets[1] & LOW_NIBBLES) << 4};
     uint16_t d[LANES], dmin[LANES];
     store_f16_narrowed(d, fit->d);
@@ -84,7 +88,8 @@ typedef struct {
 INLINE vi32 round_at(const void *context, size_t i) {
     const code_lines *lines = context;
     const size_t g = i / GROUP_VALUES;
-    return f32_to_nearest_i32(f32_fma(load_f32(lines->values + i), f32_all(lines->slopes[g][lines->lane]), f32_all(lines->intercepts[g][lines->lane])));
+    return f32_to_nearest_i32(f32_fma(load_f32(lines->values + i), f32_all(lines->slopes[g][lines->lane]),
+                                      f32_all(lines->intercepts[g][lines->lane])));
 }
 
 INLINE void write_codes(const float *values, const affine_fit *fit, uint8_t *out) {
@@ -97,8 +102,9 @@ INLINE void write_codes(const float *values, const affine_fit *fit, uint8_t *out
         UNROLLED
         for (size_t g = 0; g < GROUPS; g += 2) {
             u8x16 codes[4];
-            make_codes(codes, sizeof codes, 0, TOP_CODE, round_at,
-                       &(code_lines){values + lane * BLOCK_VALUES + g * GROUP_VALUES, slopes + g, intercepts + g, lane});
+            make_codes(
+                codes, sizeof codes, 0, TOP_CODE, round_at,
+                &(code_lines){values + lane * BLOCK_VALUES + g * GROUP_VALUES, slopes + g, intercepts + g, lane});
             store_u8x16(out + NIBBLES_AT + 16 * g, codes[0] | shift_bytes_up(codes[2], 4));
             store_u8x16(out + NIBBLES_AT + 16 * g + 16, codes[1] | shift_bytes_up(codes[3], 4));
         }
@@ -119,4 +125,5 @@ static size_t encode(const float *src, uint8_t *dst, size_t count, const ingot_e
 }
 
 /* The lowest value takes the largest offset, and that uses up one of the 15 steps. */
-const ingot_codec INGOT_CODEC(q4_k) = {decode, encode, value_at, -F16_LARGEST * TOP_SCALE, F16_LARGEST * TOP_SCALE * (TOP_CODE - 1)};
+const ingot_codec INGOT_CODEC(q4_k) = {decode, encode, value_at, -F16_LARGEST *TOP_SCALE,
+                                       F16_LARGEST *TOP_SCALE *(TOP_CODE - 1)};

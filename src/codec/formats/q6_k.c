@@ -34,7 +34,8 @@ enum {
 static float value_at(const uint8_t *block, size_t i) {
     const int low = block[64 * (i / HALF) + i % 64] >> (4 * (i / 64 % 2)) & 15;
     const int top = block[TOP_BITS_AT + 32 * (i / HALF) + i % 32] >> (2 * (i / 32 % 4)) & 3;
-    return (f16_at(block + D_AT) * (float)(int8_t)block[SCALES_AT + i / GROUP_VALUES]) * (float)(low + 16 * top - MIDDLE);
+    return (f16_at(block + D_AT) * (float)(int8_t)block[SCALES_AT + i / GROUP_VALUES]) *
+           (float)(low + 16 * top - MIDDLE);
 }
 
 INLINE bool decode_block(const uint8_t *block, float *to, bool stream) {
@@ -59,7 +60,7 @@ typedef struct {
     vi16 position[GROUP_PAIRS];
     vi16 root_weight[GROUP_PAIRS];
     vf32 peak;
-    vf32 root_unit; /* What a root weight of 1 stands for, comparable between the groups of a block. */
+    vf32 root_unit;  /* What a root weight of 1 stands for, comparable between the groups of a block. */
     vf32 least_step; /* The smallest distance between levels that clips nothing. */
 } fixed_group;
 
@@ -78,7 +79,8 @@ INLINE void weigh_by_importance(const float *importance, fixed_group *group) {
 /* ggml weighs by x^2. The constant added to the root buys plain accuracy at almost no weighted cost. */
 INLINE void weigh_plainly(fixed_group *group) {
     UNROLLED
-    for (size_t i = 0; i < GROUP_PAIRS; i++) group->root_weight[i] = (vi16)(((vu16)i16_abs(group->position[i]) + PEAK_POSITION / 5) << 2);
+    for (size_t i = 0; i < GROUP_PAIRS; i++)
+        group->root_weight[i] = (vi16)(((vu16)i16_abs(group->position[i]) + PEAK_POSITION / 5) << 2);
     group->root_unit = f32_abs(group->peak);
 }
 
@@ -118,7 +120,9 @@ INLINE vf32 choose_d(vf32 peak) {
 
 /* Position times this is a value in 2^-16 of a level, at a stored scale of 1. So the low 16 bits of such a product,
  * signed, are its rounding residual. */
-INLINE vf32 factor_of(const fixed_group *group, vf32 per_d) { return f32_abs(group->peak) * per_d * (65536.0F / PEAK_POSITION); }
+INLINE vf32 factor_of(const fixed_group *group, vf32 per_d) {
+    return f32_abs(group->peak) * per_d * (65536.0F / PEAK_POSITION);
+}
 
 INLINE vi16 weighted_residual(const fixed_group *group, size_t i, vi16 factor) {
     return i16_mul_high((vi16)((vu16)group->position[i] * (vu16)factor), group->root_weight[i]);
@@ -210,8 +214,9 @@ INLINE void write_blocks(const float *values, vf32 d, const vf32 *scales, uint8_
     for (size_t lane = 0; lane < LANES; lane++, out += BYTES) {
         for (size_t half = 0; half < 2; half++) {
             u8x16 levels[HALF / 16];
-            make_codes(levels, HALF, -MIDDLE, MIDDLE - 1, round_at,
-                       &(scaled_groups){values + lane * VALUES + half * HALF, inverse_steps + half * (GROUPS / 2), lane});
+            make_codes(
+                levels, HALF, -MIDDLE, MIDDLE - 1, round_at,
+                &(scaled_groups){values + lane * VALUES + half * HALF, inverse_steps + half * (GROUPS / 2), lane});
             pack_half(levels, out + 64 * half, out + TOP_BITS_AT + 32 * half);
         }
         for (size_t w = 0; w < GROUPS / 4; w++) ingot_store_u32(out + SCALES_AT + 4 * w, scale_words[w][lane]);
@@ -232,7 +237,8 @@ static uint32_t encode_batch(const float *values, const float *importance, uint8
     vf32 scales[GROUPS];
     for (size_t g = 0; g < GROUPS; g++) {
         prefetch_values(values, (GROUPS + g) * LANES * GROUP_VALUES, (size_t)LANES * GROUP_VALUES);
-        scales[g] = importance ? search_group(&groups[g], per_d, IMPORTANCE_TRIALS) : search_group(&groups[g], per_d, PLAIN_TRIALS);
+        scales[g] = importance ? search_group(&groups[g], per_d, IMPORTANCE_TRIALS)
+                               : search_group(&groups[g], per_d, PLAIN_TRIALS);
     }
     const vf32 final_d = refit_d(groups, scales, d, per_d);
     /* Each peak goes to the negative levels, which reach further. */

@@ -61,4 +61,4 @@ static size_t encode(const float *src, uint8_t *dst, size_t count, const ingot_e
     return ingot_encode_batches(&encoder, src, dst, count, params);
 }
 
-const ingot_codec INGOT_CODEC(q8_0) = {decode, encode, value_at, -F16_LARGEST * TOP_CODE, F16_LARGEST * TOP_CODE};
+const ingot_codec INGOT_CODEC(q8_0) = {decode, encode, value_at, -F16_LARGEST *TOP_CODE, F16_LARGEST *TOP_CODE};

@@ -10,25 +10,27 @@ typedef enum {
     NAN_AT_NEGATIVE_ZERO, /* "FNUZ" */
 } specials;
 
-static inline uint32_t widen(unsigned code, unsigned exponent_bits, unsigned fraction_bits, unsigned bias, specials kind) {
+static inline uint32_t widen(unsigned code, unsigned exponent_bits, unsigned fraction_bits, unsigned bias,
+                             specials kind) {
     const unsigned sign_bit = 1U << (exponent_bits + fraction_bits), magnitude = code & (sign_bit - 1);
     const unsigned top_exponent = sign_bit - (1U << fraction_bits);
     const uint32_t sign = code & sign_bit ? 1U << 31 : 0;
     if (kind == NAN_AT_NEGATIVE_ZERO && code == sign_bit) return F32_NAN_BITS;
     if (kind == NAN_AT_ALL_ONES && magnitude == sign_bit - 1) return sign | F32_NAN_BITS;
-    if (kind == IEEE_SPECIALS && magnitude >= top_exponent) return sign | (magnitude == top_exponent ? F32_INFINITY_BITS : F32_NAN_BITS);
+    if (kind == IEEE_SPECIALS && magnitude >= top_exponent)
+        return sign | (magnitude == top_exponent ? F32_INFINITY_BITS : F32_NAN_BITS);
     if (magnitude >> fraction_bits != 0) return sign | ((magnitude << (23 - fraction_bits)) + ((127 - bias) << 23));
     const float least = ingot_f32_of_bits((128 - bias - fraction_bits) << 23);
     return sign | ingot_bits_of_f32((float)magnitude * least);
 }
 
-#define DEFINE_READER(name, exponent_bits, fraction_bits, bias, kind)                        \
-    static void name##_decode(const uint8_t *src, float *dst, size_t count) {                \
-        for (size_t i = 0; i < count; i++) {                                                 \
+#define DEFINE_READER(name, exponent_bits, fraction_bits, bias, kind)                         \
+    static void name##_decode(const uint8_t *src, float *dst, size_t count) {                 \
+        for (size_t i = 0; i < count; i++) {                                                  \
             const unsigned code = packed_code(src, i, 1 + (exponent_bits) + (fraction_bits)); \
-            ingot_store_u32(dst + i, widen(code, exponent_bits, fraction_bits, bias, kind)); \
-        }                                                                                    \
-    }                                                                                        \
+            ingot_store_u32(dst + i, widen(code, exponent_bits, fraction_bits, bias, kind));  \
+        }                                                                                     \
+    }                                                                                         \
     const ingot_codec INGOT_CODEC(name) = {.decode = name##_decode}
 
 DEFINE_READER(f8_e4m3, 4, 3, 7, NAN_AT_ALL_ONES);

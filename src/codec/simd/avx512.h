@@ -19,7 +19,9 @@ INLINE vi16 i16_max(vi16 a, vi16 b) { return (vi16)_mm512_max_epi16((__m512i)a, 
 INLINE vi16 i16_abs(vi16 a) { return (vi16)_mm512_abs_epi16((__m512i)a); }
 INLINE vi16 i16_mul_high(vi16 a, vi16 b) { return (vi16)_mm512_mulhi_epi16((__m512i)a, (__m512i)b); }
 INLINE vi16 i16_mul_round(vi16 a, vi16 b) { return (vi16)_mm512_mulhrs_epi16((__m512i)a, (__m512i)b); }
-INLINE vi32 i16_dot(vi32 sum, vi16 a, vi16 b) { return (vi32)_mm512_dpwssd_epi32((__m512i)sum, (__m512i)a, (__m512i)b); }
+INLINE vi32 i16_dot(vi32 sum, vi16 a, vi16 b) {
+    return (vi32)_mm512_dpwssd_epi32((__m512i)sum, (__m512i)a, (__m512i)b);
+}
 INLINE vi8 i8_min(vi8 a, vi8 b) { return (vi8)_mm512_min_epi8((__m512i)a, (__m512i)b); }
 INLINE vi8 i8_max(vi8 a, vi8 b) { return (vi8)_mm512_max_epi8((__m512i)a, (__m512i)b); }
 INLINE unsigned lanes_set(vi32 mask) { return _mm512_movepi32_mask((__m512i)mask); }

@@ -5,8 +5,8 @@
 #include <math.h>
 
 /* The body of an operation whose lane k is `value`. */
-#define RETURN_LANES(type, value)                                                     \
-    type result = {0};                                                                \
+#define RETURN_LANES(type, value)                                                      \
+    type result = {0};                                                                 \
     for (size_t k = 0; k < sizeof result / sizeof result[0]; k++) result[k] = (value); \
     return result
 

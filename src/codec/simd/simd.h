@@ -44,27 +44,27 @@ INLINE vf32 f32_fma(vf32 a, vf32 b, vf32 c); /* a * b + c, rounded once. */
 INLINE vf32 f32_min(vf32 a, vf32 b);         /* a < b ? a : b, so a NaN in `a` gives `b`. */
 INLINE vf32 f32_max(vf32 a, vf32 b);         /* a > b ? a : b, likewise. */
 INLINE vf32 f32_sqrt(vf32 a);
-INLINE vf32 f32_round(vf32 a); /* Ties to even. */
+INLINE vf32 f32_round(vf32 a);                        /* Ties to even. */
 INLINE vf32 f32_select(vi32 mask, vf32 yes, vf32 no); /* `mask` comes from a comparison. */
 INLINE vi32 i32_lookup(const int32_t table[4], vi32 index);
-INLINE vi32 f32_to_nearest_i32(vf32 a);  /* Ties to even. INT32_MIN if out of range or NaN. */
+INLINE vi32 f32_to_nearest_i32(vf32 a);   /* Ties to even. INT32_MIN if out of range or NaN. */
 INLINE vi32 f32_to_truncated_i32(vf32 a); /* Likewise. */
 INLINE vi32 i32_max(vi32 a, vi32 b);
 INLINE vi32 u32_max(vi32 a, vi32 b); /* Compares the bits as unsigned. */
 INLINE vi16 i16_min(vi16 a, vi16 b);
 INLINE vi16 i16_max(vi16 a, vi16 b);
 INLINE vi16 i16_abs(vi16 a);
-INLINE vi16 i16_mul_high(vi16 a, vi16 b);          /* a * b / 2^16, rounded down. */
-INLINE vi16 i16_mul_round(vi16 a, vi16 b);         /* a * b / 2^15, to nearest, halves up. */
-INLINE vi32 i16_dot(vi32 sum, vi16 a, vi16 b);     /* Adds both products of each 32-bit lane to `sum`. */
-INLINE vi16 i16_pair(vi32 low, vi32 high);         /* The low half of each, side by side in their lane. */
+INLINE vi16 i16_mul_high(vi16 a, vi16 b);      /* a * b / 2^16, rounded down. */
+INLINE vi16 i16_mul_round(vi16 a, vi16 b);     /* a * b / 2^15, to nearest, halves up. */
+INLINE vi32 i16_dot(vi32 sum, vi16 a, vi16 b); /* Adds both products of each 32-bit lane to `sum`. */
+INLINE vi16 i16_pair(vi32 low, vi32 high);     /* The low half of each, side by side in their lane. */
 INLINE vi8 i8_min(vi8 a, vi8 b);
 INLINE vi8 i8_max(vi8 a, vi8 b);
-INLINE vi8 i8_narrow(const vi32 four[4]);          /* In order, saturating. */
+INLINE vi8 i8_narrow(const vi32 four[4]);                        /* In order, saturating. */
 INLINE void i8_split(vi8 bytes, u8x16 parts[VECTOR_BYTES / 16]); /* Unlike a store, this stays in registers. */
-INLINE vu16 u16_narrow(vu32 first, vu32 second);   /* In order. Lanes must fit 16 bits. */
-INLINE unsigned lanes_set(vi32 mask);              /* Bit k is the sign of lane k. */
-INLINE unsigned bytes_set(u8x16 bytes); /* Bit k is the top bit of byte k. */
+INLINE vu16 u16_narrow(vu32 first, vu32 second);                 /* In order. Lanes must fit 16 bits. */
+INLINE unsigned lanes_set(vi32 mask);                            /* Bit k is the sign of lane k. */
+INLINE unsigned bytes_set(u8x16 bytes);                          /* Bit k is the top bit of byte k. */
 
 /* Memory, at any alignment. Each of these reads or writes LANES elements. */
 INLINE vi32 load_i8_widened(const void *from);
@@ -87,12 +87,12 @@ INLINE vi32 fold_each(const vi32 vectors[LANES], vi32 (*combine)(vi32, vi32));
 
 /* What vector extensions do well on every instruction set. */
 
-#define INGOT_DEFINE_VECTOR_MEMORY(name, type)      \
-    INLINE type load_##name(const void *from) {     \
-        type vector;                                \
-        memcpy(&vector, from, sizeof vector);       \
-        return vector;                              \
-    }                                               \
+#define INGOT_DEFINE_VECTOR_MEMORY(name, type)  \
+    INLINE type load_##name(const void *from) { \
+        type vector;                            \
+        memcpy(&vector, from, sizeof vector);   \
+        return vector;                          \
+    }                                           \
     INLINE void store_##name(void *to, type vector) { memcpy(to, &vector, sizeof vector); }
 
 INGOT_DEFINE_VECTOR_MEMORY(f32, vf32)

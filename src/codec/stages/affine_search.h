@@ -36,21 +36,15 @@ typedef struct {
  * synthetic distributions and model weights. Plain trials run unclamped, so each must keep positions -1 to 1921
  * within codes 0 to 15. */
 static const trial plain_trials[] = {
-    {{13, 14, 9, -16}, {259, 260, 258, 255}},
-    {{-15, -33, 0, -39}, {259, 252, 263, 257}},
-    {{-1, 17, 8, -83}, {242, 239, 242, 232}},
-    {{44, 55, 25, -3}, {260, 261, 255, 252}},
+    {{13, 14, 9, -16}, {259, 260, 258, 255}},       {{-15, -33, 0, -39}, {259, 252, 263, 257}},
+    {{-1, 17, 8, -83}, {242, 239, 242, 232}},       {{44, 55, 25, -3}, {260, 261, 255, 252}},
     {{-107, -106, 28, -101}, {242, 228, 230, 245}},
 };
 static const trial importance_trials[] = {
-    {{50, 8, -13, -1}, {264, 261, 258, 255}},
-    {{11, -18, 19, -7}, {259, 258, 231, 261}},
-    {{-2, 26, 4, -91}, {241, 226, 244, 228}},
-    {{72, 39, 55, -49}, {263, 262, 259, 244}},
-    {{-97, -96, -113, -79}, {243, 248, 242, 246}},
-    {{-279, -28, 15, -141}, {226, 232, 258, 241}},
-    {{-5, 67, 73, -25}, {268, 265, 274, 264}},
-    {{3, -50, 7, -90}, {263, 250, 268, 252}},
+    {{50, 8, -13, -1}, {264, 261, 258, 255}},      {{11, -18, 19, -7}, {259, 258, 231, 261}},
+    {{-2, 26, 4, -91}, {241, 226, 244, 228}},      {{72, 39, 55, -49}, {263, 262, 259, 244}},
+    {{-97, -96, -113, -79}, {243, 248, 242, 246}}, {{-279, -28, 15, -141}, {226, 232, 258, 241}},
+    {{-5, 67, 73, -25}, {268, 265, 274, 264}},     {{3, -50, 7, -90}, {263, 250, 268, 252}},
 };
 enum {
     PLAIN_TRIALS = sizeof plain_trials / sizeof(trial),
@@ -121,13 +115,15 @@ INLINE void weigh_plainly(const group_values *group, fixed_group *fixed) {
     const vi16 base = to_fixed_twice(f32_min(rms * fixed->positions_per_unit, last) + (1 << PLAIN_WEIGHT_SHIFT) * 0.5F);
     UNROLLED
     for (size_t i = 0; i < GROUP_PAIRS; i++) {
-        fixed->weight[i] = (vi16)(((vu16)i16_abs((vi16)((vu16)fixed->position[i] - (vu16)zero)) + (vu16)base) >> PLAIN_WEIGHT_SHIFT);
+        fixed->weight[i] =
+            (vi16)(((vu16)i16_abs((vi16)((vu16)fixed->position[i] - (vu16)zero)) + (vu16)base) >> PLAIN_WEIGHT_SHIFT);
     }
     fixed->weight_unit = f32_max(group->high, f32_all(0)) - group->low;
 }
 
 /* weight = importance * sqrt(twice the block's mean square + x^2) */
-INLINE void weigh_by_importance(const group_values *group, const float *importance, vf32 block_squares, fixed_group *fixed) {
+INLINE void weigh_by_importance(const group_values *group, const float *importance, vf32 block_squares,
+                                fixed_group *fixed) {
     const vf32 base = f32_max(block_squares * (2.0F / BLOCK_VALUES), f32_all(0x1p-80F));
     vf32 weights[GROUP_VALUES], largest = {0};
     load_lanes(importance, BLOCK_VALUES, GROUP_VALUES, weights);
@@ -164,7 +160,8 @@ INLINE void fix_group(const group_values *group, const float *importance, vf32 b
     fixed->per_weight = 1.0F / fixed->total_weight;
     fixed->mean_position = i32_to_f32(position_sum) * fixed->per_weight;
     fixed->mean_value = fixed->mean_position - fixed->zero_position;
-    fixed->kind = ((fixed->zero_position < LAST_POSITION * 0.25F) & ZERO_LOW) | ((fixed->zero_position > LAST_POSITION * 0.75F) & ZERO_HIGH) |
+    fixed->kind = ((fixed->zero_position < LAST_POSITION * 0.25F) & ZERO_LOW) |
+                  ((fixed->zero_position > LAST_POSITION * 0.75F) & ZERO_HIGH) |
                   ((fixed->zero_position < 16.0F) & ZERO_AT_START);
 }
 
@@ -173,7 +170,8 @@ typedef struct {
 } code_sums;
 
 INLINE code_sums run_trial(const fixed_group *group, const trial *rounding, bool with_importance) {
-    const vi32 lane_start = i32_lookup(rounding->start, group->kind), lane_gain = i32_lookup(rounding->gain, group->kind);
+    const vi32 lane_start = i32_lookup(rounding->start, group->kind),
+               lane_gain = i32_lookup(rounding->gain, group->kind);
     const vi16 start = i16_pair(lane_start, lane_start), gain = i16_pair(lane_gain, lane_gain);
     code_sums sums = {{0}, {0}, {0}};
     vu16 narrow_code_sum = {0};
@@ -204,12 +202,14 @@ INLINE free_fit fit_freely(const fixed_group *group, const code_sums *sums) {
     const vf32 mean_code = i32_to_f32(sums->code) * group->per_weight;
     const vf32 mean_square = i32_to_f32(sums->code_squared) * group->per_weight;
     const vf32 variance = f32_fma(-mean_code, mean_code, mean_square);
-    const vf32 covariance = f32_fma(-mean_code, group->mean_position, i32_to_f32(sums->code_position) * group->per_weight);
+    const vf32 covariance =
+        f32_fma(-mean_code, group->mean_position, i32_to_f32(sums->code_position) * group->per_weight);
     /* A line that would need a negative offset goes through zero instead. The small terms give a group whose codes
      * are all equal the step of one level. */
     const vf32 rise = covariance + 128 * 0x1p-10F, run = variance + 0x1p-10F;
     const vi32 through_zero = rise * mean_code < group->mean_value * run;
-    const vf32 step = f32_select(through_zero, f32_fma(group->mean_value, mean_code, covariance), rise) / f32_select(through_zero, mean_square, run);
+    const vf32 step = f32_select(through_zero, f32_fma(group->mean_value, mean_code, covariance), rise) /
+                      f32_select(through_zero, mean_square, run);
     return (free_fit){{mean_code, variance, covariance}, step};
 }
 
@@ -236,14 +236,17 @@ INLINE void cover_best_fit(const fixed_group *group, const free_fit *fits, size_
 INLINE vf32 nearest_stored(vf32 ideal) { return f32_round(f32_clamp(ideal, 0, TOP_SCALE)); }
 
 /* Rounds each trial's scale, takes the best offset for that scale, and keeps the trial that ends up best. */
-INLINE void fit_stored(const fixed_group *group, const free_fit *fits, size_t trials, vf32 d, vf32 dmin, group_fit *best) {
+INLINE void fit_stored(const fixed_group *group, const free_fit *fits, size_t trials, vf32 d, vf32 dmin,
+                       group_fit *best) {
     const vf32 scale_step = d * group->positions_per_unit, per_scale_step = f32_inverse(d) * group->position_size;
-    const vf32 offset_step = dmin * group->positions_per_unit, per_offset_step = f32_inverse(dmin) * group->position_size;
+    const vf32 offset_step = dmin * group->positions_per_unit,
+               per_offset_step = f32_inverse(dmin) * group->position_size;
     vf32 scales[MOST_TRIALS], offsets[MOST_TRIALS], ideal_offsets[MOST_TRIALS];
     UNROLLED
     for (size_t t = 0; t < trials; t++) scales[t] = nearest_stored(fits[t].step * per_scale_step);
     UNROLLED
-    for (size_t t = 0; t < trials; t++) ideal_offsets[t] = f32_fma(scales[t] * scale_step, fits[t].moments.code, -group->mean_value);
+    for (size_t t = 0; t < trials; t++)
+        ideal_offsets[t] = f32_fma(scales[t] * scale_step, fits[t].moments.code, -group->mean_value);
     UNROLLED
     for (size_t t = 0; t < trials; t++) offsets[t] = nearest_stored(ideal_offsets[t] * per_offset_step);
     vf32 least_error = f32_all(__builtin_inff());
@@ -251,7 +254,8 @@ INLINE void fit_stored(const fixed_group *group, const free_fit *fits, size_t tr
     UNROLLED
     for (size_t t = 0; t < trials; t++) {
         const code_moments *moments = &fits[t].moments;
-        const vf32 error = line_error(moments, scales[t] * scale_step, f32_fma(-offsets[t], offset_step, ideal_offsets[t]));
+        const vf32 error =
+            line_error(moments, scales[t] * scale_step, f32_fma(-offsets[t], offset_step, ideal_offsets[t]));
         const vi32 better = error < least_error;
         least_error = f32_min(error, least_error);
         best->scale = f32_select(better, scales[t], best->scale);
@@ -275,7 +279,8 @@ INLINE void refit_block(const fixed_group *groups, affine_fit *fit) {
         const vf32 scale = fit->groups[g].scale, offset = fit->groups[g].offset, step = fit->d * scale;
         const vf32 weight = group->weight_unit * group->total_weight * per_weight, unit = group->position_size;
         const vf32 mean_residual = group->mean_value * unit + fit->dmin * offset - step * moments->code;
-        const vf32 code_residual = moments->covariance * unit - step * moments->code_variance + moments->code * mean_residual;
+        const vf32 code_residual =
+            moments->covariance * unit - step * moments->code_variance + moments->code * mean_residual;
         dd += weight * scale * scale * (moments->code_variance + moments->code * moments->code);
         dm += weight * scale * offset * moments->code;
         mm += weight * offset * offset;
@@ -283,7 +288,8 @@ INLINE void refit_block(const fixed_group *groups, affine_fit *fit) {
         pull_m -= weight * offset * mean_residual;
     }
     /* A little damping solves blocks that have no offsets or no scales. */
-    const vf32 damped_dd = f32_fma(dd, f32_all(1.001F), f32_all(1e-6F)), damped_mm = f32_fma(mm, f32_all(1.001F), f32_all(1e-6F));
+    const vf32 damped_dd = f32_fma(dd, f32_all(1.001F), f32_all(1e-6F)),
+               damped_mm = f32_fma(mm, f32_all(1.001F), f32_all(1e-6F));
     const vf32 free_change = (pull_m * damped_dd + pull_d * dm) / (damped_dd * damped_mm - dm * dm);
     const vf32 dmin = f32_round_to_f16(f32_clamp(fit->dmin + free_change, 0, F16_LARGEST)), b = dmin - fit->dmin;
     const vf32 d = f32_round_to_f16(f32_clamp(fit->d + (pull_d + dm * b) / damped_dd, 0, F16_LARGEST)), a = d - fit->d;

@@ -4,8 +4,9 @@
 
 #include "codec/simd/simd.h"
 
-/* Makes `count` codes, sixteen to an element of `codes`, saturated to bytes and clamped to [lowest, highest]. `round_at`
- * gives the LANES codes that start at i, and `count` is a multiple of 64. A bound at the end of the byte's range costs nothing. */
+/* Makes `count` codes, sixteen to an element of `codes`, saturated to bytes and clamped to [lowest, highest].
+ * `round_at` gives the LANES codes that start at i, and `count` is a multiple of 64. A bound at the end of the byte's
+ * range costs nothing. */
 INLINE void make_codes(u8x16 *codes, size_t count, int8_t lowest, int8_t highest,
                        vi32 (*round_at)(const void *context, size_t i), const void *context) {
     UNROLLED

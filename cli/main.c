@@ -1,0 +1,5 @@
+#include <stdio.h>
+
+#include <ingot/ingot.h>
+
+int main(void) { return puts(ingot_version()) < 0; }
