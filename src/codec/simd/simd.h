@@ -23,7 +23,9 @@ enum { LANES = VECTOR_BYTES / 4 }; /* Of 32 bits. */
 #define INLINE static inline __attribute__((always_inline))
 
 /* For loops of a fixed, small count, whose vectors should stay in registers. */
-#if defined(__clang__)
+#if defined(INGOT_COMPACT_KERNELS) /* For builds whose speed matters less than their compile time. */
+#define UNROLLED
+#elif defined(__clang__)
 #define UNROLLED _Pragma("unroll")
 #else
 #define UNROLLED _Pragma("GCC unroll 64")
