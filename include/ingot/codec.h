@@ -11,9 +11,13 @@ INGOT_BEGIN_DECLS
 
 /* What becomes of a value that is too large for its new type. */
 typedef enum ingot_overflow {
-    INGOT_OVERFLOW_DEFAULT = 0,  /* Floats overflow to infinity. Other types fail with INGOT_ERR_OUT_OF_RANGE. */
-    INGOT_OVERFLOW_SATURATE = 1, /* It becomes the largest finite value. So does infinity, unless it is for a block. */
-    INGOT_OVERFLOW_ERROR = 2     /* Floats fail too, though a NaN or infinity that was there already is kept. */
+    /* Floats do as in ml_dtypes: they become infinity, or NaN if they lack that, or else their largest value. NVFP4
+     * clamps. Other types fail with INGOT_ERR_OUT_OF_RANGE. */
+    INGOT_OVERFLOW_DEFAULT = 0,
+    /* It becomes the nearest finite value. So does infinity, unless it is for a block. */
+    INGOT_OVERFLOW_SATURATE = 1,
+    /* Every type fails. A NaN or infinity that was there already is kept if the new type has one. */
+    INGOT_OVERFLOW_ERROR = 2
 } ingot_overflow;
 
 /* How widely the searched formats search. The others ignore it. */
@@ -36,7 +40,8 @@ INGOT_API bool ingot_dtype_can_decode(ingot_dtype dtype);
 
 /* Encodes a row-major matrix into ingot_dtype_storage_bytes(dtype, rows * columns) bytes. `options` may be NULL.
  *
- * Casts round to nearest, ties to even. Quantized types need rows of whole blocks. They refuse NaN and infinity
+ * Casts round once, to nearest with ties to even. BOOL stores whether the value is not zero. Integers refuse NaN.
+ * Quantized types need rows of whole blocks. They refuse NaN and infinity
  * (INGOT_ERR_NOT_FINITE), and values whose block scale would not be finite (INGOT_ERR_OUT_OF_RANGE). The message
  * gives the value's index, and `dst` may then be partly written. */
 INGOT_API ingot_status ingot_encode(ingot_dtype dtype, const float *src, void *dst, size_t rows, size_t columns,

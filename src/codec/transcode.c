@@ -19,7 +19,7 @@ ingot_status ingot_transcoder_init(ingot_transcoder *transcoder, ingot_dtype fro
     INGOT_TRY(ingot_dtype_check(to, err));
     *transcoder = (ingot_transcoder){.from = from, .to = to};
     INGOT_TRY(ingot_codecs_active(&transcoder->codecs, err));
-    if (from == to || ingot_casts_directly(from, to)) return INGOT_OK;
+    if (from == to) return INGOT_OK;
     if (!transcoder->codecs->of[from]->decode) {
         return ingot_fail(err, INGOT_ERR_UNSUPPORTED_DTYPE, "ingot cannot decode %s values", ingot_dtype_name(from));
     }
@@ -74,6 +74,11 @@ static size_t encode_values(const ingot_transcoder *transcoder, const float *val
     return count;
 }
 
+/* F32 cannot stand between two wide types, and F64 can overflow it. */
+static bool casts_directly(ingot_dtype from, ingot_dtype to) {
+    return (ingot_is_wide(from) && ingot_is_wide(to)) || (from == INGOT_DTYPE_F64 && to == INGOT_DTYPE_F32);
+}
+
 typedef struct {
     size_t index; /* The count, if nothing was refused. */
     double value;
@@ -86,11 +91,8 @@ static refusal transcode_in_chunks(const ingot_transcoder *transcoder, const uin
     for (size_t first = 0; first < count; first += CHUNK) {
         const size_t length = ingot_min(CHUNK, count - first);
         const uint8_t *stored = src + ingot_dtype_bytes_of(from, first);
-        if (wide) {
-            ingot_narrow_wide(from, stored, values, length, ingot_dtype_is_float(transcoder->to));
-        } else {
-            transcoder->codecs->of[from]->decode(stored, values, length);
-        }
+        transcoder->codecs->of[from]->decode(stored, values, length);
+        if (wide) ingot_mend_stand_ins(from, stored, values, length, !ingot_dtype_is_quantized(transcoder->to));
         const size_t done = encode_values(transcoder, values, dst, first, length);
         if (done < length)
             return (refusal){first + done, wide ? ingot_wide_value(from, stored, done) : (double)values[done]};
@@ -106,8 +108,8 @@ static __attribute__((noinline)) refusal transcode(const ingot_transcoder *trans
         memcpy(dst, src, ingot_dtype_bytes_of(from, count));
         return (refusal){count, 0};
     }
-    if (ingot_casts_directly(from, to)) {
-        const size_t done = ingot_cast_directly(from, src, to, dst, count, transcoder->params.overflow);
+    if (casts_directly(from, to)) {
+        const size_t done = ingot_cast_wide(from, src, to, dst, count, transcoder->params.overflow);
         return (refusal){done, done < count ? ingot_wide_value(from, src, done) : 0};
     }
     if (to == INGOT_DTYPE_F32) {
@@ -125,6 +127,9 @@ static ingot_status explain(double value, ingot_dtype to, ingot_error *err) {
     const char *name = ingot_dtype_name(to);
     if (isnan(value)) return ingot_fail(err, INGOT_ERR_NOT_FINITE, "NaN cannot be stored as %s", name);
     if (isinf(value)) return ingot_fail(err, INGOT_ERR_NOT_FINITE, "infinity cannot be stored as %s", name);
+    if ((to == INGOT_DTYPE_F8_E8M0 && value <= 0) || (to == INGOT_DTYPE_T1 && fabs(value) < 1)) {
+        return ingot_fail(err, INGOT_ERR_OUT_OF_RANGE, "%.9g is outside the values of %s", value, name);
+    }
     return ingot_fail(err, INGOT_ERR_OUT_OF_RANGE, "%.9g overflows the range of %s", value, name);
 }
 

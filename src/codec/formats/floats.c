@@ -1,6 +1,5 @@
 /* F32, F64, F16 and BF16. */
-#include "codec/codec.h"
-#include "codec/stages/decode.h"
+#include "codec/stages/casts.h"
 
 static void f32_decode(const uint8_t *src, float *dst, size_t count) { memcpy(dst, src, count * sizeof(float)); }
 
@@ -10,38 +9,28 @@ static size_t f32_encode(const float *src, uint8_t *dst, size_t count, const ing
     return count;
 }
 
-static void f64_decode(const uint8_t *src, float *dst, size_t count) {
-    for (size_t i = 0; i < count; i++) ingot_store_f32(dst + i, (float)ingot_load_f64(src + 8 * i));
+typedef double f64_lanes __attribute__((vector_size(LANES * sizeof(double))));
+
+INLINE vf32 f64_values(const uint8_t *step, size_t i) {
+    f64_lanes wide;
+    memcpy(&wide, step + sizeof(double) * i, sizeof wide);
+    return __builtin_convertvector(wide, vf32);
 }
 
-static size_t f64_encode(const float *src, uint8_t *dst, size_t count, const ingot_encode_params *params) {
-    (void)params;
-    for (size_t i = 0; i < count; i++) ingot_store_f64(dst + 8 * i, (double)ingot_load_f32(src + i));
+static size_t f64_encode_steps(const float *src, uint8_t *dst, size_t count, ingot_overflow overflow) {
+    (void)overflow;
+    for (size_t i = 0; i < count; i += LANES) {
+        const f64_lanes wide = __builtin_convertvector(load_f32(src + i), f64_lanes);
+        memcpy(dst + sizeof(double) * i, &wide, sizeof wide);
+    }
     return count;
 }
 
+DEFINE_CAST_DECODER(f64, 64)
+DEFINE_CAST_CODEC(f64, 64);
+
 /* F16 and BF16 share their loops. */
 enum { RUN = 128 }; /* Values between checks for overflow. */
-
-INLINE void decode_halves(const uint8_t *src, float *dst, size_t count, vf32 (*widen)(const void *)) {
-    enum { STEP = 4 * LANES };
-    size_t i = 0;
-    if (should_stream(dst, count)) {
-        for (; count - i >= LANES; i += LANES) stream_f32(dst + i, widen(src + 2 * i));
-        stream_fence();
-    }
-    for (; count - i >= STEP; i += STEP) {
-        UNROLLED
-        for (size_t k = 0; k < STEP; k += LANES) store_f32(dst + i + k, widen(src + 2 * (i + k)));
-    }
-    for (; i < count; i += LANES) {
-        const size_t rest = count - i < LANES ? count - i : LANES;
-        uint16_t padded[LANES] = {0};
-        memcpy(padded, src + 2 * i, 2 * rest);
-        const vf32 values = widen(padded);
-        memcpy(dst + i, &values, rest * sizeof(float));
-    }
-}
 
 typedef struct {
     uint32_t overflows_at; /* As the bits of an F32 magnitude. */
@@ -85,9 +74,9 @@ INLINE size_t encode_halves(const float *src, uint8_t *dst, size_t count, const 
     return i + encode_one_by_one(src + i, dst + 2 * i, count - i, format, overflow);
 }
 
-static void f16_decode(const uint8_t *src, float *dst, size_t count) {
-    decode_halves(src, dst, count, load_f16_widened);
-}
+INLINE vf32 f16_values(const uint8_t *step, size_t i) { return load_f16_widened(step + 2 * i); }
+
+DEFINE_CAST_DECODER(f16, 16)
 
 INLINE void f16_narrow_two(uint8_t *to, vf32 first, vf32 second) {
     store_f16_narrowed(to, first);
@@ -101,9 +90,9 @@ static size_t f16_encode(const float *src, uint8_t *dst, size_t count, const ing
                : encode_halves(src, dst, count, &format, params->overflow, f16_narrow_two, true);
 }
 
-INLINE vf32 bf16_widen(const void *from) { return (vf32)(load_u16_widened(from) << 16); }
+INLINE vf32 bf16_values(const uint8_t *step, size_t i) { return (vf32)(load_u16_widened(step + 2 * i) << 16); }
 
-static void bf16_decode(const uint8_t *src, float *dst, size_t count) { decode_halves(src, dst, count, bf16_widen); }
+DEFINE_CAST_DECODER(bf16, 16)
 
 /* Ties to even, on a scalar or a vector of bits. A NaN could carry into its sign. */
 #define BF16_ROUNDED(bits) (((bits) + 0x7FFF + ((bits) >> 16 & 1)) >> 16)
@@ -123,6 +112,5 @@ static size_t bf16_encode(const float *src, uint8_t *dst, size_t count, const in
 }
 
 const ingot_codec INGOT_CODEC(f32) = {.decode = f32_decode, .encode = f32_encode};
-const ingot_codec INGOT_CODEC(f64) = {.decode = f64_decode, .encode = f64_encode};
 const ingot_codec INGOT_CODEC(f16) = {.decode = f16_decode, .encode = f16_encode};
 const ingot_codec INGOT_CODEC(bf16) = {.decode = bf16_decode, .encode = bf16_encode};

@@ -1,7 +1,7 @@
-/* Floats of 8 bits or fewer, read as F32, which holds each of their values exactly. */
-#include "codec/codec.h"
-#include "codec/half.h"
-#include "codec/packing.h"
+/* Floats of 8 bits or fewer. F32 holds each of their values exactly. */
+#include "codec/stages/casts.h"
+
+enum { F32_FRACTION_BITS = 23, F32_BIAS = 127, F32_EXPONENT_ONE = 1 << F32_FRACTION_BITS };
 
 typedef enum {
     ALL_FINITE,
@@ -10,43 +10,114 @@ typedef enum {
     NAN_AT_NEGATIVE_ZERO, /* "FNUZ" */
 } specials;
 
-static inline uint32_t widen(unsigned code, unsigned exponent_bits, unsigned fraction_bits, unsigned bias,
-                             specials kind) {
-    const unsigned sign_bit = 1U << (exponent_bits + fraction_bits), magnitude = code & (sign_bit - 1);
-    const unsigned top_exponent = sign_bit - (1U << fraction_bits);
-    const uint32_t sign = code & sign_bit ? 1U << 31 : 0;
-    if (kind == NAN_AT_NEGATIVE_ZERO && code == sign_bit) return F32_NAN_BITS;
-    if (kind == NAN_AT_ALL_ONES && magnitude == sign_bit - 1) return sign | F32_NAN_BITS;
-    if (kind == IEEE_SPECIALS && magnitude >= top_exponent)
-        return sign | (magnitude == top_exponent ? F32_INFINITY_BITS : F32_NAN_BITS);
-    if (magnitude >> fraction_bits != 0) return sign | ((magnitude << (23 - fraction_bits)) + ((127 - bias) << 23));
-    const float least = ingot_f32_of_bits((128 - bias - fraction_bits) << 23);
-    return sign | ingot_bits_of_f32((float)magnitude * least);
+typedef struct {
+    int exponent_bits, fraction_bits, bias;
+    specials kind;
+} small_float;
+
+INLINE int bits_of(small_float type) { return 1 + type.exponent_bits + type.fraction_bits; }
+INLINE int32_t sign_bit_of(small_float type) { return 1 << (bits_of(type) - 1); }
+INLINE int dropped_bits_of(small_float type) { return F32_FRACTION_BITS - type.fraction_bits; }
+
+/* The next code up is what an overflow becomes, unless the type is all finite. */
+INLINE int32_t largest_code_of(small_float type) {
+    const int32_t reserved = type.kind == IEEE_SPECIALS ? 1 << type.fraction_bits : type.kind == NAN_AT_ALL_ONES;
+    return sign_bit_of(type) - 1 - reserved;
 }
 
-#define DEFINE_READER(name, exponent_bits, fraction_bits, bias, kind)                         \
-    static void name##_decode(const uint8_t *src, float *dst, size_t count) {                 \
-        for (size_t i = 0; i < count; i++) {                                                  \
-            const unsigned code = packed_code(src, i, 1 + (exponent_bits) + (fraction_bits)); \
-            ingot_store_u32(dst + i, widen(code, exponent_bits, fraction_bits, bias, kind));  \
-        }                                                                                     \
-    }                                                                                         \
-    const ingot_codec INGOT_CODEC(name) = {.decode = name##_decode}
+/* The F32 bits of a code that is positive and normal. */
+INLINE int32_t widened(small_float type, int32_t code) {
+    return (code << dropped_bits_of(type)) + (F32_BIAS - type.bias) * F32_EXPONENT_ONE;
+}
 
-DEFINE_READER(f8_e4m3, 4, 3, 7, NAN_AT_ALL_ONES);
-DEFINE_READER(f8_e4m3_fnuz, 4, 3, 8, NAN_AT_NEGATIVE_ZERO);
-DEFINE_READER(f8_e5m2, 5, 2, 15, IEEE_SPECIALS);
-DEFINE_READER(f8_e5m2_fnuz, 5, 2, 16, NAN_AT_NEGATIVE_ZERO);
-DEFINE_READER(f6_e2m3, 2, 3, 1, ALL_FINITE);
-DEFINE_READER(f6_e3m2, 3, 2, 3, ALL_FINITE);
-DEFINE_READER(f4_e2m1, 2, 1, 1, ALL_FINITE);
-
-/* 2^(code - 127), with no sign and no zero. */
-static void f8_e8m0_decode(const uint8_t *src, float *dst, size_t count) {
-    for (size_t i = 0; i < count; i++) {
-        const uint32_t code = src[i];
-        ingot_store_u32(dst + i, code == 0xFF ? F32_NAN_BITS : code == 0 ? ingot_bits_of_f32(0x1p-127F) : code << 23);
+INLINE vf32 small_float_values(const uint8_t *step, size_t i, small_float type) {
+    const vi32 codes = load_codes(step, i, bits_of(type)), magnitude = codes & (sign_bit_of(type) - 1);
+    const vi32 sign = (vi32)((vu32)(codes ^ magnitude) << (32 - bits_of(type)));
+    /* Read as if it were normal, a subnormal x gives (x + least normal) / 2, which is more than x. */
+    const vf32 as_normal = (vf32)((magnitude << dropped_bits_of(type)) + widened(type, 0));
+    const float least_normal = ingot_f32_of_bits((uint32_t)widened(type, 1 << type.fraction_bits));
+    vi32 bits = (vi32)f32_min(as_normal, as_normal + as_normal - least_normal);
+    if (type.kind == NAN_AT_NEGATIVE_ZERO)
+        return (vf32)((bits | sign) ^ ((codes == sign_bit_of(type)) & (INT32_MIN | F32_NAN_BITS)));
+    if (type.kind == IEEE_SPECIALS) {
+        bits |= (magnitude > largest_code_of(type)) & F32_INFINITY_BITS;
+        bits = i32_min(bits | ((bits > F32_INFINITY_BITS) & F32_QUIET_BIT), i32_all(F32_NAN_BITS));
     }
+    if (type.kind == NAN_AT_ALL_ONES) bits = i32_max(bits, (magnitude > largest_code_of(type)) & F32_NAN_BITS);
+    return (vf32)(bits | sign);
 }
 
-const ingot_codec INGOT_CODEC(f8_e8m0) = {.decode = f8_e8m0_decode};
+/* The code of each magnitude, given as F32 bits. Adding a power of two whose last place is worth one step of the
+ * type does the rounding, and leaves the number of steps in the sum's low bits. */
+INLINE vi32 round_magnitudes(vi32 magnitude, small_float type) {
+    const int32_t least_normal = widened(type, 1 << type.fraction_bits);
+    const vi32 binade = i32_max(magnitude & F32_INFINITY_BITS, i32_all(least_normal));
+    const vi32 power = binade + dropped_bits_of(type) * F32_EXPONENT_ONE;
+    return (vi32)((vf32)magnitude + (vf32)power) - power + ((binade - least_normal) >> dropped_bits_of(type));
+}
+
+/* The magnitudes that are refused run from `first` to `last`, as F32 bits. */
+INLINE vi32 refused_magnitudes(vi32 magnitude, ingot_overflow overflow, small_float type) {
+    const int32_t largest = largest_code_of(type);
+    const int32_t overflows_at = widened(type, largest) + (1 << (dropped_bits_of(type) - 1)) + (largest % 2 == 0);
+    const int32_t last = type.kind == ALL_FINITE ? INT32_MAX : F32_INFINITY_BITS - (type.kind == IEEE_SPECIALS);
+    const int32_t before_first = overflow == INGOT_OVERFLOW_ERROR      ? overflows_at - 1
+                                 : overflow == INGOT_OVERFLOW_SATURATE ? F32_INFINITY_BITS
+                                                                       : INT32_MAX;
+    return (magnitude > before_first) & ~(magnitude > last);
+}
+
+INLINE cast_result small_float_codes(vf32 values, ingot_overflow overflow, small_float type) {
+    const int32_t sign_bit = sign_bit_of(type);
+    const bool clamps = type.kind == ALL_FINITE || overflow == INGOT_OVERFLOW_SATURATE;
+    const vi32 magnitude = magnitude_bits(values), is_nan = magnitude > F32_INFINITY_BITS;
+    const vi32 sign = (vi32)((vu32)values >> (32 - bits_of(type))) & sign_bit;
+    const vi32 rounded =
+        round_magnitudes(i32_min(magnitude, i32_all(widened(type, largest_code_of(type) + !clamps))), type);
+    vi32 codes = rounded | sign;
+    switch (type.kind) {
+    case ALL_FINITE: codes ^= is_nan & (2 * sign_bit - 1); break; /* As in ml_dtypes: a zero of the other sign. */
+    case IEEE_SPECIALS: codes = i32_max(rounded, is_nan & (sign_bit - 2)) | sign; break;
+    case NAN_AT_ALL_ONES: codes |= is_nan & (sign_bit - 1); break;
+    case NAN_AT_NEGATIVE_ZERO: codes = i32_select(is_nan, i32_all(sign_bit), codes & (rounded > 0)); break;
+    }
+    return (cast_result){codes, refused_magnitudes(magnitude, overflow, type)};
+}
+
+#define DEFINE_SMALL_FLOAT(name, exponent_bits, fraction_bits, bias, kind)                                   \
+    INLINE vf32 name##_values(const uint8_t *step, size_t i) {                                               \
+        return small_float_values(step, i, (small_float){exponent_bits, fraction_bits, bias, kind});         \
+    }                                                                                                        \
+    INLINE cast_result name##_codes(vf32 values, ingot_overflow overflow) {                                  \
+        return small_float_codes(values, overflow, (small_float){exponent_bits, fraction_bits, bias, kind}); \
+    }                                                                                                        \
+    DEFINE_CAST(name, 1 + (exponent_bits) + (fraction_bits))
+
+DEFINE_SMALL_FLOAT(f8_e4m3, 4, 3, 7, NAN_AT_ALL_ONES);
+DEFINE_SMALL_FLOAT(f8_e4m3_fnuz, 4, 3, 8, NAN_AT_NEGATIVE_ZERO);
+DEFINE_SMALL_FLOAT(f8_e5m2, 5, 2, 15, IEEE_SPECIALS);
+DEFINE_SMALL_FLOAT(f8_e5m2_fnuz, 5, 2, 16, NAN_AT_NEGATIVE_ZERO);
+DEFINE_SMALL_FLOAT(f6_e2m3, 2, 3, 1, ALL_FINITE);
+DEFINE_SMALL_FLOAT(f6_e3m2, 3, 2, 3, ALL_FINITE);
+DEFINE_SMALL_FLOAT(f4_e2m1, 2, 1, 1, ALL_FINITE);
+
+/* E8M0 is 2^(code - 127), with no sign and no zero. Its least value is an F32 subnormal. */
+enum { E8M0_NAN = 0xFF, E8M0_LEAST_BITS = F32_EXPONENT_ONE / 2 };
+
+INLINE vf32 f8_e8m0_values(const uint8_t *step, size_t i) {
+    const vi32 codes = load_u8_widened(step + i);
+    return (vf32)(i32_max(codes << F32_FRACTION_BITS, i32_all(E8M0_LEAST_BITS)) |
+                  ((codes == E8M0_NAN) & F32_QUIET_BIT));
+}
+
+/* As in ml_dtypes, halves go up, and so does all that lies between the two least values. */
+INLINE cast_result f8_e8m0_codes(vf32 values, ingot_overflow overflow) {
+    const vi32 bits = (vi32)values, is_nan = magnitude_bits(values) > F32_INFINITY_BITS;
+    const vi32 rounded = (vi32)(((vu32)bits + F32_EXPONENT_ONE / 2) >> F32_FRACTION_BITS) & (bits > E8M0_LEAST_BITS);
+    const vi32 outside = (bits < 1) | (rounded >= E8M0_NAN);
+    const vi32 becomes_nan = is_nan | (outside & (overflow == INGOT_OVERFLOW_SATURATE ? 0 : -1));
+    return (cast_result){i32_min(rounded, i32_all(E8M0_NAN - 1)) | (becomes_nan & E8M0_NAN),
+                         outside & ~is_nan & (overflow == INGOT_OVERFLOW_ERROR ? -1 : 0)};
+}
+
+DEFINE_CAST(f8_e8m0, 8);

@@ -12,6 +12,7 @@ INLINE vf32 f32_round(vf32 a) { return _mm256_round_ps(a, _MM_FROUND_TO_NEAREST_
 INLINE vf32 f32_select(vi32 mask, vf32 yes, vf32 no) { return _mm256_blendv_ps(no, yes, (__m256)mask); }
 INLINE vi32 f32_to_nearest_i32(vf32 a) { return (vi32)_mm256_cvtps_epi32(a); }
 INLINE vi32 f32_to_truncated_i32(vf32 a) { return (vi32)_mm256_cvttps_epi32(a); }
+INLINE vi32 i32_min(vi32 a, vi32 b) { return (vi32)_mm256_min_epi32((__m256i)a, (__m256i)b); }
 INLINE vi32 i32_max(vi32 a, vi32 b) { return (vi32)_mm256_max_epi32((__m256i)a, (__m256i)b); }
 INLINE vi32 u32_max(vi32 a, vi32 b) { return (vi32)_mm256_max_epu32((__m256i)a, (__m256i)b); }
 INLINE vi16 i16_min(vi16 a, vi16 b) { return (vi16)_mm256_min_epi16((__m256i)a, (__m256i)b); }
@@ -39,10 +40,20 @@ INLINE vi16 i16_pair(vi32 low, vi32 high) {
 }
 
 /* Packing works within each 128-bit half, so a permutation restores the order. */
-INLINE vi8 i8_narrow(const vi32 four[4]) {
-    const __m256i bytes = _mm256_packs_epi16(_mm256_packs_epi32((__m256i)four[0], (__m256i)four[1]),
-                                             _mm256_packs_epi32((__m256i)four[2], (__m256i)four[3]));
+INLINE vi8 packed_in_order(__m256i bytes) {
     return (vi8)_mm256_permutevar8x32_epi32(bytes, _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7));
+}
+
+INLINE __m256i pack_two(const vi32 two[2]) { return _mm256_packs_epi32((__m256i)two[0], (__m256i)two[1]); }
+INLINE vi8 i8_narrow(const vi32 four[4]) {
+    return packed_in_order(_mm256_packs_epi16(pack_two(four), pack_two(four + 2)));
+}
+INLINE vi8 u8_narrow(const vi32 four[4]) {
+    return packed_in_order(_mm256_packus_epi16(pack_two(four), pack_two(four + 2)));
+}
+
+INLINE vi32 i8_widen(u8x16 bytes, size_t first) {
+    return (vi32)_mm256_cvtepi8_epi32(first ? _mm_unpackhi_epi64((__m128i)bytes, (__m128i)bytes) : (__m128i)bytes);
 }
 
 INLINE void i8_split(vi8 bytes, u8x16 parts[2]) {
@@ -58,6 +69,10 @@ INLINE vi32 load_i8_widened(const void *from) {
     return (vi32)_mm256_cvtepi8_epi32(_mm_cvtsi64_si128((long long)ingot_load_u64(from)));
 }
 
+INLINE vi32 load_u8_widened(const void *from) {
+    return (vi32)_mm256_cvtepu8_epi32(_mm_cvtsi64_si128((long long)ingot_load_u64(from)));
+}
+
 INLINE vu32 load_u16_widened(const void *from) { return (vu32)_mm256_cvtepu16_epi32((__m128i)load_u8x16(from)); }
 INLINE vf32 load_f16_widened(const void *from) { return _mm256_cvtph_ps((__m128i)load_u8x16(from)); }
 INLINE float load_f16(const void *from) { return _cvtsh_ss(ingot_load_u16(from)); }
@@ -66,7 +81,11 @@ INLINE void store_f16_narrowed(void *to, vf32 values) {
     store_u8x16(to, (u8x16)_mm256_cvtps_ph(values, _MM_FROUND_TO_NEAREST_INT));
 }
 
-INLINE void stream_f32(float *to, vf32 values) { _mm256_stream_ps(to, values); }
+INLINE void stream_f32(float *to, vf32 values) {
+    _mm_stream_ps(to, _mm256_castps256_ps128(values));
+    _mm_stream_ps(to + 4, _mm256_extractf128_ps(values, 1));
+}
+
 INLINE void stream_fence(void) { _mm_sfence(); }
 
 /* The loads place the 128-bit halves, which leaves only cheap shuffles within each half. */

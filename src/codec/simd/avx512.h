@@ -12,6 +12,7 @@ INLINE vf32 f32_round(vf32 a) { return _mm512_roundscale_ps(a, _MM_FROUND_TO_NEA
 INLINE vf32 f32_select(vi32 mask, vf32 yes, vf32 no) { return (vf32)i32_select(mask, (vi32)yes, (vi32)no); }
 INLINE vi32 f32_to_nearest_i32(vf32 a) { return (vi32)_mm512_cvtps_epi32(a); }
 INLINE vi32 f32_to_truncated_i32(vf32 a) { return (vi32)_mm512_cvttps_epi32(a); }
+INLINE vi32 i32_min(vi32 a, vi32 b) { return (vi32)_mm512_min_epi32((__m512i)a, (__m512i)b); }
 INLINE vi32 i32_max(vi32 a, vi32 b) { return (vi32)_mm512_max_epi32((__m512i)a, (__m512i)b); }
 INLINE vi32 u32_max(vi32 a, vi32 b) { return (vi32)_mm512_max_epu32((__m512i)a, (__m512i)b); }
 INLINE vi16 i16_min(vi16 a, vi16 b) { return (vi16)_mm512_min_epi16((__m512i)a, (__m512i)b); }
@@ -36,11 +37,22 @@ INLINE vi16 i16_pair(vi32 low, vi32 high) {
 }
 
 /* Packing works within each 128-bit quarter, so a permutation restores the order. */
-INLINE vi8 i8_narrow(const vi32 four[4]) {
-    const __m512i bytes = _mm512_packs_epi16(_mm512_packs_epi32((__m512i)four[0], (__m512i)four[1]),
-                                             _mm512_packs_epi32((__m512i)four[2], (__m512i)four[3]));
+INLINE vi8 packed_in_order(__m512i bytes) {
     const vi32 order = {0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15};
     return (vi8)_mm512_permutexvar_epi32((__m512i)order, bytes);
+}
+
+INLINE __m512i pack_two(const vi32 two[2]) { return _mm512_packs_epi32((__m512i)two[0], (__m512i)two[1]); }
+INLINE vi8 i8_narrow(const vi32 four[4]) {
+    return packed_in_order(_mm512_packs_epi16(pack_two(four), pack_two(four + 2)));
+}
+INLINE vi8 u8_narrow(const vi32 four[4]) {
+    return packed_in_order(_mm512_packus_epi16(pack_two(four), pack_two(four + 2)));
+}
+
+INLINE vi32 i8_widen(u8x16 bytes, size_t first) {
+    (void)first;
+    return (vi32)_mm512_cvtepi8_epi32((__m128i)bytes);
 }
 
 INLINE void i8_split(vi8 bytes, u8x16 parts[4]) {
@@ -56,6 +68,7 @@ INLINE vu16 u16_narrow(vu32 first, vu32 second) {
 }
 
 INLINE vi32 load_i8_widened(const void *from) { return (vi32)_mm512_cvtepi8_epi32((__m128i)load_u8x16(from)); }
+INLINE vi32 load_u8_widened(const void *from) { return (vi32)_mm512_cvtepu8_epi32((__m128i)load_u8x16(from)); }
 INLINE vu32 load_u16_widened(const void *from) { return (vu32)_mm512_cvtepu16_epi32(_mm256_loadu_si256(from)); }
 INLINE vf32 load_f16_widened(const void *from) { return _mm512_cvtph_ps(_mm256_loadu_si256(from)); }
 INLINE float load_f16(const void *from) { return _cvtsh_ss(ingot_load_u16(from)); }
@@ -64,7 +77,13 @@ INLINE void store_f16_narrowed(void *to, vf32 values) {
     _mm256_storeu_si256(to, _mm512_maskz_cvtps_ph(0xFFFF, values, _MM_FROUND_TO_NEAREST_INT));
 }
 
-INLINE void stream_f32(float *to, vf32 values) { _mm512_stream_ps(to, values); }
+INLINE void stream_f32(float *to, vf32 values) {
+    u8x16 parts[4];
+    i8_split((vi8)values, parts);
+    UNROLLED
+    for (size_t k = 0; k < 4; k++) _mm_stream_ps(to + 4 * k, (__m128)parts[k]);
+}
+
 INLINE void stream_fence(void) { _mm_sfence(); }
 
 /* The loads place the 128-bit quarters, which leaves only cheap shuffles within each quarter. */

@@ -26,8 +26,9 @@ INLINE vf32 f32_round(vf32 a) {
 
 INLINE vi32 f32_to_nearest_i32(vf32 a) { return f32_to_truncated_i32(f32_round(a)); }
 INLINE vf32 f32_select(vi32 mask, vf32 yes, vf32 no) { return (vf32)i32_select(mask, (vi32)yes, (vi32)no); }
-INLINE vi32 i32_lookup(const int32_t table[4], vi32 index) { RETURN_LANES(vi32, table[index[k]]); }
+INLINE vi32 i32_lookup(const int32_t table[4], vi32 index) { RETURN_LANES(vi32, table[index[k] & 3]); }
 
+INLINE vi32 i32_min(vi32 a, vi32 b) { return i32_select(a < b, a, b); }
 INLINE vi32 i32_max(vi32 a, vi32 b) { return i32_select(a > b, a, b); }
 INLINE vi32 u32_max(vi32 a, vi32 b) { return i32_select((vu32)a > (vu32)b, a, b); }
 INLINE vi16 i16_min(vi16 a, vi16 b) { return (vi16)i32_select((vi32)(a < b), (vi32)a, (vi32)b); }
@@ -52,6 +53,8 @@ INLINE vi32 i16_dot(vi32 sum, vi16 a, vi16 b) {
 INLINE int8_t saturated_i8(int32_t a) { return (int8_t)(a < INT8_MIN ? INT8_MIN : a > INT8_MAX ? INT8_MAX : a); }
 INLINE vi8 i8_narrow(const vi32 four[4]) { RETURN_LANES(vi8, saturated_i8(four[k / LANES][k % LANES])); }
 
+INLINE vi8 u8_narrow(const vi32 four[4]) { RETURN_LANES(vi8, (int8_t)four[k / LANES][k % LANES]); }
+INLINE vi32 i8_widen(u8x16 bytes, size_t first) { RETURN_LANES(vi32, (int32_t)((vi8)bytes)[first + k]); }
 INLINE void i8_split(vi8 bytes, u8x16 parts[1]) { parts[0] = (u8x16)bytes; }
 
 INLINE vu16 u16_narrow(vu32 first, vu32 second) {
@@ -71,6 +74,7 @@ INLINE unsigned bytes_set(u8x16 bytes) {
 }
 
 INLINE vi32 load_i8_widened(const void *from) { RETURN_LANES(vi32, (int32_t)((const int8_t *)from)[k]); }
+INLINE vi32 load_u8_widened(const void *from) { RETURN_LANES(vi32, ((const uint8_t *)from)[k]); }
 INLINE vu32 load_u16_widened(const void *from) { RETURN_LANES(vu32, ingot_load_u16((const uint8_t *)from + 2 * k)); }
 INLINE vf32 load_f16_widened(const void *from) { RETURN_LANES(vf32, f16_at((const uint8_t *)from + 2 * k)); }
 INLINE float load_f16(const void *from) { return f16_at(from); }

@@ -46,11 +46,12 @@ INLINE vf32 f32_fma(vf32 a, vf32 b, vf32 c); /* a * b + c, rounded once. */
 INLINE vf32 f32_min(vf32 a, vf32 b);         /* a < b ? a : b, so a NaN in `a` gives `b`. */
 INLINE vf32 f32_max(vf32 a, vf32 b);         /* a > b ? a : b, likewise. */
 INLINE vf32 f32_sqrt(vf32 a);
-INLINE vf32 f32_round(vf32 a);                        /* Ties to even. */
-INLINE vf32 f32_select(vi32 mask, vf32 yes, vf32 no); /* `mask` comes from a comparison. */
-INLINE vi32 i32_lookup(const int32_t table[4], vi32 index);
-INLINE vi32 f32_to_nearest_i32(vf32 a);   /* Ties to even. INT32_MIN if out of range or NaN. */
-INLINE vi32 f32_to_truncated_i32(vf32 a); /* Likewise. */
+INLINE vf32 f32_round(vf32 a);                              /* Ties to even. */
+INLINE vf32 f32_select(vi32 mask, vf32 yes, vf32 no);       /* `mask` comes from a comparison. */
+INLINE vi32 i32_lookup(const int32_t table[4], vi32 index); /* By the two low bits of `index`. */
+INLINE vi32 f32_to_nearest_i32(vf32 a);                     /* Ties to even. INT32_MIN if out of range or NaN. */
+INLINE vi32 f32_to_truncated_i32(vf32 a);                   /* Likewise. */
+INLINE vi32 i32_min(vi32 a, vi32 b);
 INLINE vi32 i32_max(vi32 a, vi32 b);
 INLINE vi32 u32_max(vi32 a, vi32 b); /* Compares the bits as unsigned. */
 INLINE vi16 i16_min(vi16 a, vi16 b);
@@ -62,7 +63,9 @@ INLINE vi32 i16_dot(vi32 sum, vi16 a, vi16 b); /* Adds both products of each 32-
 INLINE vi16 i16_pair(vi32 low, vi32 high);     /* The low half of each, side by side in their lane. */
 INLINE vi8 i8_min(vi8 a, vi8 b);
 INLINE vi8 i8_max(vi8 a, vi8 b);
-INLINE vi8 i8_narrow(const vi32 four[4]);                        /* In order, saturating. */
+INLINE vi8 i8_narrow(const vi32 four[4]);        /* In order, saturating. */
+INLINE vi8 u8_narrow(const vi32 four[4]);        /* In order. Lanes must be from 0 to 255. */
+INLINE vi32 i8_widen(u8x16 bytes, size_t first); /* LANES signed bytes, from a constant multiple of LANES. */
 INLINE void i8_split(vi8 bytes, u8x16 parts[VECTOR_BYTES / 16]); /* Unlike a store, this stays in registers. */
 INLINE vu16 u16_narrow(vu32 first, vu32 second);                 /* In order. Lanes must fit 16 bits. */
 INLINE unsigned lanes_set(vi32 mask);                            /* Bit k is the sign of lane k. */
@@ -70,11 +73,14 @@ INLINE unsigned bytes_set(u8x16 bytes);                          /* Bit k is the
 
 /* Memory, at any alignment. Each of these reads or writes LANES elements. */
 INLINE vi32 load_i8_widened(const void *from);
+INLINE vi32 load_u8_widened(const void *from);
 INLINE vu32 load_u16_widened(const void *from);
 INLINE vf32 load_f16_widened(const void *from);
 INLINE void store_f16_narrowed(void *to, vf32 values);
 
-/* Bypasses the cache. `to` is aligned to the vector, and a stream_fence() must follow the last store. */
+/* Bypasses the cache. A stream_fence() must follow the last store. It stores in pieces, which memory does not notice,
+ * so that `to` need only be aligned as malloc() aligns. */
+enum { STREAM_ALIGNMENT = 16 };
 INLINE void stream_f32(float *to, vf32 values);
 INLINE void stream_fence(void);
 
@@ -111,6 +117,11 @@ INLINE vi32 magnitude_bits(vf32 a) { return (vi32)a & F32_MAGNITUDE_MASK; }
 INLINE vf32 f32_abs(vf32 a) { return (vf32)magnitude_bits(a); }
 INLINE vi32 i32_select(vi32 mask, vi32 yes, vi32 no) { return (mask & yes) | (~mask & no); }
 INLINE vf32 f32_or_zero(vi32 mask, vf32 a) { return (vf32)(mask & (vi32)a); }
+
+INLINE vi32 lane_numbers(void) {
+    static const int32_t numbers[16] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+    return load_i32(numbers);
+}
 
 /* NaN gives `low`. */
 INLINE vf32 f32_clamp(vf32 a, float low, float high) { return f32_min(f32_max(a, f32_all(low)), f32_all(high)); }

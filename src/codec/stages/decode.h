@@ -8,7 +8,7 @@
 enum { STREAM_FROM_VALUES = 4 << 20 };
 
 INLINE bool should_stream(const float *dst, size_t count) {
-    return count >= STREAM_FROM_VALUES && (uintptr_t)dst % VECTOR_BYTES == 0;
+    return count >= STREAM_FROM_VALUES && (uintptr_t)dst % STREAM_ALIGNMENT == 0;
 }
 
 INLINE void put_values(float *to, vf32 values, bool stream) {

@@ -50,12 +50,6 @@ SHIM __m256i shim_cvtps_ph(__m512 a) {
                              _mm256_cvtps_ph((__m256)shim_half((__m512i)a, 1), _MM_FROUND_TO_NEAREST_INT));
 }
 
-/* The real instruction faults on a pointer that is not aligned to 64 bytes. */
-SHIM void shim_stream_ps(float *to, __m512 a) {
-    if ((uintptr_t)to % sizeof a) __builtin_trap();
-    memcpy(to, &a, sizeof a);
-}
-
 /* NOLINTBEGIN(bugprone-reserved-identifier) */
 #undef _mm512_cvtps_epi32
 #define _mm512_cvtps_epi32 shim_cvtps_epi32
@@ -73,8 +67,6 @@ SHIM void shim_stream_ps(float *to, __m512 a) {
 #define _mm512_cvtph_ps shim_cvtph_ps
 #undef _mm512_maskz_cvtps_ph
 #define _mm512_maskz_cvtps_ph(all_lanes, a, to_nearest) shim_cvtps_ph(a)
-#undef _mm512_stream_ps
-#define _mm512_stream_ps shim_stream_ps
 /* NOLINTEND(bugprone-reserved-identifier) */
 
 #endif

@@ -4,9 +4,10 @@
 
 #include <fenv.h>
 #include <math.h>
+#include <stdalign.h>
 
 #include "base/endian.h"
-#include "codec/scalar/scalar.h"
+#include "codec/stages/decode.h"
 
 #if defined(__x86_64__)
 #include <xmmintrin.h>
@@ -79,6 +80,37 @@ static void decodes_as_portable_does(const subject *s) {
     const uint8_t *bytes = random_bytes(bytes_for(s, INPUT_VALUES), 4);
     assert_same_bytes(decoded(s, bytes, INPUT_VALUES), decoded(&portable, bytes, INPUT_VALUES),
                       INPUT_VALUES * sizeof(float), sizeof(float));
+}
+
+/* Large outputs bypass the cache, where they are aligned as malloc() aligns. */
+static void streams_the_same_values(const subject *s) {
+    enum { PIECE = 4096, COUNT = STREAM_FROM_VALUES + PIECE };
+    static alignas(64) float memory[4 + COUNT];
+    const size_t piece_bytes = bytes_for(s, PIECE);
+    uint8_t *bytes = case_memory(bytes_for(s, COUNT));
+    const uint8_t *piece = random_bytes(piece_bytes, 9);
+    for (size_t i = 0; i < COUNT / PIECE; i++) memcpy(bytes + i * piece_bytes, piece, piece_bytes);
+    assert_ok(ingot_decode_with(s->codecs, s->dtype, bytes, memory + 4, COUNT, &err));
+    const float *want = decoded(s, piece, PIECE);
+    for (size_t i = 0; i < COUNT; i += PIECE)
+        assert_same_bytes(memory + 4 + i, want, PIECE * sizeof(float), sizeof(float));
+}
+
+/* Every policy, on values at and around each power of two and each rounding boundary near it. */
+static void casts_hard_values_as_portable_does(const subject *s) {
+    enum { RUN = 70 };
+    const subject portable = portable_twin(s);
+    uint8_t got[8 * RUN], want[8 * RUN];
+    for (uint32_t top = 0; top < 3 * 512; top++) {
+        uint32_t bits[RUN];
+        for (uint32_t i = 0; i < RUN; i++) bits[i] = (top / 3 << 23) + (i / 2 << 18) + (i % 2) * (i % 4 - 2);
+        const ingot_encode_options options = {.overflow = (ingot_overflow)(top % 3)};
+        ingot_error got_error = {0}, want_error = {0};
+        const ingot_status status = try_encode(s, (const void *)bits, got, 1, RUN, options, &got_error);
+        assert_int_equal(status, try_encode(&portable, (const void *)bits, want, 1, RUN, options, &want_error));
+        assert_string_equal(got_error.message, want_error.message);
+        if (status == INGOT_OK) assert_same_bytes(got, want, bytes_for(s, RUN), s->block_bytes);
+    }
 }
 
 /* An odd address, with nothing after the copy. */
@@ -182,12 +214,20 @@ static void sets_the_callers_float_mode_aside(const subject *s) {
 static bool is_unsearched(ingot_dtype dtype) { return is_real(dtype) && !is_searched(dtype); }
 static bool is_cast(ingot_dtype dtype) { return is_real(dtype) && !ingot_dtype_is_quantized(dtype); }
 
+/* The stores are shared, and each case writes 16 MiB. */
+static bool is_streaming_sample(ingot_dtype dtype) {
+    return dtype == INGOT_DTYPE_BF16 || dtype == INGOT_DTYPE_Q8_0 || dtype == INGOT_DTYPE_Q4_K ||
+           dtype == INGOT_DTYPE_TQ1_0;
+}
+
 int main(int argc, char **argv) {
     static const check checks[] = {
         CHECK(encodes_as_portable_does, is_real),
         CHECK(importance_and_effort_change_nothing, is_unsearched),
         CHECK(decodes_any_bits_by_the_formula, ingot_dtype_is_quantized),
         CHECK(decodes_as_portable_does, is_cast),
+        CHECK(casts_hard_values_as_portable_does, is_cast),
+        CHECK(streams_the_same_values, is_streaming_sample),
         CHECK(takes_any_length_at_any_address, is_real),
         CHECK(importance_follows_the_columns, is_searched),
         CHECK(sets_the_callers_float_mode_aside, is_real),
