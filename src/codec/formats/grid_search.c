@@ -157,6 +157,22 @@ static void find_picks(const grid_batch *batch, const vf32 *steps, grid_pick *pi
         merge_at(batch->format, steps, picks, rivals);
 }
 
+/* The entry of the lowest levels is exact for a constant group, at a step far from the usual ones. */
+static void try_flat(const grid_batch *batch, grid_pick *picks) {
+    const grid_format *format = batch->format;
+    const float level = format->levels.lowest;
+    grid_pick rivals[GRID_MOST_PICKS];
+    for (size_t p = 0; p < GRID_BLOCK_VALUES / format->entry_values; p++) {
+        vf32 cross = {0}, square = {0};
+        for (size_t i = p * format->entry_values; i < (p + 1) * format->entry_values; i++) {
+            cross += batch->roots[i] * batch->roots[i] * batch->values[i];
+            square += batch->roots[i] * batch->roots[i];
+        }
+        rivals[p] = (grid_pick){.cross = cross * level, .square = square * (level * level)};
+    }
+    merge_freely(format, picks, rivals);
+}
+
 static void try_steps(const grid_batch *batch, grid_pick *picks) {
     const grid_format *format = batch->format;
     vf32 guesses[GRID_MOST_GROUPS], steps[GRID_MOST_GROUPS];
@@ -277,6 +293,7 @@ uint32_t ingot_grid_encode_batch(const grid_format *format, ingot_effort effort,
     grid_pick picks[GRID_MOST_PICKS];
     vf32 multiples[GRID_MOST_GROUPS];
     try_steps(&batch, picks);
+    if (!has_shifts(format)) try_flat(&batch, picks);
     const vf32 d = choose_d(&batch, picks, unit, multiples);
     for (int t = 0; t < (int)batch.tuning->polish; t++)
         polish(&batch, d, multiples, picks, t == 0 ? 0 : t % 2 ? -2 : 2);

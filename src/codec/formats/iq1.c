@@ -78,7 +78,7 @@ static const grid_format iq1_m_format = {
     .unit = IQ1_UNIT,
     .largest = LARGEST,
     .plain_squares = true,
-    .tuning = {{1.0F, 0, 1, 0.25F, 100, 1, {1, 0.88F, 1.12F}, 0, 0, 0.94F, 0.02F, 8, 3, 1, 0},
+    .tuning = {{0.7F, 0.2F, 1, 1.0F, 100, 1, {1, 0.88F, 1.12F}, 0, 0, 0.94F, 0.02F, 8, 3, 1, 0},
                {1.0F, 0, 1, 2.0F, 100, 1, {1, 0.88F, 1.12F}, 0, 0, 0.94F, 0.02F, 8, 3, 1, 0}},
     .find_nearest = find_nearest,
     .write_blocks = iq1_m_write,
