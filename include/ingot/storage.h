@@ -1,0 +1,107 @@
+/* Storage: a buffer, a dtype, an encoding and perhaps a bundle table. It has no shape: that belongs to a tensor.
+ *
+ * ingot_storage_retain() shares the storage itself, so its holders, tensors among them, see each other's writes.
+ * ingot_storage_clone() behaves as a copy, and shares the bytes only until either side writes.
+ * Threads may read a storage at once; a call that takes it without const needs sole use of it, unless it only retains
+ * or releases it. A call that makes one gives the caller a reference, or on failure sets `*out` to NULL. */
+#ifndef INGOT_STORAGE_H
+#define INGOT_STORAGE_H
+
+#include <ingot/buffer.h>
+#include <ingot/bundle.h>
+#include <ingot/encoding.h>
+
+INGOT_BEGIN_DECLS
+
+typedef struct ingot_storage ingot_storage;
+
+/* Retains `buffer`: release your own reference before writing, or the first write copies it.
+ * Any length will do, except that a quantized dtype needs whole blocks (INGOT_ERR_PARTIAL_QUANTIZED_BLOCK). */
+INGOT_API ingot_status ingot_storage_new(ingot_buffer *buffer, ingot_dtype dtype, ingot_storage **out,
+                                         ingot_error *err);
+
+/* `count` elements, whose bytes are all zero. */
+INGOT_API ingot_status ingot_storage_allocate(ingot_device device, ingot_dtype dtype, uint64_t count,
+                                              ingot_storage **out, ingot_error *err);
+
+/* A copy of an array of `count` elements. */
+INGOT_API ingot_status ingot_storage_copy_of(ingot_dtype dtype, const void *elements, uint64_t count,
+                                             ingot_storage **out, ingot_error *err);
+
+/* A copy of `size` bytes of blocks that hold `count` values. Fails, in this order, with INGOT_ERR_UNSUPPORTED_DTYPE,
+ * INGOT_ERR_PARTIAL_QUANTIZED_BLOCK, or INGOT_ERR_STORAGE_TOO_SMALL if `size` is wrong in either direction. */
+INGOT_API ingot_status ingot_storage_new_quantized(ingot_dtype dtype, const void *blocks, size_t size, uint64_t count,
+                                                   ingot_storage **out, ingot_error *err);
+
+INGOT_API ingot_status ingot_storage_clone(const ingot_storage *storage, ingot_storage **out, ingot_error *err);
+/* Makes `target` a clone of `storage`. Tensors over `target` that no longer fit it fail when they are read. */
+INGOT_API ingot_status ingot_storage_clone_into(const ingot_storage *storage, ingot_storage *target, ingot_error *err);
+
+INGOT_API ingot_storage *ingot_storage_retain(ingot_storage *storage); /* Returns `storage`. Both take NULL. */
+INGOT_API void ingot_storage_release(ingot_storage *storage);
+
+/* Borrowed until the next write or release. */
+INGOT_API ingot_buffer *ingot_storage_buffer(const ingot_storage *storage);
+INGOT_API ingot_dtype ingot_storage_dtype(const ingot_storage *storage);
+INGOT_API uint64_t ingot_storage_len_bytes(const ingot_storage *storage);
+/* The elements in the buffer's whole blocks, whatever the bundle and the encoding say. */
+INGOT_API uint64_t ingot_storage_elem_count(const ingot_storage *storage);
+INGOT_API bool ingot_storage_is_empty(const ingot_storage *storage);
+
+/* One line for debugging. Free it with ingot_free(). */
+INGOT_API ingot_status ingot_storage_describe(const ingot_storage *storage, char **out, ingot_error *err);
+
+/* ---- Typed access */
+
+/* The array in host memory, good until the next clone, write access or release of `storage`. Fails with
+ * INGOT_ERR_DTYPE_MISMATCH, INGOT_ERR_BAD_LENGTH if the bytes are not whole elements, or INGOT_ERR_WRONG_BACKEND.
+ * Packed and quantized types give their raw bytes. */
+INGOT_API ingot_status ingot_storage_data(const ingot_storage *storage, ingot_dtype dtype, const void **out,
+                                          ingot_error *err);
+INGOT_API ingot_status ingot_storage_mutable_data(ingot_storage *storage, ingot_dtype dtype, void **out,
+                                                  ingot_error *err);
+
+/* Replaces a range of bytes, on any device. */
+INGOT_API ingot_status ingot_storage_write(ingot_storage *storage, uint64_t offset, const void *src, size_t length,
+                                           ingot_error *err);
+
+/* One element, on any device. `value` points to the element as it is stored, except that a packed integer is an int8_t
+ * and a packed float is a float. These fail, in this order, with INGOT_ERR_QUANTIZED_ELEMENT_ACCESS,
+ * INGOT_ERR_DTYPE_MISMATCH, INGOT_ERR_INDEX_OUT_OF_BOUNDS, or INGOT_ERR_OUT_OF_RANGE for a value that a packed type
+ * does not have. */
+INGOT_API ingot_status ingot_storage_get(const ingot_storage *storage, ingot_dtype dtype, uint64_t index, void *value,
+                                         ingot_error *err);
+INGOT_API ingot_status ingot_storage_set(ingot_storage *storage, ingot_dtype dtype, uint64_t index, const void *value,
+                                         ingot_error *err);
+
+/* ---- Encodings */
+
+INGOT_API const ingot_encoding *ingot_storage_encoding(const ingot_storage *storage);
+/* Neither touches nor checks the bytes, the dtype or the bundle. */
+INGOT_API ingot_status ingot_storage_set_encoding(ingot_storage *storage, const ingot_encoding *encoding,
+                                                  ingot_error *err);
+
+/* ---- Bundles */
+
+/* Retains `bundle`. Fails, in this order, with INGOT_ERR_ALREADY_BUNDLED, INGOT_ERR_EMPTY_BUNDLE or
+ * INGOT_ERR_DTYPE_MISMATCH (of slot 0); then for each slot INGOT_ERR_UNSUPPORTED_DTYPE, INGOT_ERR_BAD_SLOT_LAYOUT,
+ * INGOT_ERR_MISALIGNED or INGOT_ERR_STORAGE_TOO_SMALL; then INGOT_ERR_OVERLAP. */
+INGOT_API ingot_status ingot_storage_attach_bundle(ingot_storage *storage, ingot_bundle *bundle, ingot_error *err);
+
+/* ingot_storage_new(), then ingot_storage_attach_bundle(). */
+INGOT_API ingot_status ingot_storage_new_bundled(ingot_buffer *buffer, ingot_dtype dtype, ingot_bundle *bundle,
+                                                 ingot_storage **out, ingot_error *err);
+
+/* Composes the slots and gives them one zero-filled buffer, tagged with slot 0's dtype. */
+INGOT_API ingot_status ingot_storage_allocate_bundle(ingot_device device, const ingot_slot *slots, size_t count,
+                                                     ingot_storage **out, ingot_error *err);
+
+INGOT_API bool ingot_storage_is_bundled(const ingot_storage *storage);
+INGOT_API ingot_bundle *ingot_storage_bundle(const ingot_storage *storage); /* Borrowed, or NULL. */
+INGOT_API size_t ingot_storage_slot_count(const ingot_storage *storage);    /* 1 without a table. */
+/* NULL without a table, or if `index` is out of range. */
+INGOT_API const ingot_slot *ingot_storage_slot(const ingot_storage *storage, size_t index);
+
+INGOT_END_DECLS
+
+#endif

@@ -1,0 +1,89 @@
+/* Tensors: a shape over storage, or over other tensors.
+ *
+ * Making a tensor or a view copies nothing and reads nothing. A tensor retains all that it is made of, and never
+ * changes, so threads may share it. A call that makes one gives the caller a reference, or on failure sets `*out` to
+ * NULL. Scalars and empty shapes are allowed. */
+#ifndef INGOT_TENSOR_H
+#define INGOT_TENSOR_H
+
+#include <ingot/storage.h>
+
+INGOT_BEGIN_DECLS
+
+typedef struct ingot_tensor ingot_tensor;
+
+/* ---- Making tensors */
+
+/* Row-major values that start at `byte_offset`, at any alignment. A quantized dtype needs rows of whole blocks
+ * (INGOT_ERR_PARTIAL_QUANTIZED_BLOCK). Fails with INGOT_ERR_STORAGE_TOO_SMALL if they run past the buffer's end. */
+INGOT_API ingot_status ingot_tensor_from_buffer(ingot_buffer *buffer, uint64_t byte_offset, ingot_dtype dtype,
+                                                const uint64_t *shape, size_t rank, ingot_tensor **out,
+                                                ingot_error *err);
+
+/* Row-major values that fill the storage exactly, or else INGOT_ERR_STORAGE_TOO_SMALL. A ggml_block encoding gives the
+ * tensor its format as dtype. An affine_block one is INGOT_ERR_BAD_ENCODING here, as it needs scales. */
+INGOT_API ingot_status ingot_tensor_from_storage(ingot_storage *storage, const uint64_t *shape, size_t rank,
+                                                 ingot_tensor **out, ingot_error *err);
+
+/* Index i is the storage's element start + the sum of i[k] * strides[k]. Strides may be negative or zero. */
+INGOT_API ingot_status ingot_tensor_from_strides(ingot_storage *storage, const uint64_t *shape, const int64_t *strides,
+                                                 size_t rank, int64_t start, ingot_tensor **out, ingot_error *err);
+
+INGOT_API ingot_tensor *ingot_tensor_retain(ingot_tensor *tensor); /* Returns `tensor`. Both take NULL. */
+INGOT_API void ingot_tensor_release(ingot_tensor *tensor);
+
+/* ---- Facts */
+
+/* The type in which the values are read without loss. It is the stored type, except that values which must be computed
+ * are F32: those of an affine encoding, say, or of a view that cuts through quantized blocks. */
+INGOT_API ingot_dtype ingot_tensor_dtype(const ingot_tensor *tensor);
+INGOT_API size_t ingot_tensor_rank(const ingot_tensor *tensor);
+INGOT_API const uint64_t *ingot_tensor_shape(const ingot_tensor *tensor); /* Lasts as long as the tensor. */
+INGOT_API uint64_t ingot_tensor_elements(const ingot_tensor *tensor);
+INGOT_API uint64_t ingot_tensor_bytes(const ingot_tensor *tensor); /* If stored densely, as its dtype. */
+INGOT_API ingot_device ingot_tensor_device(const ingot_tensor *tensor);
+
+/* For a tensor that is only strides over one storage: those strides and the start offset, in elements of the tensor's
+ * dtype. For any other, NULL and 0. */
+INGOT_API const int64_t *ingot_tensor_strides(const ingot_tensor *tensor);
+INGOT_API int64_t ingot_tensor_start(const ingot_tensor *tensor);
+
+/* ---- Views */
+
+/* `count` coordinates of `axis`, `step` apart, from `start`. A negative step runs backwards. */
+INGOT_API ingot_status ingot_tensor_slice(ingot_tensor *tensor, size_t axis, uint64_t start, uint64_t count,
+                                          int64_t step, ingot_tensor **out, ingot_error *err);
+
+/* Axis k of the view is axis `axes[k]` of the tensor. */
+INGOT_API ingot_status ingot_tensor_permute(ingot_tensor *tensor, const size_t *axes, ingot_tensor **out,
+                                            ingot_error *err);
+
+/* Swaps two axes. */
+INGOT_API ingot_status ingot_tensor_transpose(ingot_tensor *tensor, size_t first, size_t second, ingot_tensor **out,
+                                              ingot_error *err);
+
+/* The same values in the same row-major order. Even where strides cannot express that, nothing is copied. */
+INGOT_API ingot_status ingot_tensor_reshape(ingot_tensor *tensor, const uint64_t *shape, size_t rank,
+                                            ingot_tensor **out, ingot_error *err);
+
+/* Repeats along new leading axes and along axes of extent 1, as NumPy does. */
+INGOT_API ingot_status ingot_tensor_broadcast(ingot_tensor *tensor, const uint64_t *shape, size_t rank,
+                                              ingot_tensor **out, ingot_error *err);
+
+/* ---- Reading
+ *
+ * These write dense row-major values of `dtype` to `dst`, at any alignment, using a few MiB whatever the tensor's size.
+ * Values convert as in ingot_encode(), with one rounding; in the tensor's own dtype, the bytes are the stored ones.
+ * A read that fails may have written part of `dst`. */
+
+/* `count` values from row-major position `first`. For a quantized `dtype`, `count` is whole blocks. */
+INGOT_API ingot_status ingot_tensor_read(const ingot_tensor *tensor, uint64_t first, uint64_t count, ingot_dtype dtype,
+                                         void *dst, ingot_error *err);
+
+/* The box with one `start` and one `extent` per axis. For a quantized `dtype`, the last extent is whole blocks. */
+INGOT_API ingot_status ingot_tensor_read_box(const ingot_tensor *tensor, const uint64_t *start, const uint64_t *extent,
+                                             ingot_dtype dtype, void *dst, ingot_error *err);
+
+INGOT_END_DECLS
+
+#endif

@@ -1,0 +1,131 @@
+/* Buffers over files, read with pread or mapped. */
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/error.h"
+#include "storage/buffer.h"
+
+/* The context of both kinds of buffer: it has a descriptor or a mapping. */
+typedef struct {
+    dev_t device;
+    ino_t inode;
+    int descriptor;
+    void *mapping;
+    size_t mapping_size;
+} file_source;
+
+static void close_file(const file_source *file) {
+    if (file->mapping) munmap(file->mapping, file->mapping_size);
+    if (file->descriptor >= 0) close(file->descriptor);
+}
+
+static void release_file(void *context) {
+    close_file(context);
+    free(context);
+}
+
+static ingot_status fail_shrunk(uint64_t needed, ingot_error *err) {
+    return ingot_fail(err, INGOT_ERR_TRUNCATED, "the file was truncated while open: it no longer has %" PRIu64 " bytes",
+                      needed);
+}
+
+static ingot_status read_file(void *context, uint64_t offset, void *dst, size_t length, ingot_error *err) {
+    const file_source *file = context;
+    for (size_t done = 0; done < length;) {
+        const ssize_t count = pread(file->descriptor, (uint8_t *)dst + done, length - done, (off_t)(offset + done));
+        if (count < 0 && errno != EINTR) return ingot_fail_os(err, errno, "cannot read");
+        if (count == 0) return fail_shrunk(offset + length, err);
+        if (count > 0) done += (size_t)count;
+    }
+    return INGOT_OK;
+}
+
+/* Closes `file` on failure. */
+static ingot_status adopt_file(file_source file, uint8_t *data, uint64_t size, ingot_buffer **out, ingot_error *err) {
+    file_source *context = malloc(sizeof *context);
+    const ingot_buffer_source source = {.read = read_file, .release = release_file, .context = context};
+    if (context && ingot_buffer_new(source, data, size, out, err) == INGOT_OK) {
+        *context = file;
+        return INGOT_OK;
+    }
+    free(context);
+    close_file(&file);
+    return ingot_fail_memory(err);
+}
+
+static ingot_status stat_regular(int descriptor, struct stat *facts, ingot_error *err) {
+    if (fstat(descriptor, facts) != 0) return ingot_fail_os(err, errno, "cannot examine");
+    if (S_ISDIR(facts->st_mode)) return ingot_fail_os(err, EISDIR, "cannot read");
+    if (!S_ISREG(facts->st_mode)) {
+        return ingot_fail(err, INGOT_ERR_IO, "not a regular file; a pipe or a device cannot be read at random");
+    }
+    return INGOT_OK;
+}
+
+ingot_status ingot_buffer_open_file(const char *path, ingot_buffer **out, ingot_error *err) {
+    INGOT_REQUIRE(path && out, err);
+    *out = NULL;
+    /* Without O_NONBLOCK, opening a FIFO waits for a writer. Regular files ignore it. */
+    const int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+    if (descriptor < 0) return ingot_fail_os(err, errno, "cannot open");
+    struct stat facts;
+    const ingot_status status = stat_regular(descriptor, &facts, err);
+    if (status != INGOT_OK) {
+        close(descriptor);
+        return status;
+    }
+    const file_source file = {.device = facts.st_dev, .inode = facts.st_ino, .descriptor = descriptor};
+    return adopt_file(file, NULL, (uint64_t)facts.st_size, out, err);
+}
+
+static const file_source *file_of(const ingot_buffer *buffer) {
+    return buffer->source.release == release_file ? buffer->source.context : NULL;
+}
+
+bool ingot_buffer_is_file(const ingot_buffer *buffer, dev_t device, ino_t inode) {
+    const file_source *file = file_of(buffer);
+    return file && file->device == device && file->inode == inode;
+}
+
+int ingot_buffer_descriptor(const ingot_buffer *buffer) {
+    const file_source *file = file_of(buffer);
+    return file ? file->descriptor : -1;
+}
+
+static ingot_status map_range(int descriptor, uint64_t offset, uint64_t size, ingot_buffer **out, ingot_error *err) {
+    struct stat facts;
+    INGOT_TRY(stat_regular(descriptor, &facts, err));
+    if ((uint64_t)facts.st_size < offset + size) return fail_shrunk(offset + size, err);
+    const uint64_t lead = offset % (uint64_t)sysconf(_SC_PAGESIZE);
+    uint8_t *mapping = mmap(NULL, lead + size, PROT_READ, MAP_PRIVATE, descriptor, (off_t)(offset - lead));
+    if (mapping == MAP_FAILED) return ingot_fail_os(err, errno, "cannot map");
+    const file_source file = {facts.st_dev, facts.st_ino, -1, mapping, lead + size};
+    return adopt_file(file, mapping + lead, size, out, err);
+}
+
+ingot_status ingot_buffer_map(ingot_buffer *buffer, ingot_buffer **out, ingot_error *err) {
+    INGOT_REQUIRE(buffer && out, err);
+    *out = NULL;
+    INGOT_TRY(ingot_buffer_check_on_host(buffer, err));
+    if (buffer->data) {
+        *out = ingot_buffer_retain(buffer);
+        return INGOT_OK;
+    }
+    const int descriptor = ingot_buffer_descriptor(buffer);
+    if (descriptor < 0 || buffer->size == 0) return ingot_buffer_copy_range(buffer, 0, buffer->size, out, err);
+    return map_range(descriptor, buffer->offset, buffer->size, out, err);
+}
+
+ingot_status ingot_buffer_map_file(const char *path, ingot_buffer **out, ingot_error *err) {
+    INGOT_REQUIRE(path && out, err);
+    *out = NULL;
+    ingot_buffer *file;
+    INGOT_TRY(ingot_buffer_open_file(path, &file, err));
+    const ingot_status status = ingot_buffer_map(file, out, err);
+    ingot_buffer_release(file);
+    return status;
+}
