@@ -33,7 +33,7 @@ include(GNUInstallDirs)
 include(cmake/Kernels.cmake)
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
-pkg_check_modules(INGOT_DEPENDENCIES REQUIRED IMPORTED_TARGET yajl nettle)
+pkg_check_modules(INGOT_DEPENDENCIES REQUIRED IMPORTED_TARGET yajl nettle libpcre2-8 zlib)
 
 file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS src/*.c)
 list(REMOVE_ITEM library_sources ${INGOT_KERNEL_SOURCES})

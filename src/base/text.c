@@ -45,3 +45,17 @@ size_t ingot_utf8_prefix(const char *text, size_t length) {
     }
     return at;
 }
+
+size_t ingot_utf8_damage_length(const char *text, size_t length) {
+    size_t kept = 1;
+    for (; kept < 3 && kept < length; kept++) {
+        uint8_t completed[4] = {0x80, 0x80, 0x80, 0x80};
+        memcpy(completed, text, kept + 1);
+        if (character_length(completed, sizeof completed) <= kept + 1) break;
+    }
+    return kept;
+}
+
+size_t ingot_byte_order_mark_length(const char *text, size_t length) {
+    return length >= 3 && memcmp(text, "\xEF\xBB\xBF", 3) == 0 ? 3 : 0;
+}

@@ -11,5 +11,11 @@ bool ingot_ends_with(const char *text, const char *suffix);
 
 /* How many leading bytes of `text` are well-formed UTF-8. */
 size_t ingot_utf8_prefix(const char *text, size_t length);
+/* How many bytes one U+FFFD stands for, where `text` starts with bytes that are not UTF-8: those of a character that
+ * is cut short, or else one. */
+size_t ingot_utf8_damage_length(const char *text, size_t length);
+
+/* 3 if the text starts with UTF-8's byte-order mark, else 0. */
+size_t ingot_byte_order_mark_length(const char *text, size_t length);
 
 #endif

@@ -1,0 +1,57 @@
+#include "base/path.h"
+
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "base/error.h"
+#include "base/memory.h"
+#include "base/text.h"
+
+const char *ingot_path_name(const char *path) {
+    const char *slash = strrchr(path, '/');
+    return slash ? slash + 1 : path;
+}
+
+char *ingot_path_folder(const char *path) {
+    const size_t length = (size_t)(ingot_path_name(path) - path);
+    return length == 0 ? ingot_copy_text(".", 1) : ingot_copy_text(path, length > 1 ? length - 1 : 1);
+}
+
+char *ingot_path_join(const char *folder, const char *name) {
+    char *path;
+    return asprintf(&path, "%s%s%s", folder, ingot_ends_with(folder, "/") ? "" : "/", name) < 0 ? NULL : path;
+}
+
+char *ingot_path_beside(const char *path, const char *name) {
+    char *beside;
+    return asprintf(&beside, "%.*s%s", (int)(ingot_path_name(path) - path), path, name) < 0 ? NULL : beside;
+}
+
+bool ingot_path_has_extension(const char *path, const char *extension) {
+    const size_t length = strlen(path), wanted = strlen(extension);
+    return length >= wanted && ingot_same_ignoring_case(path + length - wanted, extension, wanted);
+}
+
+bool ingot_path_exists(const char *path) {
+    struct stat info;
+    return lstat(path, &info) == 0;
+}
+
+bool ingot_path_is_folder(const char *path) {
+    struct stat info;
+    return stat(path, &info) == 0 && S_ISDIR(info.st_mode);
+}
+
+ingot_status ingot_path_check_inside(const char *name, ingot_error *err) {
+    if (!*name) return ingot_fail(err, INGOT_ERR_BAD_FILE, "it names a file with an empty path");
+    if (*name == '/') {
+        return ingot_fail(err, INGOT_ERR_BAD_FILE,
+                          "the path '%.200s' is absolute; it must not be outside the model's folder", name);
+    }
+    if (strcmp(name, "..") == 0 || ingot_starts_with(name, "../") || strstr(name, "/../") ||
+        ingot_ends_with(name, "/..")) {
+        return ingot_fail(err, INGOT_ERR_BAD_FILE, "the path '%.200s' leads outside the model's folder", name);
+    }
+    return INGOT_OK;
+}
