@@ -23,6 +23,17 @@ INLINE vi16 to_fixed_twice(vf32 value) {
     return i16_pair(rounded, rounded);
 }
 
+/* These write one field of each lane's block. */
+INLINE void store_lanes_u32(uint8_t *field, size_t block_bytes, vu32 words) {
+    for (size_t lane = 0; lane < LANES; lane++) ingot_store_u32(field + lane * block_bytes, words[lane]);
+}
+
+INLINE void store_lanes_f16(uint8_t *field, size_t block_bytes, vf32 values) {
+    uint16_t halves[LANES];
+    store_f16_narrowed(halves, values);
+    for (size_t lane = 0; lane < LANES; lane++) ingot_store_u16(field + lane * block_bytes, halves[lane]);
+}
+
 /* Hardware does not see far enough ahead in a loop that computes between bursts of loads. The address may lie past
  * the input, which a prefetch allows. */
 INLINE void prefetch_values(const float *base, size_t first, size_t count) {

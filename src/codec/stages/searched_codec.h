@@ -1,0 +1,30 @@
+/* Makes a codec of a format's NAME_value_at, NAME_decode_block and NAME_search. The last is an ingot_batch_encoder's
+ * `encode` that also takes the effort. */
+#ifndef INGOT_CODEC_STAGES_SEARCHED_CODEC_H
+#define INGOT_CODEC_STAGES_SEARCHED_CODEC_H
+
+#include "codec/batch.h"
+#include "codec/stages/decode.h"
+
+/* A format has a plan for each effort, without importance and then with it. */
+enum { EFFORTS = INGOT_EFFORT_BEST + 1 };
+
+#define DEFINE_SEARCHED_CODEC(name, block_values, block_bytes, batch_blocks, lowest, highest)                      \
+    static void name##_decode(const uint8_t *src, float *dst, size_t count) {                                      \
+        decode_blocks(src, dst, count, block_values, block_bytes, name##_decode_block, name##_value_at);           \
+    }                                                                                                              \
+    static uint32_t name##_search_default(const float *values, const float *importance, uint8_t *out) {            \
+        return name##_search(values, importance, INGOT_EFFORT_DEFAULT, out);                                       \
+    }                                                                                                              \
+    static uint32_t name##_search_best(const float *values, const float *importance, uint8_t *out) {               \
+        return name##_search(values, importance, INGOT_EFFORT_BEST, out);                                          \
+    }                                                                                                              \
+    static size_t name##_encode(const float *src, uint8_t *dst, size_t count, const ingot_encode_params *params) { \
+        static const ingot_batch_encoder encoders[EFFORTS] = {                                                     \
+            {block_values, block_bytes, batch_blocks, name##_search_default},                                      \
+            {block_values, block_bytes, batch_blocks, name##_search_best}};                                        \
+        return ingot_encode_batches(&encoders[params->effort], src, dst, count, params);                           \
+    }                                                                                                              \
+    const ingot_codec INGOT_CODEC(name) = {name##_decode, name##_encode, name##_value_at, lowest, highest}
+
+#endif
