@@ -26,7 +26,10 @@ INLINE vf32 f32_round(vf32 a) {
 
 INLINE vi32 f32_to_nearest_i32(vf32 a) { return f32_to_truncated_i32(f32_round(a)); }
 INLINE vf32 f32_select(vi32 mask, vf32 yes, vf32 no) { return (vf32)i32_select(mask, (vi32)yes, (vi32)no); }
-INLINE vi32 i32_lookup(const int32_t table[4], vi32 index) { RETURN_LANES(vi32, table[index[k] & 3]); }
+INLINE vi32 i32_lookup(const int32_t table[4], vi32 index) {
+    const vi32 entries = load_i32(table);
+    RETURN_LANES(vi32, entries[index[k] & 3]);
+}
 
 INLINE vi32 i32_min(vi32 a, vi32 b) { return i32_select(a < b, a, b); }
 INLINE vi32 i32_max(vi32 a, vi32 b) { return i32_select(a > b, a, b); }

@@ -41,6 +41,9 @@ typedef int8_t vi8 __attribute__((vector_size(VECTOR_BYTES)));
 /* Fixed widths, for the bit fields of a block. */
 typedef uint8_t u8x16 __attribute__((vector_size(16)));
 typedef uint16_t u16x8 __attribute__((vector_size(16)));
+typedef uint32_t u32x4 __attribute__((vector_size(16)));
+typedef uint64_t u64x2 __attribute__((vector_size(16)));
+typedef float f32x4 __attribute__((vector_size(16)));
 
 INLINE vf32 f32_fma(vf32 a, vf32 b, vf32 c); /* a * b + c, rounded once. */
 INLINE vf32 f32_min(vf32 a, vf32 b);         /* a < b ? a : b, so a NaN in `a` gives `b`. */

@@ -27,6 +27,19 @@ INLINE void put_scaled(float *to, const void *codes, size_t count, float scale, 
     }
 }
 
+/* The value that the two low bits of each code choose. */
+INLINE vf32 level_of(f32x4 levels, vi32 codes) { return (vf32)i32_lookup((const int32_t *)&levels, codes); }
+
+/* `count` codes of 1 or 2 bits, in order. With 1 bit, the last two levels repeat the first two. */
+INLINE void put_packed_levels(float *to, const uint8_t *codes, size_t count, size_t bits, f32x4 levels, bool stream) {
+    const size_t per_word = 32 / bits;
+    UNROLLED
+    for (size_t i = 0; i < count; i += LANES) {
+        const vi32 word = i32_all((int32_t)ingot_load_u32(codes + i / per_word * 4));
+        put_values(to + i, level_of(levels, word >> (lane_numbers() + (int)(i % per_word)) * (int)bits), stream);
+    }
+}
+
 typedef float block_value_fn(const uint8_t *block, size_t i);
 /* Returns false, having written nothing, if a scale of the block is not finite. */
 typedef bool block_decode_fn(const uint8_t *block, float *to, bool stream);

@@ -5,8 +5,6 @@
 #include "codec/simd/lookup.h"
 #include "codec/stages/codes.h"
 
-typedef uint64_t u64x2 __attribute__((vector_size(16)));
-
 /* The LANES codes that start at code `first`, of 1, 2, 4, 6 or 8 bits. Reads only the sixteen codes around them. */
 INLINE vi32 load_codes(const uint8_t *bytes, size_t first, int bits) {
     if (bits == 8) return load_u8_widened(bytes + first);
@@ -20,7 +18,6 @@ INLINE vi32 load_codes(const uint8_t *bytes, size_t first, int bits) {
 
 /* Packs sixteen codes of 1, 2, 4 or 6 bits into 2 * bits bytes. */
 INLINE void store_sixteen_codes(uint8_t *to, u8x16 codes, int bits) {
-    typedef uint32_t u32x4 __attribute__((vector_size(16)));
     if (bits == 1) {
         ingot_store_u16(to, (uint16_t)bytes_set(shift_bytes_up(codes, 7)));
         return;

@@ -44,6 +44,36 @@ INLINE vi32 fold_runs(const float *values, size_t length, int32_t mask, vi32 (*c
     return fold_each(partial, combine);
 }
 
+/* Of LANES runs of `length` values. NaN if the run has one. */
+INLINE vf32 largest_magnitudes(const float *values, size_t length) {
+    return (vf32)fold_runs(values, length, F32_MAGNITUDE_MASK, i32_max);
+}
+
+/* Replaces each lane of `found` that is in `lanes` with the first value of its run that has the same magnitude. */
+static inline void take_first_of_magnitude(const float *values, size_t length, unsigned lanes, float *found) {
+    for (; lanes; lanes &= lanes - 1) {
+        const size_t k = (size_t)__builtin_ctz(lanes);
+        const float *value = values + k * length;
+        while ((ingot_load_u32(value) ^ ingot_bits_of_f32(found[k])) & F32_MAGNITUDE_MASK) value++;
+        found[k] = ingot_load_f32(value);
+    }
+}
+
+/* For rules that choose between two opposite values by their order. That is rarely needed, and so is not vectorised. */
+INLINE vf32 first_of_magnitude(const float *values, size_t length, vi32 needed, vf32 candidates) {
+    if (__builtin_expect(!lanes_set(needed), 1)) return candidates;
+    float found[LANES];
+    store_f32(found, candidates);
+    take_first_of_magnitude(values, length, lanes_set(needed), found);
+    return load_f32(found);
+}
+
+/* Of each of LANES runs, the first value that has the largest magnitude; +0 if all are zero. */
+INLINE vf32 first_peaks(const float *values, size_t length) {
+    const reach extent = reach_from(fold_runs(values, length, -1, i32_max), fold_runs(values, length, -1, u32_max));
+    return first_of_magnitude(values, length, (extent.above == extent.below) & (extent.above != 0), peak_of(extent));
+}
+
 /* A bit for each lane that is NaN or would be infinite as an F16. */
 INLINE unsigned lanes_beyond_f16(vf32 scales) {
     return lanes_set(magnitude_bits(scales) >= (vi32)f32_all(F16_OVERFLOWS_AT));
