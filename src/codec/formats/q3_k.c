@@ -14,7 +14,6 @@ static const code_plane planes[] = {{Q3_K_LOW_BITS_AT, 32, 0, 2}, {0, 32, 2, 1}}
 #define LOW_TWO_BITS 0x03030303U
 
 INLINE bool q3_k_decode_block(const uint8_t *block, float *to, bool stream) {
-    typedef uint32_t u32x4 __attribute__((vector_size(16)));
     if (!f16_is_finite(u16_at(block + Q3_K_D_AT))) return false;
     uint32_t words[3];
     memcpy(words, block + Q3_K_SCALES_AT, sizeof words);
