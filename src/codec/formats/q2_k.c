@@ -20,7 +20,7 @@ INLINE bool q2_k_decode_block(const uint8_t *block, float *to, bool stream) {
     return true;
 }
 
-static const affine_format format = {{GROUPS, GROUP_VALUES, false}, TOP_CODE, TOP_SCALE, 1};
+static const affine_format format = {{GROUPS, GROUP_VALUES, false}, TOP_CODE, TOP_SCALE, 1, 0.04F};
 
 static const affine_trial q2_plain_trials[] = {
     {{0, 0, 0, 0}, {51, 51, 51, 51}},

@@ -13,8 +13,8 @@ typedef struct {
 } variant;
 
 static const variant q4 = {
-    {{GROUPS, GROUP_VALUES, false}, Q4_TOP_CODE, TOP_SCALE, 2}, Q4_K_BYTES, 1, {{Q4_K_NIBBLES_AT, 32, 0, 4}}};
-static const variant q5 = {{{GROUPS, GROUP_VALUES, false}, Q5_TOP_CODE, TOP_SCALE, 2},
+    {{GROUPS, GROUP_VALUES, false}, Q4_TOP_CODE, TOP_SCALE, 2, 1}, Q4_K_BYTES, 1, {{Q4_K_NIBBLES_AT, 32, 0, 4}}};
+static const variant q5 = {{{GROUPS, GROUP_VALUES, false}, Q5_TOP_CODE, TOP_SCALE, 2, 1},
                            Q5_K_BYTES,
                            2,
                            {{Q5_K_NIBBLES_AT, 32, 0, 4}, {Q5_K_FIFTH_BITS_AT, 32, 4, 1}}};

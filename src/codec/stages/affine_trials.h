@@ -7,17 +7,14 @@
 
 #include "codec/stages/groups.h"
 
-enum {
-    LAST_POSITION = 1920,                        /* A group's range runs from position 0 to here. */
-    TOP_AFFINE_WEIGHT = 2047,                    /* So that 16 weights add up within 16 bits. */
-    TOP_PLAIN_AFFINE_WEIGHT = 2 * LAST_POSITION, /* Before its shift. */
-};
+enum { LAST_POSITION = 1920 }; /* A group's range runs from position 0 to here. */
 
 typedef struct {
     block_shape shape;
     int top_code;
-    int top_scale; /* Of offsets too. Unused by lone groups, whose step and offset are F16 and of either sign. */
-    float spread;  /* See weigh_by_importance(). */
+    int top_scale;   /* Of offsets too. Unused by lone groups, whose step and offset are F16 and of either sign. */
+    float spread;    /* See weigh_by_importance(). */
+    float rms_share; /* See weigh_plainly(). */
 } affine_format;
 
 /* Which roundings are worth trying depends on where zero, and so the bulk of a group, lies in its range. */
@@ -65,14 +62,16 @@ typedef struct {
     size_t lines; /* How many each group has. */
 } affine_block;
 
-/* weight = |x| + the group's root mean square, in so few bits that a lane's weight * code add up within 16. */
+/* weight = |x| + rms_share * the group's root mean square, in so few bits that a lane's weight * code add up within 16.
+ */
 INLINE void weigh_plainly(const affine_format *format, const group_extent *extent, affine_group *group, vi16 *weights) {
-    const int shift = format->top_code > 15 ? 6 : 5;
+    const int shift = format->top_code > 15 ? 6 : format->top_code > 3 ? 5 : 2;
     const vf32 last = f32_all(LAST_POSITION);
     const vf32 rms = f32_sqrt(extent->sum_squares * (1 / (float)format->shape.group_values));
     /* Zero lies past the last position if all values are negative. Weights are then nearly equal in any case. */
     const vi16 zero = to_fixed_twice(f32_min(group->zero_position, last));
-    const vi16 base = to_fixed_twice(f32_min(rms * group->positions_per_unit, last) + (float)(1 << (shift - 1)));
+    const vi16 base =
+        to_fixed_twice(f32_min(rms * format->rms_share * group->positions_per_unit, last) + (float)(1 << (shift - 1)));
     UNROLLED
     for (size_t i = 0; i < format->shape.group_values / 2; i++) {
         weights[i] = (vi16)(((vu16)i16_abs((vi16)((vu16)group->position[i] - (vu16)zero)) + (vu16)base) >> shift);
@@ -121,8 +120,10 @@ INLINE void sum_weights(const affine_format *format, affine_group *group) {
 INLINE uint32_t prepare_affine(const affine_format *format, const float *values, const float *importance,
                                affine_block *block) {
     const block_shape shape = format->shape;
-    /* Weight * code fits 16 bits, and so 32 of weight * code * position add up within 31. */
-    const int top_weight = format->top_code > 15 ? INT16_MAX / format->top_code : TOP_AFFINE_WEIGHT;
+    /* Weight * code fits 16 bits, and so 32 of weight * code * position add up within 31. Half a group's weights add
+     * up within 16. */
+    const int pairs = (int)shape.group_values / 2,
+              top_weight = INT16_MAX / (format->top_code > pairs ? format->top_code : pairs);
     const float per_scale = shape.lone ? 1 : 1 / (float)format->top_scale;
     measured_block measured;
     measure_block(values, shape, &measured);

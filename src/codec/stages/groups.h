@@ -2,6 +2,8 @@
 #ifndef INGOT_CODEC_STAGES_GROUPS_H
 #define INGOT_CODEC_STAGES_GROUPS_H
 
+#include <ingot/codec.h>
+
 #include "codec/stages/lanes.h"
 
 enum {
@@ -90,9 +92,11 @@ INLINE vf32 weigh_by_importance(const measured_block *block, const float *import
         if (spread > 0) exact[i] *= rough_sqrt(f32_fma(values[i], values[i], base));
         largest[i % 2] = f32_max(largest[i % 2], exact[i]);
     }
-    const vf32 unit = f32_max(largest[0], largest[1]), scale = (float)(top - 1) / unit;
+    const vf32 unit = f32_max(largest[0], largest[1]), scale = (float)top / unit;
     UNROLLED
-    for (size_t i = 0; i < shape.group_values; i += 2) weights[i / 2] = to_fixed_pair(exact + i, scale, f32_all(1));
+    for (size_t i = 0; i < shape.group_values; i += 2) {
+        weights[i / 2] = i16_max(to_fixed_pair(exact + i, scale, f32_all(0)), i16_all(1));
+    }
     return unit;
 }
 
@@ -108,6 +112,9 @@ INLINE void prefetch_next_batch(const float *batch, block_shape shape, size_t tr
 INLINE vf32 to_block_scale(vf32 ideal) {
     return f32_round_to_f16(f32_min(ideal + F16_LEAST / 2, f32_all(F16_LARGEST)));
 }
+
+/* A format has a plan for each effort, without importance and then with it. */
+enum { EFFORTS = INGOT_EFFORT_BEST + 1 };
 
 /* An array, as a pointer and a count. */
 #define TABLE(array) (array), sizeof(array) / sizeof *(array)

@@ -9,7 +9,7 @@
 #include "codec/simd/lookup.h"
 #include "codec/stages/scale_trials.h"
 
-enum { IQ4_GROUP_VALUES = 32, IQ4_GROUP_PAIRS = IQ4_GROUP_VALUES / 2 };
+enum { IQ4_GROUP_VALUES = 32, IQ4_GROUP_PAIRS = IQ4_GROUP_VALUES / 2, IQ4_TOP_WEIGHT = 2047 };
 
 #define IQ4_FINENESS (25.0F / 24)
 
@@ -46,7 +46,7 @@ INLINE void iq4_prepare_group(scaled_group *group) {
     UNROLLED
     for (size_t i = 0; i < IQ4_GROUP_PAIRS; i++) {
         group->weighted_position[i] =
-            i16_mul_round((vi16)((vu16)group->weight[i] << 5), (vi16)((vu16)group->position[i] << 4));
+            i16_mul_round((vi16)((vu16)group->weight[i] << 4), (vi16)((vu16)group->position[i] << 4));
     }
 }
 
@@ -67,7 +67,7 @@ INLINE level_sums iq4_sum_levels(const scaled_group *group, vi16 gain) {
     return sums;
 }
 
-static const level_table iq4_table = {iq4_prepare_group, iq4_sum_levels, IQ4_FINENESS, 64};
+static const level_table iq4_table = {iq4_prepare_group, iq4_sum_levels, IQ4_FINENESS, IQ4_TOP_WEIGHT, 128};
 
 /* The nibble pairs of two neighbouring groups. A slope is iq4_slope() of the group's step. */
 INLINE void iq4_round_two_groups(const float *values, const float slopes[2], u8x16 pairs[2]) {

@@ -41,6 +41,7 @@ typedef struct {
     /* Rounds position * gain / 2^15, which is in units of 1 / `fineness` of a level. */
     level_sums (*sum)(const scaled_group *group, vi16 gain);
     float fineness;
+    int top_weight;
     float position_unit; /* What 1 stands for in `level_position`. */
 } level_table;
 
@@ -59,9 +60,6 @@ typedef struct {
     float weight_floor;
 } scale_trials;
 
-/* Weight * level fits 16 bits, as does 32 * weight. */
-enum { TOP_SCALED_WEIGHT = 1023 };
-
 INLINE void weigh_by_squares(const scaled_format *format, float floor, scaled_group *group) {
     const vu16 least = (vu16)i16_all((int16_t)(floor * 511));
     UNROLLED
@@ -76,6 +74,7 @@ INLINE void weigh_by_squares(const scaled_format *format, float floor, scaled_gr
 INLINE uint32_t prepare_scaled(const scaled_format *format, const scale_trials *trials, const float *values,
                                const float *importance, scaled_block *block) {
     const block_shape shape = format->shape;
+    const int top_weight = format->table ? format->table->top_weight : INT16_MAX / format->reach;
     measured_block measured;
     measure_block(values, shape, &measured);
     uint32_t refused = 0;
@@ -96,7 +95,7 @@ INLINE uint32_t prepare_scaled(const scaled_format *format, const scale_trials *
         }
         if (importance) {
             group->weight_unit =
-                weigh_by_importance(&measured, importance, shape, g, format->spread, TOP_SCALED_WEIGHT, group->weight);
+                weigh_by_importance(&measured, importance, shape, g, format->spread, top_weight, group->weight);
         } else {
             weigh_by_squares(format, trials->weight_floor, group);
         }

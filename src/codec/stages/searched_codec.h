@@ -5,9 +5,7 @@
 
 #include "codec/batch.h"
 #include "codec/stages/decode.h"
-
-/* A format has a plan for each effort, without importance and then with it. */
-enum { EFFORTS = INGOT_EFFORT_BEST + 1 };
+#include "codec/stages/groups.h"
 
 #define DEFINE_SEARCHED_CODEC(name, block_values, block_bytes, batch_blocks, lowest, highest)                      \
     static void name##_decode(const uint8_t *src, float *dst, size_t count) {                                      \
