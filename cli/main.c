@@ -1,5 +1,67 @@
-#include <stdio.h>
+/* Choosing the command. */
+#include <errno.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/resource.h>
 
-#include <ingot/ingot.h>
+#include "command.h"
+#include "print.h"
 
-int main(void) { return puts(ingot_version()) < 0; }
+extern const cli_command cli_convert_command, cli_dtypes_command, cli_inspect_command;
+
+static const cli_command *const commands[] = {
+    &cli_convert_command,
+    &cli_inspect_command,
+    &cli_dtypes_command,
+    NULL,
+};
+
+static void print_help(void) {
+    puts("Usage: ingot COMMAND [arguments] [options]\n\nConverts, quantizes and examines model files.\n\nCommands:");
+    for (const cli_command *const *command = commands; *command; command++)
+        printf("  %-10s %s\n", (*command)->name, (*command)->summary);
+    puts("\n'ingot COMMAND --help' gives a command's options and examples, and 'ingot --version' the version.\n"
+         "The exit status is 0 for success, 1 for a failure and 2 for wrong usage.");
+}
+
+static int run_command(const char *name, int count, char **words) {
+    const char *nearest = NULL;
+    for (const cli_command *const *command = commands; *command; command++) {
+        if (strcmp(name, (*command)->name) == 0) return cli_run(*command, count, words);
+        cli_consider_spelling(name, (*command)->name, &nearest);
+    }
+    return nearest ? cli_usage_error(NULL, "unknown command '%s'; did you mean '%s'?", name, nearest)
+                   : cli_usage_error(NULL, "unknown command '%s'", name);
+}
+
+static int dispatch(int count, char **words) {
+    if (count == 0) return cli_usage_error(NULL, "usage: ingot COMMAND [arguments] [options]");
+    if (!ingot_isa()) return cli_usage_error(NULL, "INGOT_ISA must be portable, avx2, avx512 or neon");
+    if (strcmp(words[0], "help") == 0 && count > 1) return run_command(words[1], 1, (char *[]){"--help"});
+    if (strcmp(words[0], "help") == 0 || strcmp(words[0], "--help") == 0 || strcmp(words[0], "-h") == 0) {
+        print_help();
+    } else if (strcmp(words[0], "--version") == 0) {
+        printf("ingot %s (%s)\n", ingot_version(), ingot_isa());
+    } else {
+        return run_command(words[0], count - 1, words + 1);
+    }
+    return EXIT_OK;
+}
+
+/* Every shard of a model is held open, and a large one has more than the usual soft limit. */
+static void allow_many_files(void) {
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_NOFILE, &limit) != 0) return;
+    limit.rlim_cur = limit.rlim_max;
+    setrlimit(RLIMIT_NOFILE, &limit);
+}
+
+int main(int count, char **words) {
+    setvbuf(stderr, NULL, _IOLBF, BUFSIZ);
+    signal(SIGXFSZ, SIG_IGN); /* A limit on file size is then an error that can be named. */
+    allow_many_files();
+    const int status = dispatch(count > 0 ? count - 1 : 0, words + 1);
+    if (fflush(stdout) == 0 && !ferror(stdout)) return status;
+    cli_complain("cannot write the result: %s", strerror(errno));
+    return EXIT_FAILED;
+}

@@ -15,7 +15,7 @@ void ingot_error_set_os(ingot_error *err, ingot_status status, int os_error, con
 void ingot_error_locate(ingot_error *err, const char *kind, const char *name);
 
 /* A macro, so that compilers and analysers see which status comes back. */
-#define ingot_fail(err, status, ...) (ingot_error_set(err, status, __VA_ARGS__), (status))
+#define ingot_fail(err, status, ...) (ingot_error_set(err, status, __VA_ARGS__), (ingot_status)(status))
 #define ingot_fail_memory(err) ingot_fail(err, INGOT_ERR_NO_MEMORY, "out of memory")
 
 /* "ACTION: what errno says". */

@@ -1,5 +1,6 @@
 #include "base/file.h"
 
+#include <dirent.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <stdlib.h>
@@ -7,6 +8,7 @@
 #include <unistd.h>
 
 #include "base/error.h"
+#include "base/memory.h"
 #include "base/text.h"
 
 ingot_status ingot_file_open(const char *path, int *fd, struct stat *info, ingot_error *err) {
@@ -111,4 +113,36 @@ ingot_status ingot_file_load_text(const char *path, size_t limit, char **out, si
     }
     text[*length] = '\0';
     return INGOT_OK;
+}
+
+static int compare_names(const void *a, const void *b) { return strcmp(*(char *const *)a, *(char *const *)b); }
+
+static ingot_status read_names(DIR *folder, char ***names, size_t *count, ingot_error *err) {
+    for (size_t capacity = 0;;) {
+        errno = 0;
+        const struct dirent *entry = readdir(folder);
+        if (!entry) return errno ? ingot_fail_os(err, errno, "cannot read") : INGOT_OK;
+        if (entry->d_name[0] == '.') continue;
+        char **grown = ingot_grow(*names, &capacity, *count + 1, sizeof *grown);
+        if (grown) *names = grown;
+        if (!grown || !(grown[*count] = strdup(entry->d_name))) return ingot_fail_memory(err);
+        ++*count;
+    }
+}
+
+ingot_status ingot_folder_list(const char *folder, char ***names, size_t *count, ingot_error *err) {
+    *names = NULL;
+    *count = 0;
+    DIR *open_folder = opendir(folder);
+    if (!open_folder) return ingot_in_file(folder, ingot_fail_os(err, errno, "cannot open"), err);
+    const ingot_status status = read_names(open_folder, names, count, err);
+    closedir(open_folder);
+    if (status != INGOT_OK) ingot_folder_list_free(*names, *count);
+    if (status == INGOT_OK && *count > 0) qsort(*names, *count, sizeof **names, compare_names);
+    return ingot_in_file(folder, status, err);
+}
+
+void ingot_folder_list_free(char **names, size_t count) {
+    for (size_t i = 0; i < count; i++) free(names[i]);
+    free(names);
 }

@@ -23,4 +23,8 @@ ingot_status ingot_file_load(const char *path, size_t limit, char **out, size_t 
 /* The same for text, which may be empty. It loses any byte-order mark, and CRLF becomes LF. */
 ingot_status ingot_file_load_text(const char *path, size_t limit, char **out, size_t *length, ingot_error *err);
 
+/* The names in a folder, in byte order, without hidden ones. Errors name the folder. */
+ingot_status ingot_folder_list(const char *folder, char ***names, size_t *count, ingot_error *err);
+void ingot_folder_list_free(char **names, size_t count);
+
 #endif

@@ -1,0 +1,52 @@
+/* What a command is made of: its options, its help and its function. Each has a file, and a row in main.c. */
+#ifndef INGOT_CLI_COMMAND_H
+#define INGOT_CLI_COMMAND_H
+
+#include <ingot/convert.h>
+
+enum { EXIT_OK = 0, EXIT_FAILED = 1, EXIT_USAGE = 2 };
+
+typedef struct {
+    const char *name;  /* With its dashes. */
+    const char *value; /* What its value is called. NULL for a flag. */
+    const char *help;
+} cli_option;
+
+/* A command line, sorted out. Options go anywhere, as "--name value" or "--name=value", and "--" ends them. */
+typedef struct {
+    const struct cli_command *command;
+    const char **operands;
+    size_t operand_count;
+    const char ***values; /* For each of the command's options: what it was given, ending in NULL. */
+} cli_arguments;
+
+typedef struct cli_command {
+    const char *name;
+    const char *operands; /* As the help shows them. */
+    size_t least_operands, most_operands;
+    const char *summary;
+    const char *details;       /* Paragraphs and examples for its help. */
+    const cli_option *options; /* They end with an empty one. */
+    int (*run)(const cli_arguments *arguments);
+} cli_command;
+
+/* `words` are those after the command's name. Returns the exit status. */
+int cli_run(const cli_command *command, int count, char **words);
+void cli_print_help(const cli_command *command);
+
+/* `option` is an index into the command's options. */
+bool cli_flag(const cli_arguments *arguments, size_t option);
+const char *cli_value(const cli_arguments *arguments, size_t option); /* The last one given, or NULL. */
+const char *const *cli_values(const cli_arguments *arguments, size_t option);
+
+/* These leave `*out` alone if the option is absent. If it is malformed they say so and return false. */
+bool cli_count(const cli_arguments *arguments, size_t option, size_t *out);  /* At least 1. */
+bool cli_size(const cli_arguments *arguments, size_t option, uint64_t *out); /* Such as 500M, 4GB or 1.5GiB. */
+
+/* Prints one line that points to the help, and returns EXIT_USAGE. `command` may be NULL. */
+__attribute__((format(printf, 2, 3))) int cli_usage_error(const cli_command *command, const char *format, ...);
+
+/* Keeps the candidate that is nearest to a mistyped word, if any is near. Start `*best` from NULL. */
+void cli_consider_spelling(const char *typed, const char *candidate, const char **best);
+
+#endif

@@ -1,0 +1,90 @@
+/* ingot convert */
+#include <strings.h>
+
+#include "command.h"
+#include "conversion.h"
+
+enum {
+    TYPE,
+    TENSOR_TYPE,
+    EFFORT,
+    STRICT,
+    SATURATE,
+    INCLUDE,
+    EXCLUDE,
+    RENAME,
+    RAW,
+    SPLIT_MAX_SIZE,
+    PARTS,
+    PART,
+    THREADS,
+    DRY_RUN,
+    JSON,
+    FORCE,
+    OPTION_COUNT
+};
+
+static const cli_option options[OPTION_COUNT + 1] = {
+    [TYPE] = {"--type", "T", "the type for the weights, such as Q4_K, Q8_0 or F16"},
+    [TENSOR_TYPE] = {"--tensor-type", "REGEX=T", "another type for some tensors; the first match wins"},
+    [EFFORT] = {"--effort", "best", "search more widely: less error, in several times the time"},
+    [STRICT] = {"--strict", NULL, "fail if a tensor's rows do not fit the type's block"},
+    [SATURATE] = {"--saturate", NULL, "clamp values that are too large for their new type"},
+    [INCLUDE] = {"--include", "REGEX", "write only the tensors that match"},
+    [EXCLUDE] = {"--exclude", "REGEX", "leave out the tensors that match"},
+    [RENAME] = {"--rename", "REGEX=NEW", "replace each match in a name; $1 or \\1 is a group"},
+    [RAW] = {"--raw", NULL, "copy a quantized checkpoint's stored components"},
+    [SPLIT_MAX_SIZE] = {"--split-max-size", "SIZE", "write shards of at most this size, such as 500M or 4G"},
+    [PARTS] = {"--parts", "N", "write N shards, balanced by size"},
+    [PART] = {"--part", "K", "of those, write only shard K, from 1"},
+    [THREADS] = {"--threads", "N", "how many threads to use; by default one per CPU"},
+    [DRY_RUN] = {"--dry-run", NULL, "show each tensor's type and the exact size, and write nothing"},
+    [JSON] = {"--json", NULL, "print the result as JSON"},
+    [FORCE] = {"--force", NULL, "replace files that exist"},
+};
+
+static bool read_effort(const cli_arguments *arguments, ingot_effort *out) {
+    const char *effort = cli_value(arguments, EFFORT);
+    *out = effort && strcasecmp(effort, "best") == 0 ? INGOT_EFFORT_BEST : INGOT_EFFORT_DEFAULT;
+    if (!effort || *out == INGOT_EFFORT_BEST || strcasecmp(effort, "default") == 0) return true;
+    cli_usage_error(arguments->command, "--effort is 'default' or 'best', not '%s'", effort);
+    return false;
+}
+
+static int run(const cli_arguments *arguments) {
+    ingot_convert_options chosen = {
+        .struct_size = sizeof chosen,
+        .type = cli_value(arguments, TYPE),
+        .tensor_types = cli_values(arguments, TENSOR_TYPE),
+        .include = cli_values(arguments, INCLUDE),
+        .exclude = cli_values(arguments, EXCLUDE),
+        .rename = cli_values(arguments, RENAME),
+        .raw = cli_flag(arguments, RAW),
+        .strict = cli_flag(arguments, STRICT),
+        .saturate = cli_flag(arguments, SATURATE),
+        .force = cli_flag(arguments, FORCE),
+    };
+    if (!read_effort(arguments, &chosen.effort) || !cli_size(arguments, SPLIT_MAX_SIZE, &chosen.split_max_size) ||
+        !cli_count(arguments, PARTS, &chosen.parts) || !cli_count(arguments, PART, &chosen.part) ||
+        !cli_count(arguments, THREADS, &chosen.threads)) {
+        return EXIT_USAGE;
+    }
+    return cli_convert(arguments->operands[0], arguments->operands[1], chosen, cli_flag(arguments, DRY_RUN),
+                       cli_flag(arguments, JSON));
+}
+
+const cli_command cli_convert_command = {
+    .name = "convert",
+    .operands = "IN OUT",
+    .least_operands = 2,
+    .most_operands = 2,
+    .summary = "Write a model in another container or type",
+    .details = "IN is a file, a shard, a shard index or a model folder. OUT's extension picks the container;\n"
+               "a trailing / or an existing folder means a Hugging Face folder.\n\n"
+               "Examples:\n"
+               "  ingot convert model.safetensors model.gguf --type Q4_K\n"
+               "  ingot convert model.gguf model.safetensors --type BF16\n"
+               "  ingot convert model.gguf small.gguf --type Q4_K --tensor-type 'attn_v=Q6_K'\n",
+    .options = options,
+    .run = run,
+};

@@ -1,0 +1,73 @@
+#include "summary.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "print.h"
+
+const char *cli_type_name(const ingot_tensor_info *info) {
+    return info->unknown_type ? "unknown" : info->scheme ? info->scheme : ingot_dtype_name(info->dtype);
+}
+
+static void count_in(cli_total *total, const ingot_tensor_info *info) {
+    uint64_t values = 1;
+    for (size_t k = 0; k < info->rank; k++) values *= info->shape[k];
+    total->tensors++;
+    if (info->unknown_type) return; /* Its size is not known, so it would spoil the bits per weight. */
+    total->values += values;
+    total->bytes += info->bytes;
+}
+
+static void widen(size_t *width, const char *text) {
+    enum { WIDEST_COLUMN = 64 };
+    const size_t length = strnlen(text, WIDEST_COLUMN);
+    if (length > *width) *width = length;
+}
+
+void cli_summary_add(cli_summary *summary, const ingot_tensor_info *info) {
+    const char *type = cli_type_name(info);
+    size_t i = 0;
+    while (i < summary->type_count && strcmp(summary->types[i].name, type) != 0) i++;
+    if (i == summary->type_count && i < CLI_MOST_TYPES) summary->types[summary->type_count++].name = type;
+    if (i < CLI_MOST_TYPES) count_in(&summary->types[i], info);
+    count_in(&summary->all, info);
+    widen(&summary->name_width, info->name);
+    widen(&summary->type_width, type);
+}
+
+static int compare_by_size(const void *left, const void *right) {
+    const cli_total *a = left, *b = right;
+    return a->bytes != b->bytes ? (a->bytes < b->bytes) - (a->bytes > b->bytes) : strcmp(a->name, b->name);
+}
+
+void cli_summary_print(cli_summary *summary) {
+    const cli_total *all = &summary->all;
+    printf("%" PRIu64 " tensor%s, %s parameters, %s", all->tensors, all->tensors == 1 ? "" : "s",
+           cli_number_text(all->values).text, cli_bytes_text(all->bytes).text);
+    if (all->values > 0) printf(", %.2f bits per weight", 8 * (double)all->bytes / (double)all->values);
+    putchar('\n');
+    qsort(summary->types, summary->type_count, sizeof *summary->types, compare_by_size);
+    for (const cli_total *type = summary->types; type < summary->types + summary->type_count; type++) {
+        fputs("  ", stdout);
+        cli_print_padded(type->name, summary->type_width);
+        printf(" %6" PRIu64 " tensor%s %9s parameters %11s\n", type->tensors, type->tensors == 1 ? " " : "s",
+               cli_number_text(type->values).text, cli_bytes_text(type->bytes).text);
+    }
+}
+
+void cli_summary_print_row(const cli_summary *summary, const ingot_tensor_info *info) {
+    enum { SHAPE_WIDTH = 18 };
+    fputs("  ", stdout);
+    cli_print_padded(info->name, summary->name_width);
+    fputs("  ", stdout);
+    cli_print_padded(cli_type_name(info), summary->type_width);
+    int width = printf("  [");
+    for (size_t k = 0; k < info->rank; k++) width += printf("%s%" PRIu64, k > 0 ? ", " : "", info->shape[k]);
+    printf("]%*s ", width < SHAPE_WIDTH ? SHAPE_WIDTH - width : 0, "");
+    if (info->unknown_type) {
+        cli_print_string(stdout, info->unknown_type);
+    } else {
+        printf("%10s", cli_bytes_text(info->bytes).text);
+    }
+}

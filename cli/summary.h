@@ -1,0 +1,30 @@
+/* Tensors for people: one row each, and totals by type. */
+#ifndef INGOT_CLI_SUMMARY_H
+#define INGOT_CLI_SUMMARY_H
+
+#include <ingot/model.h>
+
+enum { CLI_MOST_TYPES = 128 };
+
+typedef struct {
+    const char *name;
+    uint64_t tensors, values, bytes;
+} cli_total;
+
+/* Start from zero. */
+typedef struct {
+    cli_total all, types[CLI_MOST_TYPES];
+    size_t type_count;
+    size_t name_width, type_width; /* Of the columns that rows need. */
+} cli_summary;
+
+/* Its scheme, its dtype or "unknown". */
+const char *cli_type_name(const ingot_tensor_info *info);
+
+void cli_summary_add(cli_summary *summary, const ingot_tensor_info *info);
+/* A line of totals, then one for each type, largest first. */
+void cli_summary_print(cli_summary *summary);
+/* Name, type, shape and size, with no end of line. */
+void cli_summary_print_row(const cli_summary *summary, const ingot_tensor_info *info);
+
+#endif

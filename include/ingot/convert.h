@@ -1,0 +1,68 @@
+/* Writing a model in any container and type. A plan settles every name, type and offset from headers alone; running
+ * it streams the weights through on several threads, in memory that does not grow with the model.
+ *
+ * Output appears whole or not at all. Its bytes do not depend on the thread count or the instruction set. */
+#ifndef INGOT_CONVERT_H
+#define INGOT_CONVERT_H
+
+#include <ingot/codec.h>
+#include <ingot/model.h>
+
+INGOT_BEGIN_DECLS
+
+/* Runs on the calling thread, with counts of input bytes. Returning false stops the work with INGOT_ERR_CANCELLED. */
+typedef bool (*ingot_progress_fn)(void *context, uint64_t done, uint64_t total);
+
+/* The fields are the options of `ingot convert`. Lists end with NULL, or are NULL. */
+typedef struct ingot_convert_options {
+    size_t struct_size;              /* sizeof(ingot_convert_options) */
+    const char *type;                /* The name of a dtype. NULL keeps every type. */
+    const char *const *tensor_types; /* "REGEX=TYPE", on the new names. The first match wins. */
+    const char *const *include;      /* If there are any patterns, only tensors that match one are written. */
+    const char *const *exclude;
+    const char *const *rename; /* "REGEX=NEW", applied in turn. */
+    ingot_effort effort;
+    bool raw;                /* For ingot_convert(), as in ingot_open_options. */
+    bool strict;             /* A width that does not fit the type's block is an error, not a fallback. */
+    bool saturate;           /* A value too large for its new type is clamped, not an error. */
+    bool force;              /* Replace files that exist. */
+    uint64_t split_max_size; /* Write shards of at most this many bytes. A larger tensor gets one to itself. */
+    size_t parts;            /* Or write this many shards, balanced by size. */
+    size_t part;             /* Of those, write only this one, counting from 1. */
+    size_t threads;          /* 0 for one per CPU. */
+    ingot_progress_fn progress;
+    void *progress_context;
+} ingot_convert_options;
+
+typedef struct ingot_plan ingot_plan;
+
+/* The extension of `path` picks the container. A trailing slash or an existing folder means a Hugging Face folder.
+ * The model must outlive the plan, unchanged; the options need not. Options that make no sense give
+ * INGOT_ERR_INVALID_ARGUMENT. */
+INGOT_API ingot_status ingot_plan_create(const ingot_model *model, const char *path,
+                                         const ingot_convert_options *options, ingot_plan **out, ingot_error *err);
+INGOT_API ingot_status ingot_plan_run(ingot_plan *plan, ingot_error *err);
+INGOT_API void ingot_plan_free(ingot_plan *plan); /* Takes NULL. */
+
+/* What the output will hold, in all its parts. Results belong to the plan, and are NULL past the end. */
+INGOT_API const char *ingot_plan_format(const ingot_plan *plan);
+INGOT_API size_t ingot_plan_tensor_count(const ingot_plan *plan);
+INGOT_API const ingot_tensor_info *ingot_plan_tensor_info(const ingot_plan *plan, size_t index);
+/* The tensor that one is made from. */
+INGOT_API const ingot_tensor_info *ingot_plan_source_info(const ingot_plan *plan, size_t index);
+/* Fallbacks with their reasons, and whatever else the user should know. */
+INGOT_API const ingot_notes *ingot_plan_notes(const ingot_plan *plan);
+
+/* The files that running it writes. Returns the path and, unless `size` is NULL, sets the exact size. */
+INGOT_API size_t ingot_plan_file_count(const ingot_plan *plan);
+INGOT_API const char *ingot_plan_file(const ingot_plan *plan, size_t index, uint64_t *size);
+
+/* Plan and run in one call, for callers who do not need the notes. */
+INGOT_API ingot_status ingot_model_save(const ingot_model *model, const char *path,
+                                        const ingot_convert_options *options, ingot_error *err);
+INGOT_API ingot_status ingot_convert(const char *input, const char *output, const ingot_convert_options *options,
+                                     ingot_error *err);
+
+INGOT_END_DECLS
+
+#endif

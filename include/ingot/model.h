@@ -1,0 +1,68 @@
+/* A model is metadata and named tensors: opened from files, or put together in memory.
+ *
+ * Several threads may read one model at once. Changing it needs sole use. */
+#ifndef INGOT_MODEL_H
+#define INGOT_MODEL_H
+
+#include <ingot/metadata.h>
+#include <ingot/notes.h>
+#include <ingot/tensor.h>
+
+INGOT_BEGIN_DECLS
+
+typedef struct ingot_model ingot_model;
+
+/* A tensor as a model or a plan lists it. Made only by the library, which may add fields at the end. */
+typedef struct ingot_tensor_info {
+    const char *name;
+    ingot_dtype dtype;
+    size_t rank;
+    const uint64_t *shape; /* Outermost first. */
+    uint64_t bytes;        /* As stored. */
+    /* NULL, or how the file names a type that ingot does not know. Then `dtype` and `bytes` mean nothing. */
+    const char *unknown_type;
+    /* NULL, or the quantized checkpoint scheme that it is stored in. Then `dtype` is that of its decoded values. */
+    const char *scheme;
+} ingot_tensor_info;
+
+typedef struct ingot_open_options {
+    size_t struct_size; /* sizeof(ingot_open_options) */
+    bool raw;           /* List the stored components of a quantized checkpoint, not the tensors that they encode. */
+} ingot_open_options;
+
+/* Opens a file, which is recognised by its content, or a shard, a shard index or a model folder. Any part of a set
+ * opens the whole set. Headers are read and checked; weights are read only when asked for. `options` may be NULL. */
+INGOT_API ingot_status ingot_model_open(const char *path, const ingot_open_options *options, ingot_model **out,
+                                        ingot_error *err);
+/* An empty model, to add to and save. */
+INGOT_API ingot_status ingot_model_create(ingot_model **out, ingot_error *err);
+/* Takes NULL. Tensors that the caller has retained stay valid. */
+INGOT_API void ingot_model_close(ingot_model *model);
+
+/* The container, such as "gguf" or "safetensors". NULL for a model made in memory. */
+INGOT_API const char *ingot_model_format(const ingot_model *model);
+/* These belong to the model. Changing the metadata changes no file. */
+INGOT_API ingot_metadata *ingot_model_metadata(ingot_model *model);
+INGOT_API const ingot_notes *ingot_model_notes(const ingot_model *model);
+
+INGOT_API size_t ingot_model_tensor_count(const ingot_model *model);
+/* In the file's order, and NULL past the end. It lasts until the model is changed or closed. */
+INGOT_API const ingot_tensor_info *ingot_model_tensor_info(const ingot_model *model, size_t index);
+INGOT_API bool ingot_model_find(const ingot_model *model, const char *name, size_t *index);
+
+/* The caller owns one reference to `*out`. A tensor of unknown type gives INGOT_ERR_UNSUPPORTED_DTYPE. */
+INGOT_API ingot_status ingot_model_tensor(const ingot_model *model, size_t index, ingot_tensor **out, ingot_error *err);
+/* The same by name, failing with INGOT_ERR_NOT_FOUND. */
+INGOT_API ingot_status ingot_model_get(const ingot_model *model, const char *name, ingot_tensor **out,
+                                       ingot_error *err);
+
+/* Adds a tensor at the end, and retains it. A name that is taken gives INGOT_ERR_EXISTS. */
+INGOT_API ingot_status ingot_model_add(ingot_model *model, const char *name, ingot_tensor *tensor, ingot_error *err);
+
+/* SHA-256, in hexadecimal, of a tensor's values as row-major little-endian F32. It is the same in any container and
+ * for any type that keeps the values. Complex tensors give INGOT_ERR_UNSUPPORTED_DTYPE. */
+INGOT_API ingot_status ingot_model_hash(const ingot_model *model, size_t index, char hex[65], ingot_error *err);
+
+INGOT_END_DECLS
+
+#endif

@@ -1,0 +1,25 @@
+/* What a call has to say besides its result. A list belongs to the model, plan or report that gave it. */
+#ifndef INGOT_NOTES_H
+#define INGOT_NOTES_H
+
+#include <ingot/api.h>
+
+INGOT_BEGIN_DECLS
+
+typedef enum ingot_severity { INGOT_NOTE_INFO = 0, INGOT_NOTE_WARNING = 1, INGOT_NOTE_ERROR = 2 } ingot_severity;
+
+/* Made only by the library, which may add fields at the end. */
+typedef struct ingot_note {
+    ingot_severity severity;
+    const char *tensor; /* The tensor that it is about, or NULL. The message does not repeat it. */
+    const char *message;
+} ingot_note;
+
+typedef struct ingot_notes ingot_notes;
+
+INGOT_API size_t ingot_notes_count(const ingot_notes *notes);
+INGOT_API const ingot_note *ingot_notes_at(const ingot_notes *notes, size_t index); /* NULL past the end. */
+
+INGOT_END_DECLS
+
+#endif

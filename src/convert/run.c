@@ -1,0 +1,73 @@
+/* Running a plan: stage every file, fill them, and publish them together. */
+#include "convert/run.h"
+
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/checked.h"
+#include "base/file.h"
+#include "base/path.h"
+#include "base/staged_file.h"
+#include "convert/stream.h"
+
+enum { COPY_BYTES = 1 << 18 };
+
+static ingot_status copy_piece(const ingot_piece *piece, int descriptor, uint8_t *chunk, ingot_error *err) {
+    const uint64_t size = ingot_buffer_size(piece->bytes);
+    for (uint64_t done = 0; done < size; done += COPY_BYTES) {
+        const size_t length = ingot_min(COPY_BYTES, size - done);
+        INGOT_TRY(ingot_buffer_read(piece->bytes, done, chunk, length, err));
+        INGOT_TRY(ingot_file_write_at(descriptor, piece->offset + done, chunk, length, err));
+    }
+    return INGOT_OK;
+}
+
+ingot_status ingot_write_pieces(const ingot_output_file *file, int descriptor, ingot_error *err) {
+    uint8_t *chunk = malloc(COPY_BYTES);
+    ingot_status status = chunk ? INGOT_OK : ingot_fail_memory(err);
+    for (size_t i = 0; status == INGOT_OK && i < file->piece_count; i++)
+        status = copy_piece(&file->pieces[i], descriptor, chunk, err);
+    free(chunk);
+    return ingot_in_file(file->path, status, err);
+}
+
+static ingot_status write_files(ingot_plan *plan, ingot_staged_file *staged, int *descriptors, ingot_error *err) {
+    ingot_output *output = &plan->output;
+    for (size_t i = 0; i < output->file_count; i++) descriptors[i] = -1;
+    for (size_t i = 0; i < plan->written_count; i++) {
+        const ingot_output_file *file = &output->files[plan->written[i]];
+        INGOT_TRY(ingot_staged_open(&staged[i], file->path, file->size, plan->force, err));
+        descriptors[plan->written[i]] = staged[i].fd;
+    }
+    INGOT_TRY(ingot_stream_tensors(plan, descriptors, err));
+    if (plan->container->finish) INGOT_TRY(ingot_in_file(output->path, plan->container->finish(output, err), err));
+    for (size_t i = 0; i < plan->written_count; i++)
+        INGOT_TRY(ingot_write_pieces(&output->files[plan->written[i]], staged[i].fd, err));
+    return ingot_staged_publish(staged, plan->written_count, err);
+}
+
+static ingot_status stage_and_write(ingot_plan *plan, ingot_error *err) {
+    ingot_staged_file *staged = calloc(plan->written_count, sizeof *staged);
+    int *descriptors = calloc(plan->output.file_count, sizeof *descriptors);
+    const ingot_status status =
+        staged && descriptors ? write_files(plan, staged, descriptors, err) : ingot_fail_memory(err);
+    for (size_t i = 0; staged && i < plan->written_count; i++) ingot_staged_close(&staged[i]);
+    free(descriptors);
+    free(staged);
+    return status;
+}
+
+ingot_status ingot_plan_run(ingot_plan *plan, ingot_error *err) {
+    INGOT_REQUIRE(plan, err);
+    const bool made_folder = plan->folder && mkdir(plan->folder, 0777) == 0;
+    if (plan->folder && !made_folder) {
+        const int cause = errno; /* Another process, writing another part, may have made it. */
+        if (!ingot_path_is_folder(plan->folder))
+            return ingot_in_file(plan->folder, ingot_fail_os(err, cause, "cannot create the folder"), err);
+    }
+    const ingot_status status = stage_and_write(plan, err);
+    /* Parts that other processes are staging in it have no names yet, so only a whole run may take it away. */
+    if (status != INGOT_OK && made_folder && plan->written_count == plan->output.file_count) rmdir(plan->folder);
+    return status;
+}

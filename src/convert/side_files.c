@@ -1,0 +1,53 @@
+/* The files beside a model's weights: its configuration, tokenizer and licence. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/checked.h"
+#include "base/file.h"
+#include "base/path.h"
+#include "base/text.h"
+#include "convert/plan.h"
+#include "format/safetensors/safetensors.h"
+
+static bool is_side_file(const char *name) {
+    static const char *const extensions[] = {".json", ".txt", ".model", ".jinja", ".tiktoken", ".md", ".py"};
+    if (ingot_path_has_extension(name, INGOT_SAFETENSORS_INDEX_SUFFIX)) return false;
+    for (size_t i = 0; i < INGOT_COUNT_OF(extensions); i++) {
+        if (ingot_path_has_extension(name, extensions[i])) return true;
+    }
+    return ingot_starts_with(name, "LICENSE") || ingot_starts_with(name, "NOTICE");
+}
+
+static bool is_written_already(const ingot_output *output, const char *name) {
+    for (size_t i = 0; i < output->file_count; i++) {
+        if (strcmp(ingot_path_name(output->files[i].path), name) == 0) return true;
+    }
+    return false;
+}
+
+static ingot_status copy_side_file(ingot_plan *plan, const char *from, const char *name, ingot_error *err) {
+    if (ingot_path_is_folder(from)) return INGOT_OK;
+    ingot_buffer *bytes;
+    INGOT_TRY(ingot_in_file(from, ingot_buffer_open_file(from, &bytes, err), err));
+    size_t file;
+    ingot_status status = ingot_output_add_file(&plan->output, ingot_path_join(plan->folder, name), 0, &file, err);
+    if (status == INGOT_OK) status = ingot_output_put_buffer(&plan->output, file, 0, bytes, err);
+    ingot_buffer_release(bytes);
+    return status;
+}
+
+ingot_status ingot_plan_add_side_files(ingot_plan *plan, ingot_error *err) {
+    if (!plan->folder || !plan->model->folder) return INGOT_OK;
+    char **names;
+    size_t count;
+    INGOT_TRY(ingot_folder_list(plan->model->folder, &names, &count, err));
+    ingot_status status = INGOT_OK;
+    for (size_t i = 0; status == INGOT_OK && i < count; i++) {
+        if (!is_side_file(names[i]) || is_written_already(&plan->output, names[i])) continue;
+        char *from = ingot_path_join(plan->model->folder, names[i]);
+        status = from ? copy_side_file(plan, from, names[i], err) : ingot_fail_memory(err);
+        free(from);
+    }
+    ingot_folder_list_free(names, count);
+    return status;
+}

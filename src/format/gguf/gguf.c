@@ -1,0 +1,47 @@
+#include "format/gguf/gguf.h"
+
+#include <string.h>
+
+#include "base/checked.h"
+#include "dtype/dtype.h"
+
+static bool recognises(const uint8_t *head, uint64_t size) {
+    return memcmp(head, INGOT_GGUF_MAGIC, ingot_min(size, strlen(INGOT_GGUF_MAGIC))) == 0;
+}
+
+static bool holds(ingot_dtype dtype) { return ingot_dtype_ggml_id(dtype) >= 0; }
+
+const ingot_container ingot_gguf = {
+    .name = "gguf",
+    .extension = ".gguf",
+    .recognises = recognises,
+    .read = ingot_gguf_read,
+    .holds = holds,
+    .lay_out = ingot_gguf_lay_out,
+    .part_overhead = ingot_gguf_part_overhead,
+    .tensor_overhead = ingot_gguf_tensor_overhead,
+};
+
+void ingot_ggml_check_tensor(const ingot_tensor_info *stored, ingot_notes *notes) {
+    const char *name = stored->name;
+    if (strlen(name) > INGOT_GGML_MAX_NAME)
+        ingot_warn(notes, name, "ggml cannot load a name longer than %d bytes", INGOT_GGML_MAX_NAME);
+    if (stored->rank > INGOT_GGML_MAX_RANK)
+        ingot_warn(notes, name, "ggml cannot load more than %d dimensions", INGOT_GGML_MAX_RANK);
+    if (stored->dtype == INGOT_DTYPE_Q2_0) ingot_warn(notes, name, "ggml from before July 2026 cannot load Q2_0");
+    bool has_empty_outer_axis = false;
+    for (size_t k = 0; k + 1 < stored->rank; k++) has_empty_outer_axis |= stored->shape[k] == 0;
+    if (has_empty_outer_axis)
+        ingot_warn(notes, name, "some releases of ggml cannot load a shape that is empty before its last dimension");
+}
+
+void ingot_ggml_check_metadata(const ingot_metadata *metadata, ingot_notes *notes) {
+    ingot_value value;
+    const char *key;
+    for (size_t i = 0; (key = ingot_metadata_at(metadata, i, &value)); i++) {
+        if (!*key) ingot_warn(notes, NULL, "ggml cannot load a metadata key that is empty");
+        if (value.type == INGOT_VALUE_ARRAY && value.as.array.type == INGOT_VALUE_ARRAY) {
+            ingot_warn(notes, NULL, "ggml cannot load the nested array of metadata key '%.200s'", key);
+        }
+    }
+}

@@ -1,0 +1,43 @@
+/* Metadata, as the containers see it. Start from zero. */
+#ifndef INGOT_FORMAT_METADATA_H
+#define INGOT_FORMAT_METADATA_H
+
+#include "base/name_index.h"
+#include "format/value.h"
+
+typedef struct {
+    char *key;
+    ingot_value_type type;
+    const uint8_t *encoded;
+    size_t size;
+    void *owned; /* `encoded`, unless that is borrowed. */
+} ingot_metadata_entry;
+
+struct ingot_metadata {
+    ingot_metadata_entry *entries;
+    size_t count, capacity;
+    ingot_name_index index;
+    void *header; /* Owned. The file's header, if entries borrow from it. */
+};
+
+/* Sets a key to an encoded value that must outlive the metadata. */
+ingot_status ingot_metadata_borrow(ingot_metadata *metadata, const char *key, size_t key_length, ingot_value_type type,
+                                   const uint8_t *encoded, size_t size, ingot_error *err);
+/* Sets a key to the encoded value in `encoded`, which is left empty whatever the result. */
+ingot_status ingot_metadata_adopt(ingot_metadata *metadata, const char *key, ingot_value_type type,
+                                  ingot_bytes *encoded, ingot_error *err);
+
+ingot_status ingot_metadata_set_text(ingot_metadata *metadata, const char *key, const char *text, size_t length,
+                                     ingot_error *err);
+/* `type` is an integer type. */
+ingot_status ingot_metadata_set_count(ingot_metadata *metadata, const char *key, ingot_value_type type, uint64_t count,
+                                      ingot_error *err);
+/* False if the key is absent, negative or not an integer. */
+bool ingot_metadata_get_count(const ingot_metadata *metadata, const char *key, uint64_t *out);
+
+/* For containers that hold only strings: appends a string as it is, and any other value as JSON. */
+void ingot_metadata_entry_as_text(const ingot_metadata_entry *entry, ingot_bytes *out);
+
+void ingot_metadata_free(ingot_metadata *metadata);
+
+#endif

@@ -1,0 +1,204 @@
+#include "format/model.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "base/checked.h"
+#include "base/memory.h"
+#include "format/container.h"
+
+ingot_status ingot_model_create(ingot_model **out, ingot_error *err) {
+    INGOT_REQUIRE(out, err);
+    *out = calloc(1, sizeof **out);
+    return *out ? INGOT_OK : ingot_fail_memory(err);
+}
+
+static void free_entry(ingot_entry *entry) {
+    free((char *)entry->info.name);
+    if (entry->info.unknown_type) free((uint64_t *)entry->info.shape);
+    free((char *)entry->info.unknown_type);
+    ingot_tensor_release(entry->tensor);
+}
+
+void ingot_model_close(ingot_model *model) {
+    if (!model) return;
+    if (model->remainder) model->free_remainder(model->remainder);
+    for (size_t i = 0; i < model->count; i++) free_entry(&model->entries[i]);
+    for (ingot_input *input = model->inputs, *next; input; input = next) {
+        next = input->next;
+        ingot_buffer_release(input->bytes);
+        free(input->path);
+        free(input);
+    }
+    ingot_metadata_free(&model->metadata);
+    ingot_name_index_free(&model->index);
+    ingot_notes_free(&model->notes);
+    free(model->entries);
+    free(model->path);
+    free(model->folder);
+    free(model);
+}
+
+ingot_status ingot_model_open_input(ingot_model *model, const char *path, const ingot_input **out, ingot_error *err) {
+    ingot_input *input = calloc(1, sizeof *input);
+    if (!input) return ingot_fail_memory(err);
+    input->next = model->inputs;
+    model->inputs = input;
+    input->path = strdup(path);
+    if (!input->path) return ingot_fail_memory(err);
+    INGOT_TRY(ingot_in_file(path, ingot_buffer_open_file(path, &input->bytes, err), err));
+    struct stat info;
+    if (stat(path, &info) != 0) return ingot_in_file(path, ingot_fail_os(err, errno, "cannot open"), err);
+    input->device = info.st_dev;
+    input->inode = info.st_ino;
+    *out = input;
+    return INGOT_OK;
+}
+
+bool ingot_model_reads(const ingot_model *model, const char *path) {
+    struct stat info;
+    if (stat(path, &info) != 0) return false;
+    for (const ingot_input *input = model->inputs; input; input = input->next) {
+        if (input->device == info.st_dev && input->inode == info.st_ino) return true;
+    }
+    return false;
+}
+
+ingot_status ingot_model_reserve(ingot_model *model, uint64_t count, ingot_error *err) {
+    if (count > INGOT_MAX_TENSORS) {
+        return ingot_fail(err, INGOT_ERR_LIMIT_EXCEEDED, "%" PRIu64 " tensors are past the limit of %d", count,
+                          INGOT_MAX_TENSORS);
+    }
+    ingot_entry *entries = ingot_grow(model->entries, &model->capacity, count, sizeof *entries);
+    if (entries) model->entries = entries;
+    return entries && ingot_name_index_reserve(&model->index, count) ? INGOT_OK : ingot_fail_memory(err);
+}
+
+/* The model owns the entry if this succeeds. */
+static ingot_status append(ingot_model *model, const ingot_entry *entry, size_t name_length, ingot_error *err) {
+    const char *name = entry->info.name;
+    if (!name) return ingot_fail_memory(err);
+    if (strlen(name) != name_length)
+        return ingot_in_tensor(name, ingot_fail(err, INGOT_ERR_BAD_FILE, "its name goes on past a NUL byte"), err);
+    INGOT_TRY(ingot_model_reserve(model, model->count + 1, err));
+    if (ingot_name_index_add(&model->index, name, name_length, model->count) != model->count) {
+        return ingot_in_tensor(name, ingot_fail(err, INGOT_ERR_BAD_FILE, "duplicate name"), err);
+    }
+    model->entries[model->count++] = *entry;
+    return INGOT_OK;
+}
+
+ingot_status ingot_model_adopt(ingot_model *model, const char *name, size_t length, ingot_tensor *tensor,
+                               const char *file, ingot_error *err) {
+    ingot_entry entry = {.tensor = tensor, .file = file};
+    entry.info = (ingot_tensor_info){.name = ingot_copy_text(name, length),
+                                     .dtype = ingot_tensor_dtype(tensor),
+                                     .rank = ingot_tensor_rank(tensor),
+                                     .shape = ingot_tensor_shape(tensor),
+                                     .bytes = ingot_tensor_bytes(tensor)};
+    const ingot_status status = append(model, &entry, length, err);
+    if (status != INGOT_OK) free_entry(&entry);
+    return status;
+}
+
+ingot_status ingot_model_add_unknown(ingot_model *model, const char *name, size_t length, const char *type,
+                                     const uint64_t *shape, size_t rank, const char *file, ingot_error *err) {
+    ingot_entry entry = {.info = {.rank = rank, .unknown_type = strdup(type)}, .file = file};
+    if (!entry.info.unknown_type) return ingot_fail_memory(err);
+    entry.info.name = ingot_copy_text(name, length);
+    entry.info.shape = (void *)ingot_copy_text((const char *)shape, rank * sizeof *shape);
+    const ingot_status status = entry.info.shape ? append(model, &entry, length, err) : ingot_fail_memory(err);
+    if (status != INGOT_OK) free_entry(&entry);
+    return status;
+}
+
+ingot_status ingot_model_absorb(ingot_model *model, ingot_model *part, ingot_error *err) {
+    ingot_input **last = &part->inputs;
+    while (*last) last = &(*last)->next;
+    *last = model->inputs;
+    model->inputs = part->inputs;
+    part->inputs = NULL;
+    ingot_notes_add_all(&model->notes, &part->notes);
+    for (size_t i = 0; i < part->count; i++) {
+        INGOT_TRY(append(model, &part->entries[i], strlen(part->entries[i].info.name), err));
+        part->entries[i] = (ingot_entry){0};
+    }
+    return INGOT_OK;
+}
+
+ingot_status ingot_model_add(ingot_model *model, const char *name, ingot_tensor *tensor, ingot_error *err) {
+    INGOT_REQUIRE(model && name && tensor, err);
+    if (ingot_model_entry(model, name))
+        return ingot_in_tensor(name, ingot_fail(err, INGOT_ERR_EXISTS, "the model has one already"), err);
+    return ingot_model_adopt(model, name, strlen(name), ingot_tensor_retain(tensor), NULL, err);
+}
+
+const char *ingot_model_format(const ingot_model *model) {
+    return model && model->container ? model->container->name : NULL;
+}
+ingot_metadata *ingot_model_metadata(ingot_model *model) { return model ? &model->metadata : NULL; }
+const ingot_notes *ingot_model_notes(const ingot_model *model) { return model ? &model->notes : NULL; }
+size_t ingot_model_tensor_count(const ingot_model *model) { return model ? model->count : 0; }
+
+const ingot_tensor_info *ingot_model_tensor_info(const ingot_model *model, size_t index) {
+    return index < ingot_model_tensor_count(model) ? &model->entries[index].info : NULL;
+}
+
+bool ingot_model_find(const ingot_model *model, const char *name, size_t *index) {
+    const size_t found = model && name ? ingot_name_index_find(&model->index, name, strlen(name)) : INGOT_NO_INDEX;
+    if (found != INGOT_NO_INDEX && index) *index = found;
+    return found != INGOT_NO_INDEX;
+}
+
+const ingot_entry *ingot_model_entry(const ingot_model *model, const char *name) {
+    size_t index;
+    return ingot_model_find(model, name, &index) ? &model->entries[index] : NULL;
+}
+
+ingot_status ingot_in_entry(const ingot_entry *entry, ingot_status status, ingot_error *err) {
+    return ingot_in_file(entry->file, ingot_in_tensor(entry->info.name, status, err), err);
+}
+
+ingot_status ingot_entry_check_known(const ingot_entry *entry, ingot_error *err) {
+    if (entry->tensor) return INGOT_OK;
+    return ingot_in_entry(
+        entry, ingot_fail(err, INGOT_ERR_UNSUPPORTED_DTYPE, "unknown type: %s", entry->info.unknown_type), err);
+}
+
+ingot_status ingot_model_tensor(const ingot_model *model, size_t index, ingot_tensor **out, ingot_error *err) {
+    INGOT_REQUIRE(model && out, err);
+    *out = NULL;
+    if (index >= model->count) {
+        return ingot_fail(err, INGOT_ERR_INDEX_OUT_OF_BOUNDS, "there is no tensor %zu in a model of %zu", index,
+                          model->count);
+    }
+    INGOT_TRY(ingot_entry_check_known(&model->entries[index], err));
+    *out = ingot_tensor_retain(model->entries[index].tensor);
+    return INGOT_OK;
+}
+
+ingot_status ingot_model_get(const ingot_model *model, const char *name, ingot_tensor **out, ingot_error *err) {
+    INGOT_REQUIRE(model && name && out, err);
+    *out = NULL;
+    size_t index;
+    if (ingot_model_find(model, name, &index)) return ingot_model_tensor(model, index, out, err);
+    return ingot_in_file(model->path, ingot_in_tensor(name, ingot_fail(err, INGOT_ERR_NOT_FOUND, "not found"), err),
+                         err);
+}
+
+ingot_status ingot_stored_size(ingot_dtype dtype, const uint64_t *shape, size_t rank, uint64_t *bytes,
+                               ingot_error *err) {
+    uint64_t count;
+    if (!ingot_checked_product(shape, rank, &count) || count > INT64_MAX) {
+        return ingot_fail(err, INGOT_ERR_OVERFLOW, "the element count of its shape overflows 64 bits");
+    }
+    const uint64_t columns = rank > 0 ? shape[rank - 1] : 1;
+    if (ingot_dtype_is_quantized(dtype) && columns % ingot_dtype_block_elements(dtype) != 0) {
+        return ingot_fail(err, INGOT_ERR_PARTIAL_QUANTIZED_BLOCK,
+                          "its row length %" PRIu64 " is not a multiple of the %s block size %zu", columns,
+                          ingot_dtype_name(dtype), ingot_dtype_block_elements(dtype));
+    }
+    return ingot_dtype_storage_bytes(dtype, count, bytes, err);
+}

@@ -1,0 +1,78 @@
+/* A model, as the readers fill it. */
+#ifndef INGOT_FORMAT_MODEL_H
+#define INGOT_FORMAT_MODEL_H
+
+#include <sys/types.h>
+
+#include <ingot/model.h>
+
+#include "base/notes.h"
+#include "format/metadata.h"
+
+/* Far above any real model, and low enough that a table of them is no burden. */
+enum { INGOT_MAX_TENSORS = 1 << 22 };
+
+/* A file that the model reads. */
+typedef struct ingot_input {
+    char *path;
+    ingot_buffer *bytes;
+    dev_t device;
+    ino_t inode;
+    struct ingot_input *next;
+} ingot_input;
+
+typedef struct {
+    ingot_tensor_info info; /* The name is owned. With an unknown type, so are the shape and that text. */
+    ingot_tensor *tensor;   /* NULL if the type is unknown. */
+    const char *file;       /* For messages: the path of the input that holds it, or NULL. */
+} ingot_entry;
+
+struct ingot_model {
+    const struct ingot_container *container; /* NULL if it was made in memory. */
+    char *path;                              /* As the caller gave it. */
+    char *folder;                            /* Set if it was opened as a model folder, or by an index. */
+    ingot_input *inputs;
+    ingot_metadata metadata;
+    ingot_entry *entries;
+    size_t count, capacity;
+    ingot_name_index index;
+    ingot_notes notes;
+    /* What else its container needs in order to write it again, such as a graph. */
+    void *remainder;
+    void (*free_remainder)(void *remainder);
+};
+
+/* Opens a file for the model, which then owns it. Errors name the file. */
+ingot_status ingot_model_open_input(ingot_model *model, const char *path, const ingot_input **out, ingot_error *err);
+/* Whether `path` leads to one of the model's files, under any name. */
+bool ingot_model_reads(const ingot_model *model, const char *path);
+
+/* Makes room for `count` tensors in all. */
+ingot_status ingot_model_reserve(ingot_model *model, uint64_t count, ingot_error *err);
+
+/* Adds a tensor and takes over the caller's reference to it, even on failure. `name` need not be terminated. A repeated
+ * name, or one that holds NUL, gives INGOT_ERR_BAD_FILE; the message names the tensor. */
+ingot_status ingot_model_adopt(ingot_model *model, const char *name, size_t length, ingot_tensor *tensor,
+                               const char *file, ingot_error *err);
+/* Lists a tensor whose type is unknown. `type` is how the file names it. */
+ingot_status ingot_model_add_unknown(ingot_model *model, const char *name, size_t length, const char *type,
+                                     const uint64_t *shape, size_t rank, const char *file, ingot_error *err);
+/* Moves the tensors, files and notes of `part` to the end of `model`. The caller still closes `part`. */
+ingot_status ingot_model_absorb(ingot_model *model, ingot_model *part, ingot_error *err);
+
+const ingot_entry *ingot_model_entry(const ingot_model *model, const char *name); /* NULL if it is absent. */
+
+/* Passes `status` through, and adds the entry's file and name to a failure. */
+ingot_status ingot_in_entry(const ingot_entry *entry, ingot_status status, ingot_error *err);
+/* Fails, with the place, if the entry's type is unknown. */
+ingot_status ingot_entry_check_known(const ingot_entry *entry, ingot_error *err);
+
+/* The stored size of a shape that a file gives. Fails if it overflows, or if rows are not whole quantized blocks. */
+ingot_status ingot_stored_size(ingot_dtype dtype, const uint64_t *shape, size_t rank, uint64_t *bytes,
+                               ingot_error *err);
+
+static inline uint64_t ingot_info_columns(const ingot_tensor_info *info) {
+    return info->rank > 0 ? info->shape[info->rank - 1] : 1;
+}
+
+#endif

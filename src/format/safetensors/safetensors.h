@@ -1,0 +1,32 @@
+/* safetensors: a u64 length, a JSON header, and then row-major data with no gaps. */
+#ifndef INGOT_FORMAT_SAFETENSORS_H
+#define INGOT_FORMAT_SAFETENSORS_H
+
+#include "base/json.h"
+#include "format/container.h"
+
+#define INGOT_SAFETENSORS_METADATA_KEY "__metadata__"
+#define INGOT_SAFETENSORS_INDEX_SUFFIX ".index.json"
+
+enum { INGOT_SAFETENSORS_MAX_HEADER_BYTES = 100000000 }; /* The format's own limit. */
+
+extern const ingot_container ingot_safetensors;
+
+const char *ingot_safetensors_dtype_name(ingot_dtype dtype); /* NULL if it has none. */
+bool ingot_safetensors_find_dtype(const char *name, ingot_dtype *out);
+
+/* Parses the header, whose root is then an object. `*data_start` is where it ends. */
+ingot_status ingot_safetensors_header_load(const ingot_buffer *file, ingot_json_document *header, uint64_t *data_start,
+                                           ingot_error *err);
+ingot_status ingot_safetensors_read(const ingot_input *input, ingot_model *model, ingot_error *err);
+
+ingot_status ingot_safetensors_lay_out(ingot_output *output, ingot_error *err);
+uint64_t ingot_safetensors_part_overhead(const ingot_output *output, bool is_first);
+uint64_t ingot_safetensors_tensor_overhead(const ingot_output *output, const ingot_tensor_info *info);
+
+/* Appends the header's metadata member. Values that are not strings become JSON text. */
+void ingot_safetensors_write_metadata(ingot_bytes *out, const ingot_metadata *metadata);
+/* For a header that starts with 8 spare bytes: pads it, checks its size and fills in its length. */
+ingot_status ingot_safetensors_seal_header(ingot_bytes *header, ingot_error *err);
+
+#endif
