@@ -1,0 +1,57 @@
+# Shortcuts for people. CMake does the building.
+BUILD ?= build/release
+VENV ?= build/venv
+PREFIX ?= /usr/local
+JOBS ?= $(shell nproc)
+export INGOT_BUILD = $(abspath $(BUILD))
+LLAMA_CPP = $(abspath $(or $(INGOT_PEER),build/llama.cpp))
+
+BUILD_PACKAGES = gcc libc6-dev cmake pkg-config libyajl-dev nettle-dev libpcre2-dev zlib1g-dev
+TEST_PACKAGES = g++ libcmocka-dev libsimde-dev python3-venv python3-dev ca-certificates
+
+.PHONY: all configure demo test bench install clean
+
+all: configure
+	cmake --build $(BUILD) -j $(JOBS) --target ingot ingot_command
+
+configure:
+	@scripts/need-packages $(BUILD_PACKAGES)
+	@cmake -S . -B $(BUILD) $(CMAKE_OPTIONS) >/dev/null
+
+demo: all
+	@cmake --build $(BUILD) --target example_make_demo_model >/dev/null
+	@rm -rf build/demo && mkdir -p build/demo
+	$(BUILD)/examples/example_make_demo_model build/demo/model.safetensors
+	$(BUILD)/ingot convert build/demo/model.safetensors build/demo/model.gguf --type Q4_K
+	$(BUILD)/ingot inspect build/demo/model.gguf
+
+$(VENV)/tests.done: tests/requirements.txt
+	@scripts/need-packages $(BUILD_PACKAGES) $(TEST_PACKAGES)
+	python3 -m venv $(VENV)
+	$(VENV)/bin/pip install --quiet -r $<
+	@touch $@
+
+$(VENV)/%.done: %/requirements.txt $(VENV)/tests.done
+	$(VENV)/bin/pip install --quiet -r $<
+	@touch $@
+
+test: $(VENV)/tests.done
+	@scripts/need-packages $(BUILD_PACKAGES) $(TEST_PACKAGES)
+	@cmake -S . -B $(BUILD) -DINGOT_BUILD_TESTS=ON $(CMAKE_OPTIONS) >/dev/null
+	cmake --build $(BUILD) -j $(JOBS)
+	cd $(BUILD) && ctest -j $(JOBS) --output-on-failure
+	$(VENV)/bin/pytest
+
+# BENCH chooses some of them, as in `make bench BENCH=conversion`.
+BENCH ?= conversion
+bench: all $(VENV)/bench.done
+	@scripts/need-packages time
+	@scripts/need-llama-cpp $(LLAMA_CPP)
+	@set -e; for name in $(BENCH); do INGOT_PEER=$(LLAMA_CPP) $(VENV)/bin/python bench/$$name.py; done
+
+install: configure
+	cmake --build $(BUILD) -j $(JOBS) --target ingot ingot_static ingot_command
+	cmake --install $(BUILD) --prefix $(PREFIX)
+
+clean:
+	rm -rf build

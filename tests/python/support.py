@@ -1,0 +1,84 @@
+"""Running the command under test, and reading what it writes with the makers' own packages."""
+
+import hashlib
+import json
+import os
+import subprocess
+from pathlib import Path
+
+import gguf
+import numpy as np
+import pytest
+
+ROOT = Path(__file__).resolve().parents[2]
+DATA = ROOT / "tests" / "data"
+BUILD = Path(os.environ.get("INGOT_BUILD", ROOT / "build" / "release")).resolve()
+COMMAND = BUILD / "ingot"
+PEER = Path(os.environ["INGOT_PEER"]).resolve() if os.environ.get("INGOT_PEER") else None
+
+needs_peer = pytest.mark.skipif(PEER is None, reason="INGOT_PEER does not name an installed llama.cpp")
+
+
+def run(*words, status=0, **options):
+    result = subprocess.run([COMMAND, *map(str, words)], capture_output=True, text=True, check=False, **options)
+    assert result.returncode == status, result.stderr
+    return result
+
+
+def run_json(*words, **options):
+    return json.loads(run(*words, "--json", **options).stdout)
+
+
+def fails(*words, saying, status=1, **options):
+    """Checks for one line on stderr that holds each text of `saying`, and nothing on stdout."""
+    result = run(*words, status=status, **options)
+    assert result.stdout == ""
+    assert result.stderr.startswith("ingot: ") and result.stderr.count("\n") == 1, result.stderr
+    for text in [saying] if isinstance(saying, str) else saying:
+        assert str(text) in result.stderr
+    return result.stderr
+
+
+def tensors_of(path, *options):
+    """What `inspect --hash` lists, by name."""
+    return {tensor["name"]: tensor for tensor in run_json("inspect", path, "--hash", *options)["tensors"]}
+
+
+def dtypes_of(path):
+    return {tensor["name"]: tensor["dtype"] for tensor in run_json("inspect", path)["tensors"]}
+
+
+def f32_hash(values):
+    return hashlib.sha256(np.ascontiguousarray(values, dtype="<f4").tobytes()).hexdigest()
+
+
+def weights(*shape, seed=0):
+    return np.random.default_rng(seed).normal(0, 0.02, shape).astype(np.float32)
+
+
+def relative_rmse(got, wanted):
+    return float(np.sqrt(np.mean((got.astype(np.float64) - wanted) ** 2) / np.mean(wanted.astype(np.float64) ** 2)))
+
+
+def write_gguf(path, tensors, architecture="test", fill=None):
+    """`fill` may add metadata to the writer."""
+    writer = gguf.GGUFWriter(path, architecture)
+    if fill:
+        fill(writer)
+    for name, values in tensors.items():
+        writer.add_tensor(name, values)
+    writer.write_header_to_file()
+    writer.write_kv_data_to_file()
+    writer.write_tensors_to_file()
+    writer.close()
+    return path
+
+
+def read_gguf(path):
+    """Each tensor's values as the gguf package decodes them."""
+    result = {}
+    for tensor in gguf.GGUFReader(path).tensors:
+        is_plain = tensor.data.dtype != np.uint8
+        values = np.array(tensor.data) if is_plain else gguf.dequantize(tensor.data, tensor.tensor_type)
+        result[tensor.name] = values.reshape(tuple(reversed(tensor.shape.tolist())))
+    return result
