@@ -66,7 +66,6 @@ INLINE vi32 half_levels_at(const void *context, size_t i) {
 /* The codes of the 64 values that start at `first`. The code for -0 is never chosen. */
 INLINE void make_fp4_codes(u8x16 codes[4], const float *values, size_t first, const run_scales *scales,
                            size_t run_values) {
-    typedef int8_t i8x16 __attribute__((vector_size(16)));
     const u8x16 by_half_levels = {0, 1, 1, 2, 2, 3, 3, 4, 4, 4, 5, 5, 5, 5, 6, 6};
     const size_t run = first / run_values;
     prefetch_values(values, RUNS * run_values + first, 64);

@@ -2,8 +2,9 @@
 #include "codec/stages/lanes.h"
 #include "codec/stages/nibbles.h"
 #include "codec/stages/peaks.h"
+#include "codec/stages/simple_search.h"
 
-enum { VALUES = Q4_Q5_VALUES, BATCH = 32 };
+enum { VALUES = Q4_Q5_VALUES, BATCH = LONE_BATCH };
 
 INLINE bool decode_block(const uint8_t *block, float *to, bool stream, int bits) {
     if (!f16_is_finite(ingot_load_u16(block))) return false;
@@ -16,39 +17,6 @@ INLINE bool decode_block(const uint8_t *block, float *to, bool stream, int bits)
     return true;
 }
 
-/* With importance the scale is searched for. Each trial maps the peak to some level, rounds the block to match, and
- * fits a scale to those codes by least squares, under the weights importance * sqrt(mean square + x^2). */
-static vf32 search_scales(const float *values, const float *importance, vf32 plain_scale, int middle) {
-    static const float peak_shifts[] = {0, -1.2F, -0.9F, -0.6F, -0.3F, 0.25F, 0.5F, 0.8F, 1.2F}; /* In levels. */
-    vf32 x[VALUES], weight[VALUES], weighted_x[VALUES], mean_square = {0};
-    load_lanes(values, VALUES, VALUES, x);
-    load_lanes(importance, VALUES, VALUES, weight);
-    const vf32 to_levels = f32_inverse(plain_scale);
-    for (size_t i = 0; i < VALUES; i++) {
-        x[i] *= to_levels;
-        mean_square = f32_fma(x[i], x[i] * (1.0F / VALUES), mean_square);
-    }
-    for (size_t i = 0; i < VALUES; i++) {
-        weight[i] *= f32_sqrt(f32_fma(x[i], x[i], mean_square));
-        weighted_x[i] = weight[i] * x[i];
-    }
-    vf32 best_gain = {0}, best_factor = f32_all(1);
-    for (size_t trial = 0; trial < sizeof peak_shifts / sizeof *peak_shifts; trial++) {
-        const float stretch = 1 + peak_shifts[trial] / (float)middle;
-        vf32 sum_xq = {0}, sum_qq = {0};
-        for (size_t i = 0; i < VALUES; i++) {
-            const vf32 level = f32_clamp(f32_round(x[i] * stretch), (float)-middle, (float)middle - 1);
-            sum_xq = f32_fma(weighted_x[i], level, sum_xq);
-            sum_qq = f32_fma(weight[i] * level, level, sum_qq);
-        }
-        const vf32 factor = sum_xq / sum_qq, gain = factor * sum_xq;
-        const vi32 better = (gain > best_gain) & (f32_abs(plain_scale * factor) <= F16_LARGEST);
-        best_gain = f32_select(better, gain, best_gain);
-        best_factor = f32_select(better, factor, best_factor);
-    }
-    return f32_round_to_f16(plain_scale * best_factor);
-}
-
 typedef struct {
     const float *values, *inverse_scales;
     float rounding; /* middle + 0.5 */
@@ -59,17 +27,13 @@ INLINE vi32 round_at(const void *context, size_t i) {
     return f32_to_truncated_i32(load_f32(blocks->values + i) * blocks->inverse_scales[i / VALUES] + blocks->rounding);
 }
 
-INLINE uint32_t encode_batch(const float *values, const float *importance, uint8_t *out, int bits, size_t bytes) {
+INLINE void write_blocks(const float *values, const float scales[BATCH], uint8_t *out, int bits, size_t bytes) {
     const int middle = 1 << (bits - 1);
-    uint16_t scales[BATCH];
+    uint16_t stored_scales[BATCH];
     float inverse_scales[BATCH];
-    uint32_t refused = 0;
     for (size_t b = 0; b < BATCH; b += LANES) {
-        vf32 scale = first_peaks(values + b * VALUES, VALUES) / (float)-middle;
-        refused |= lanes_beyond_f16(scale) << b;
-        if (importance) scale = search_scales(values + b * VALUES, importance + b * VALUES, scale, middle);
-        store_f16_narrowed(scales + b, scale);
-        store_f32(inverse_scales + b, f32_inverse(scale));
+        store_f16_narrowed(stored_scales + b, load_f32(scales + b));
+        store_f32(inverse_scales + b, f32_inverse(load_f32(scales + b)));
     }
     for (size_t b = 0; b < BATCH; b += 2) {
         u8x16 codes[4];
@@ -78,10 +42,30 @@ INLINE uint32_t encode_batch(const float *values, const float *importance, uint8
                    &(scaled_blocks){values + b * VALUES, inverse_scales + b, (float)middle + 0.5F});
         UNROLLED
         for (size_t k = 0; k < 2; k++, out += bytes) {
-            ingot_store_u16(out, scales[b + k]);
+            ingot_store_u16(out, stored_scales[b + k]);
             store_nibbles(out + Q4_Q5_CODES_AFTER_D, codes + 2 * k, bits);
         }
     }
+}
+
+/* The plain rule: the peak goes to the lowest level. */
+static uint32_t scale_by_peaks(const float *values, int middle, float scales[BATCH]) {
+    uint32_t refused = 0;
+    for (size_t b = 0; b < BATCH; b += LANES) {
+        const vf32 scale = first_peaks(values + b * VALUES, VALUES) / (float)-middle;
+        refused |= lanes_beyond_f16(scale) << b;
+        store_f32(scales + b, scale);
+    }
+    return refused;
+}
+
+INLINE uint32_t encode_batch(const float *values, const float *importance, ingot_effort effort, uint8_t *out, int bits,
+                             size_t bytes) {
+    const int middle = 1 << (bits - 1);
+    float scales[BATCH];
+    const uint32_t refused = importance ? search_simple_scales(values, importance, middle, effort, scales)
+                                        : scale_by_peaks(values, middle, scales);
+    write_blocks(values, scales, out, bits, bytes);
     return refused;
 }
 

@@ -2,8 +2,9 @@
 #include "codec/stages/lanes.h"
 #include "codec/stages/nibbles.h"
 #include "codec/stages/peaks.h"
+#include "codec/stages/simple_search.h"
 
-enum { VALUES = Q4_Q5_VALUES, BATCH = 32 };
+enum { VALUES = Q4_Q5_VALUES, BATCH = LONE_BATCH };
 
 INLINE bool decode_block(const uint8_t *block, float *to, bool stream, int bits) {
     if (!f16_is_finite(ingot_load_u16(block)) || !f16_is_finite(ingot_load_u16(block + Q4_Q5_M_AT))) return false;
@@ -18,12 +19,18 @@ INLINE bool decode_block(const uint8_t *block, float *to, bool stream, int bits)
 INLINE vi32 lesser(vi32 a, vi32 b) { return (vi32)f32_min((vf32)a, (vf32)b); }
 INLINE vi32 greater(vi32 a, vi32 b) { return (vi32)f32_max((vf32)a, (vf32)b); }
 
-/* The plain rule, for LANES blocks. It may overlook a NaN. */
-INLINE void span_ranges(const float *values, int top_code, vf32 *scale, vf32 *least) {
-    const vf32 lowest = (vf32)fold_runs(values, VALUES, -1, lesser),
-               highest = (vf32)fold_runs(values, VALUES, -1, greater);
-    *least = first_of_magnitude(values, VALUES, lowest == 0, lowest);
-    *scale = f32_abs(highest - lowest) / (float)top_code; /* Two zeros can differ by -0. */
+/* The plain rule: the codes span each block's range. It may overlook a NaN. */
+static uint32_t span_ranges(const float *values, int top_code, float scales[BATCH], float least[BATCH]) {
+    uint32_t refused = 0;
+    for (size_t b = 0; b < BATCH; b += LANES, values += LANES * VALUES) {
+        const vf32 lowest = (vf32)fold_runs(values, VALUES, -1, lesser);
+        const vf32 highest = (vf32)fold_runs(values, VALUES, -1, greater);
+        const vf32 scale = f32_abs(highest - lowest) / (float)top_code; /* Two zeros can differ by -0. */
+        refused |= (lanes_beyond_f16(scale) | lanes_beyond_f16(lowest)) << b;
+        store_f32(scales + b, scale);
+        store_f32(least + b, first_of_magnitude(values, VALUES, lowest == 0, lowest));
+    }
+    return refused;
 }
 
 typedef struct {
@@ -36,36 +43,46 @@ INLINE vi32 round_at(const void *context, size_t i) {
     return f32_to_truncated_i32((load_f32(blocks->values + i) - blocks->least[b]) * blocks->inverse_scales[b] + 0.5F);
 }
 
-INLINE uint32_t encode_batch(const float *values, const float *importance, uint8_t *out, int bits, size_t bytes) {
-    (void)importance;
-    const int top_code = (1 << bits) - 1;
+/* Returns a bit for each block with a code below zero, which is stored as zero. */
+INLINE uint32_t write_blocks(const float *values, const float scales[BATCH], const float least[BATCH], uint8_t *out,
+                             int bits, size_t bytes) {
     uint16_t stored_scales[BATCH], stored_least[BATCH];
-    float inverse_scales[BATCH], least[BATCH];
-    uint32_t refused = 0;
+    float inverse_scales[BATCH];
+    uint32_t clipped = 0;
     for (size_t b = 0; b < BATCH; b += LANES) {
-        vf32 scale, lowest;
-        span_ranges(values + b * VALUES, top_code, &scale, &lowest);
-        refused |= (lanes_beyond_f16(scale) | lanes_beyond_f16(lowest)) << b;
-        store_f16_narrowed(stored_scales + b, scale);
-        store_f16_narrowed(stored_least + b, lowest);
-        store_f32(inverse_scales + b, f32_inverse(scale));
-        store_f32(least + b, lowest);
+        store_f16_narrowed(stored_scales + b, load_f32(scales + b));
+        store_f16_narrowed(stored_least + b, load_f32(least + b));
+        store_f32(inverse_scales + b, f32_inverse(load_f32(scales + b)));
     }
     for (size_t b = 0; b < BATCH; b += 2) {
         u8x16 codes[4];
         prefetch_values(values, (BATCH + b) * VALUES, sizeof codes);
-        make_codes(codes, sizeof codes, INT8_MIN, (int8_t)top_code, round_at,
+        make_codes(codes, sizeof codes, INT8_MIN, (int8_t)((1 << bits) - 1), round_at,
                    &(shifted_blocks){values + b * VALUES, least + b, inverse_scales + b});
         UNROLLED
         for (size_t k = 0; k < 2; k++, out += bytes) {
-            /* Only a NaN gives a negative code. */
-            if (__builtin_expect(bytes_set(codes[2 * k] | codes[2 * k + 1]) != 0, 0)) refused |= 1U << (b + k);
+            u8x16 *own = codes + 2 * k;
+            if (__builtin_expect(bytes_set(own[0] | own[1]) != 0, 0)) {
+                clipped |= 1U << (b + k);
+                own[0] &= (u8x16)((i8x16)own[0] >= 0);
+                own[1] &= (u8x16)((i8x16)own[1] >= 0);
+            }
             ingot_store_u16(out, stored_scales[b + k]);
             ingot_store_u16(out + Q4_Q5_M_AT, stored_least[b + k]);
-            store_nibbles(out + Q4_Q5_CODES_AFTER_M, codes + 2 * k, bits);
+            store_nibbles(out + Q4_Q5_CODES_AFTER_M, own, bits);
         }
     }
-    return refused;
+    return clipped;
+}
+
+INLINE uint32_t encode_batch(const float *values, const float *importance, ingot_effort effort, uint8_t *out, int bits,
+                             size_t bytes) {
+    const int top_code = (1 << bits) - 1;
+    float scales[BATCH], least[BATCH];
+    const uint32_t refused = importance ? search_simple_lines(values, importance, top_code, effort, scales, least)
+                                        : span_ranges(values, top_code, scales, least);
+    const uint32_t clipped = write_blocks(values, scales, least, out, bits, bytes);
+    return importance ? refused : refused | clipped; /* A search clips on purpose. The plain rule clips only NaN. */
 }
 
 DEFINE_NIBBLE_CODEC(q4_1, 4, Q4_1_BYTES, F16_LARGEST);

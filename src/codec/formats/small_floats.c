@@ -110,7 +110,7 @@ INLINE vf32 f8_e8m0_values(const uint8_t *step, size_t i) {
                   ((codes == E8M0_NAN) & F32_QUIET_BIT));
 }
 
-/* As in ml_dtypes, halves go up, and so does all that lies between the two least values. */
+/* Halves go up. So does all that lies between the two least values, as in ONNX and in ml_dtypes before 0.7. */
 INLINE cast_result f8_e8m0_codes(vf32 values, ingot_overflow overflow) {
     const vi32 bits = (vi32)values, is_nan = magnitude_bits(values) > F32_INFINITY_BITS;
     const vi32 rounded = (vi32)(((vu32)bits + F32_EXPONENT_ONE / 2) >> F32_FRACTION_BITS) & (bits > E8M0_LEAST_BITS);

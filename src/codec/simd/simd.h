@@ -40,6 +40,7 @@ typedef int8_t vi8 __attribute__((vector_size(VECTOR_BYTES)));
 
 /* Fixed widths, for the bit fields of a block. */
 typedef uint8_t u8x16 __attribute__((vector_size(16)));
+typedef int8_t i8x16 __attribute__((vector_size(16)));
 typedef uint16_t u16x8 __attribute__((vector_size(16)));
 typedef uint32_t u32x4 __attribute__((vector_size(16)));
 typedef uint64_t u64x2 __attribute__((vector_size(16)));

@@ -3,8 +3,8 @@
 #define INGOT_CODEC_STAGES_NIBBLES_H
 
 #include "codec/scalar/q4_q5.h"
-#include "codec/stages/blocks.h"
 #include "codec/stages/codes.h"
+#include "codec/stages/searched_codec.h"
 
 /* The LANES codes that start at `i`, less `middle`, which is 0 or half their range. */
 INLINE vi32 load_levels(const uint8_t *codes, size_t i, int bits, int middle) {
@@ -26,13 +26,13 @@ INLINE void store_nibbles(uint8_t *to, const u8x16 codes[2], int bits) {
 }
 
 /* Makes a codec from the file's decode_block and encode_batch. */
-#define DEFINE_NIBBLE_CODEC(name, bits, bytes, limit)                                                 \
-    INLINE bool name##_decode_block(const uint8_t *block, float *to, bool stream) {                   \
-        return decode_block(block, to, stream, bits);                                                 \
-    }                                                                                                 \
-    static uint32_t name##_encode_batch(const float *values, const float *importance, uint8_t *out) { \
-        return encode_batch(values, importance, out, bits, bytes);                                    \
-    }                                                                                                 \
-    DEFINE_BLOCK_CODEC(name, Q4_Q5_VALUES, bytes, BATCH, limit)
+#define DEFINE_NIBBLE_CODEC(name, bits, bytes, limit)                                                                \
+    INLINE bool name##_decode_block(const uint8_t *block, float *to, bool stream) {                                  \
+        return decode_block(block, to, stream, bits);                                                                \
+    }                                                                                                                \
+    static uint32_t name##_search(const float *values, const float *importance, ingot_effort effort, uint8_t *out) { \
+        return encode_batch(values, importance, effort, out, bits, bytes);                                           \
+    }                                                                                                                \
+    DEFINE_SEARCHED_CODEC(name, Q4_Q5_VALUES, bytes, BATCH, -(limit), limit)
 
 #endif

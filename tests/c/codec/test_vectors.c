@@ -75,7 +75,6 @@ static void compare_errors(const subject *s, const char *suffix, const float *im
 
 static void errs_no_more_than_ggml(const subject *s) {
     compare_errors(s, "plain.f32", NULL, 1.02);
-    if (s->dtype == INGOT_DTYPE_Q4_1 || s->dtype == INGOT_DTYPE_Q5_1) skip(); /* They have no search yet. */
     compare_errors(s, "importance.f32", reference_importance(), 1.01);
 }
 
