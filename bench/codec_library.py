@@ -1,0 +1,130 @@
+"""ingot's C codec calls through ctypes, for benchmarks and tests that must not depend on the Python package."""
+
+import ctypes
+import enum
+import functools
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float32]
+Bytes = NDArray[np.uint8]
+
+
+class Overflow(enum.IntEnum):
+    DEFAULT = 0
+    SATURATE = 1
+    ERROR = 2
+
+
+class CodecError(ValueError):
+    """A call that the library refused, with its message."""
+
+
+class _Error(ctypes.Structure):
+    _fields_ = (("status", ctypes.c_int), ("os_error", ctypes.c_int), ("message", ctypes.c_char * 1024))
+
+
+class _Options(ctypes.Structure):
+    _fields_ = (
+        ("struct_size", ctypes.c_size_t),
+        ("importance", ctypes.c_void_p),
+        ("overflow", ctypes.c_int),
+        ("effort", ctypes.c_int),
+    )
+
+
+@functools.cache
+def _library() -> ctypes.CDLL:
+    build = Path(os.environ.get("INGOT_BUILD", Path(__file__).parent.parent / "build"))
+    library = ctypes.CDLL(str(build / "libingot.so"))
+    library.ingot_isa.restype = ctypes.c_char_p
+    return library
+
+
+def address(array: NDArray[Any] | None) -> ctypes.c_void_p:
+    """A pointer that keeps its array alive."""
+    if array is None:
+        return ctypes.c_void_p()
+    assert array.flags.c_contiguous
+    return array.ctypes.data_as(ctypes.c_void_p)
+
+
+def aligned(count: int, dtype: Any) -> NDArray[Any]:
+    """Zeros that start on a cache line, in pages that are already mapped."""
+    size = count * np.dtype(dtype).itemsize
+    memory = np.full(size + 64, 0, np.uint8)
+    start = -memory.ctypes.data % 64
+    return memory[start : start + size].view(dtype)
+
+
+def _bind(function: Any, *arguments: object) -> Callable[[], None]:
+    """Converts the arguments once, so that a timed call pays for little but the work."""
+    error = _Error()
+    arguments = (*arguments, ctypes.byref(error))
+
+    def call() -> None:
+        if function(*arguments):
+            raise CodecError(error.message.decode())
+
+    return call
+
+
+def _number(dtype: str) -> int:
+    number = ctypes.c_int()
+    _bind(_library().ingot_dtype_parse, dtype.encode(), ctypes.byref(number))()
+    return number.value
+
+
+def instruction_set() -> str:
+    return str(_library().ingot_isa().decode())
+
+
+def block_values(dtype: str) -> int:
+    return int(_library().ingot_dtype_block_elements(_number(dtype)))
+
+
+def storage_bytes(dtype: str, count: int) -> int:
+    size = ctypes.c_uint64()
+    _bind(_library().ingot_dtype_storage_bytes, _number(dtype), ctypes.c_uint64(count), ctypes.byref(size))()
+    return size.value
+
+
+def encoder(
+    dtype: str,
+    values: Floats,
+    out: Bytes,
+    importance: Floats | None = None,
+    best: bool = False,
+    overflow: Overflow = Overflow.DEFAULT,
+) -> Callable[[], None]:
+    """A call that encodes `values` into `out`. The caller keeps `importance` alive."""
+    rows, columns = map(ctypes.c_size_t, np.atleast_2d(values).shape)
+    options = ctypes.byref(_Options(ctypes.sizeof(_Options), address(importance), overflow, best))
+    return _bind(_library().ingot_encode, _number(dtype), address(values), address(out), rows, columns, options)
+
+
+def decoder(dtype: str, stored: Bytes, out: Floats) -> Callable[[], None]:
+    return _bind(_library().ingot_decode, _number(dtype), address(stored), address(out), ctypes.c_size_t(out.size))
+
+
+def encode(
+    dtype: str,
+    values: Floats,
+    importance: Floats | None = None,
+    best: bool = False,
+    overflow: Overflow = Overflow.DEFAULT,
+) -> Bytes:
+    out = aligned(storage_bytes(dtype, values.size), np.uint8)
+    encoder(dtype, values, out, importance, best, overflow)()
+    return out
+
+
+def decode(dtype: str, stored: Bytes, shape: int | tuple[int, ...]) -> Floats:
+    out = np.empty(shape, np.float32)
+    decoder(dtype, stored, out)()
+    return out
