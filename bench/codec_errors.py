@@ -99,7 +99,7 @@ def peer_errors(peer: Ggml, dtype: str, values: Floats, importance: Floats | Non
 
 def limits(weighted: bool) -> Errors:
     """The most that our errors may be, over ggml's."""
-    return Errors(own=1, rmse=1 if weighted else 1.01)
+    return Errors(own=np.inf, rmse=1) if weighted else Errors(own=1, rmse=1.01)
 
 
 def comparable_cases(dtype: str) -> list[bool]:

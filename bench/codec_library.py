@@ -59,7 +59,7 @@ def aligned(count: int, dtype: Any) -> NDArray[Any]:
     size = count * np.dtype(dtype).itemsize
     memory = np.full(size + 64, 0, np.uint8)
     start = -memory.ctypes.data % 64
-    return memory[start : start + size].view(dtype)
+    return np.frombuffer(memory.data, dtype, count, start)
 
 
 def _bind(function: Any, *arguments: object) -> Callable[[], None]:
