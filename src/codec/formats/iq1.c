@@ -3,11 +3,9 @@
 #include "codec/stages/grid_codec.h"
 #include "codec/stages/grid_nearest.h"
 
+#define IQ1_SHAPE \
+    { .span_values = 8, .radix = 3, .lowest = -8, .gap = 8, .top_extra = 0 }
 #define LARGEST (F16_LARGEST * 15 * IQ1_UNIT * 9)
-
-static void find_nearest(const grid_batch *batch, const vf32 *steps, grid_pick *picks) {
-    find_nearest_entries((grid_shape){.elements = 8, .radix = 3, .anchor = 1, .shifted = true}, batch, steps, picks);
-}
 
 INLINE uint64_t iq1_s_levels(const uint8_t *block, size_t run) {
     return ingot_grid_tables.iq1[iq1_s_shift(block, run)][iq1_s_entry(block, run)];
@@ -28,20 +26,29 @@ static void iq1_s_write(const grid_fields *fields, uint8_t *out) {
     write_bit_fields(out + IQ1_S_WORDS_AT, IQ1_S_BYTES, words, 8, 0, 16);
 }
 
+static void iq1_nearest(const grid_batch *batch, const vf32 *steps, const vf32 *shifts, grid_pick *picks) {
+    find_nearest_entries((grid_shape)IQ1_SHAPE, GRID_PLAN(iq1), batch, steps, shifts, picks);
+}
+
+static const grid_tuning iq1_s_tuning = {
+    .weight = {.mean_floor = 2},
+    .guess = {1.05F, 0.13F},
+    .trials = {1, 1},
+    .boost = {0.116F, 0.12F},
+};
+
 static const grid_format iq1_s_format = {
-    .grid = INGOT_GRID_IQ1,
-    .levels = {-8, 8, 0},
+    .shape = IQ1_SHAPE,
     .signing = GRID_SHIFT_PER_GROUP,
-    .entry_values = 8,
     .group_values = 32,
     .block_bytes = IQ1_S_BYTES,
     .top_scale = 7,
     .unit = IQ1_UNIT,
     .largest = LARGEST,
-    .plain_squares = false,
-    .tuning = {{1.0F, 0, 1, 2.0F, 100, 1, {1, 0.88F, 1.12F}, 0, 0, 0.94F, 0.02F, 8, 3, 1, 0},
-               {1.0F, 0, 1, 2.0F, 100, 1, {1, 0.88F, 1.12F}, 0, 0, 0.94F, 0.02F, 8, 3, 1, 0}},
-    .find_nearest = find_nearest,
+    .plain = &iq1_s_tuning,
+    .with_importance = &iq1_s_tuning,
+    .entry_at = ingot_grid_tables.entry_at.iq1,
+    .find_nearest = iq1_nearest,
     .write_blocks = iq1_s_write,
 };
 
@@ -67,20 +74,32 @@ static void iq1_m_write(const grid_fields *fields, uint8_t *out) {
     write_bit_fields(out + IQ1_M_WORDS_AT, IQ1_M_BYTES, words, 4, 0, 16);
 }
 
+static const grid_tuning iq1_m_plain = {
+    .weight = {.mean_floor = 0.08F, .peak_floor = 0.02F, .squared = true},
+    .guess = {0.97F, 0.06F},
+    .trials = {1, 1},
+    .boost = {0.135F, 0.12F},
+};
+
+static const grid_tuning iq1_m_with_importance = {
+    .weight = {.mean_floor = 2},
+    .guess = {0.86F, 0.17F},
+    .trials = {1, 1},
+    .boost = {0.107F, 0.11F},
+};
+
 static const grid_format iq1_m_format = {
-    .grid = INGOT_GRID_IQ1,
-    .levels = {-8, 8, 0},
+    .shape = IQ1_SHAPE,
     .signing = GRID_SHIFT_PER_RUN,
-    .entry_values = 8,
     .group_values = 16,
     .block_bytes = IQ1_M_BYTES,
     .top_scale = 7,
     .unit = IQ1_UNIT,
     .largest = LARGEST,
-    .plain_squares = true,
-    .tuning = {{0.7F, 0.2F, 1, 1.0F, 100, 1, {1, 0.88F, 1.12F}, 0, 0, 0.94F, 0.02F, 8, 3, 1, 0},
-               {1.0F, 0, 1, 2.0F, 100, 1, {1, 0.88F, 1.12F}, 0, 0, 0.94F, 0.02F, 8, 3, 1, 0}},
-    .find_nearest = find_nearest,
+    .plain = &iq1_m_plain,
+    .with_importance = &iq1_m_with_importance,
+    .entry_at = ingot_grid_tables.entry_at.iq1,
+    .find_nearest = iq1_nearest,
     .write_blocks = iq1_m_write,
 };
 

@@ -3,11 +3,9 @@
 #include "codec/stages/grid_codec.h"
 #include "codec/stages/grid_nearest.h"
 
+#define IQ2_SHAPE \
+    { .span_values = 8, .radix = 3, .lowest = 8, .gap = 17, .top_extra = 1 }
 #define LARGEST (F16_LARGEST * 31 * IQ2_UNIT * 43)
-
-static void find_nearest(const grid_batch *batch, const vf32 *steps, grid_pick *picks) {
-    find_nearest_entries((grid_shape){.elements = 8, .radix = 3}, batch, steps, picks);
-}
 
 INLINE uint64_t iq2_xxs_levels(const uint8_t *block, size_t run) {
     return with_signs(ingot_grid_tables.iq2_xxs[iq2_xxs_entry(block, run)],
@@ -27,20 +25,29 @@ static void iq2_xxs_write(const grid_fields *fields, uint8_t *out) {
     }
 }
 
+static void iq2_xxs_nearest(const grid_batch *batch, const vf32 *steps, const vf32 *shifts, grid_pick *picks) {
+    find_nearest_entries((grid_shape)IQ2_SHAPE, GRID_PLAN(iq2_xxs), batch, steps, shifts, picks);
+}
+
+static const grid_tuning iq2_xxs_tuning = {
+    .weight = {.mean_floor = 1},
+    .guess = {0.58F, 0.033F},
+    .trials = {3, 1.27F},
+    .boost = {0.05F, 0.06F},
+};
+
 static const grid_format iq2_xxs_format = {
-    .grid = INGOT_GRID_IQ2_XXS,
-    .levels = {8, 17, 1},
+    .shape = IQ2_SHAPE,
     .signing = GRID_EVEN_SIGNS,
-    .entry_values = 8,
     .group_values = 32,
     .block_bytes = IQ2_XXS_BYTES,
     .top_scale = 15,
     .unit = IQ2_UNIT,
     .largest = LARGEST,
-    .plain_squares = false,
-    .tuning = {{0.8F, 0, 1, 1.0F, 100, 1, {1, 0.88F, 1.12F}, 0, 0, 0.94F, 0.02F, 8, 3, 1, 0},
-               {0.8F, 0, 1, 1.0F, 100, 1, {1, 0.88F, 1.12F}, 0, 0, 0.94F, 0.02F, 8, 3, 1, 0}},
-    .find_nearest = find_nearest,
+    .plain = &iq2_xxs_tuning,
+    .with_importance = &iq2_xxs_tuning,
+    .entry_at = ingot_grid_tables.entry_at.iq2_xxs,
+    .find_nearest = iq2_xxs_nearest,
     .write_blocks = iq2_xxs_write,
 };
 
@@ -63,20 +70,29 @@ static void iq2_xs_write(const grid_fields *fields, uint8_t *out) {
     write_bit_fields(out + IQ2_XS_SCALES_AT, IQ2_XS_BYTES, fields->scales, 16, 0, 4);
 }
 
+static void iq2_xs_nearest(const grid_batch *batch, const vf32 *steps, const vf32 *shifts, grid_pick *picks) {
+    find_nearest_entries((grid_shape)IQ2_SHAPE, GRID_PLAN(iq2_xs), batch, steps, shifts, picks);
+}
+
+static const grid_tuning iq2_xs_tuning = {
+    .weight = {.mean_floor = 1},
+    .guess = {0.62F, 0.023F},
+    .trials = {3, 1.35F},
+    .boost = {0.052F, 0.04F},
+};
+
 static const grid_format iq2_xs_format = {
-    .grid = INGOT_GRID_IQ2_XS,
-    .levels = {8, 17, 1},
+    .shape = IQ2_SHAPE,
     .signing = GRID_EVEN_SIGNS,
-    .entry_values = 8,
     .group_values = 16,
     .block_bytes = IQ2_XS_BYTES,
     .top_scale = 15,
     .unit = IQ2_UNIT,
     .largest = LARGEST,
-    .plain_squares = false,
-    .tuning = {{0.8F, 0, 1, 1.0F, 100, 1, {1, 0.88F, 1.12F}, 0, 0, 0.94F, 0.02F, 8, 3, 1, 0},
-               {0.8F, 0, 1, 1.0F, 100, 1, {1, 0.88F, 1.12F}, 0, 0, 0.94F, 0.02F, 8, 3, 1, 0}},
-    .find_nearest = find_nearest,
+    .plain = &iq2_xs_tuning,
+    .with_importance = &iq2_xs_tuning,
+    .entry_at = ingot_grid_tables.entry_at.iq2_xs,
+    .find_nearest = iq2_xs_nearest,
     .write_blocks = iq2_xs_write,
 };
 
@@ -99,20 +115,36 @@ static void iq2_s_write(const grid_fields *fields, uint8_t *out) {
     write_bit_fields(out + IQ2_S_SCALES_AT, IQ2_S_BYTES, fields->scales, 16, 0, 4);
 }
 
+static void iq2_s_nearest(const grid_batch *batch, const vf32 *steps, const vf32 *shifts, grid_pick *picks) {
+    find_nearest_entries((grid_shape)IQ2_SHAPE, GRID_PLAN(iq2_s), batch, steps, shifts, picks);
+}
+
+static const grid_tuning iq2_s_plain = {
+    .weight = {.mean_floor = 0.45F, .peak_floor = 0.06F, .squared = true},
+    .guess = {0.54F, 0.03F},
+    .trials = {3, 1.27F},
+    .boost = {0.05F, 0.038F},
+};
+
+static const grid_tuning iq2_s_with_importance = {
+    .weight = {.mean_floor = 2},
+    .guess = {0.59F, 0.038F},
+    .trials = {3, 1.31F},
+    .boost = {0.041F, 0.035F},
+};
+
 static const grid_format iq2_s_format = {
-    .grid = INGOT_GRID_IQ2_S,
-    .levels = {8, 17, 1},
+    .shape = IQ2_SHAPE,
     .signing = GRID_ANY_SIGNS,
-    .entry_values = 8,
     .group_values = 16,
     .block_bytes = IQ2_S_BYTES,
     .top_scale = 15,
     .unit = IQ2_UNIT,
     .largest = LARGEST,
-    .plain_squares = true,
-    .tuning = {{0.7F, 0, 1, 0.75F, 100, 1, {1, 0.88F, 1.12F}, 0, 0, 0.94F, 0.02F, 8, 3, 1, 0},
-               {0.7F, 0, 1, 2.0F, 100, 1, {1, 0.88F, 1.12F}, 0, 0, 0.94F, 0.02F, 8, 3, 1, 0}},
-    .find_nearest = find_nearest,
+    .plain = &iq2_s_plain,
+    .with_importance = &iq2_s_with_importance,
+    .entry_at = ingot_grid_tables.entry_at.iq2_s,
+    .find_nearest = iq2_s_nearest,
     .write_blocks = iq2_s_write,
 };
 

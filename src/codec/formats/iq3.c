@@ -3,12 +3,12 @@
 #include "codec/stages/grid_codec.h"
 #include "codec/stages/grid_nearest.h"
 
+#define IQ3_XXS_SHAPE \
+    { .span_values = 4, .radix = 8, .lowest = 4, .gap = 8, .top_extra = 2 }
+#define IQ3_S_SHAPE \
+    { .span_values = 4, .radix = 8, .lowest = 1, .gap = 2, .top_extra = 0 }
 #define IQ3_XXS_LARGEST (F16_LARGEST * 31 * IQ3_XXS_UNIT * 62)
 #define IQ3_S_LARGEST (F16_LARGEST * 31 * IQ3_S_UNIT * 15)
-
-static void find_nearest(const grid_batch *batch, const vf32 *steps, grid_pick *picks) {
-    find_nearest_entries((grid_shape){.elements = IQ3_ENTRY_VALUES, .radix = 8}, batch, steps, picks);
-}
 
 INLINE uint64_t iq3_xxs_levels(const uint8_t *block, size_t run) {
     const uint64_t first = ingot_grid_tables.iq3_xxs[iq3_xxs_entry(block, 2 * run)];
@@ -28,20 +28,36 @@ static void iq3_xxs_write(const grid_fields *fields, uint8_t *out) {
     write_bit_fields(out + IQ3_XXS_WORDS_AT, IQ3_XXS_BYTES, words, 8, 0, 32);
 }
 
+static void iq3_xxs_nearest(const grid_batch *batch, const vf32 *steps, const vf32 *shifts, grid_pick *picks) {
+    find_nearest_entries((grid_shape)IQ3_XXS_SHAPE, GRID_PLAN(iq3_xxs), batch, steps, shifts, picks);
+}
+
+static const grid_tuning iq3_xxs_plain = {
+    .weight = {.mean_floor = 0.21F, .peak_floor = 0.014F, .squared = true},
+    .guess = {0.177F, 0.026F},
+    .trials = {4, 1.17F},
+    .boost = {0.026F, 0.016F},
+};
+
+static const grid_tuning iq3_xxs_with_importance = {
+    .weight = {.mean_floor = 2},
+    .guess = {0.2F, 0.038F},
+    .trials = {4, 1.18F},
+    .boost = {0.021F, 0.01F},
+};
+
 static const grid_format iq3_xxs_format = {
-    .grid = INGOT_GRID_IQ3_XXS,
-    .levels = {4, 8, 2},
+    .shape = IQ3_XXS_SHAPE,
     .signing = GRID_EVEN_SIGNS,
-    .entry_values = IQ3_ENTRY_VALUES,
     .group_values = 32,
     .block_bytes = IQ3_XXS_BYTES,
     .top_scale = 15,
     .unit = IQ3_XXS_UNIT,
     .largest = IQ3_XXS_LARGEST,
-    .plain_squares = true,
-    .tuning = {{0.28F, 0, 1, 0.25F, 100, 1, {1, 0.88F, 1.12F}, 0, 0, 0.94F, 0.02F, 8, 3, 1, 0},
-               {0.28F, 0, 1, 2.0F, 100, 1, {1, 0.88F, 1.12F}, 0, 0, 0.94F, 0.02F, 8, 3, 1, 0}},
-    .find_nearest = find_nearest,
+    .plain = &iq3_xxs_plain,
+    .with_importance = &iq3_xxs_with_importance,
+    .entry_at = ingot_grid_tables.entry_at.iq3_xxs,
+    .find_nearest = iq3_xxs_nearest,
     .write_blocks = iq3_xxs_write,
 };
 
@@ -65,20 +81,36 @@ static void iq3_s_write(const grid_fields *fields, uint8_t *out) {
     write_bit_fields(out + IQ3_S_SCALES_AT, IQ3_S_BYTES, fields->scales, 8, 0, 4);
 }
 
+static void iq3_s_nearest(const grid_batch *batch, const vf32 *steps, const vf32 *shifts, grid_pick *picks) {
+    find_nearest_entries((grid_shape)IQ3_S_SHAPE, GRID_PLAN(iq3_s), batch, steps, shifts, picks);
+}
+
+static const grid_tuning iq3_s_plain = {
+    .weight = {.mean_floor = 0.2F, .peak_floor = 0.024F, .squared = true},
+    .guess = {0.144F, 0.044F},
+    .trials = {3, 1.15F},
+    .boost = {0.033F, 0.009F},
+};
+
+static const grid_tuning iq3_s_with_importance = {
+    .weight = {.mean_floor = 2},
+    .guess = {0.203F, 0.042F},
+    .trials = {4, 1.18F},
+    .boost = {0.032F, 0.009F},
+};
+
 static const grid_format iq3_s_format = {
-    .grid = INGOT_GRID_IQ3_S,
-    .levels = {1, 2, 0},
+    .shape = IQ3_S_SHAPE,
     .signing = GRID_ANY_SIGNS,
-    .entry_values = IQ3_ENTRY_VALUES,
     .group_values = 32,
     .block_bytes = IQ3_S_BYTES,
     .top_scale = 15,
     .unit = IQ3_S_UNIT,
     .largest = IQ3_S_LARGEST,
-    .plain_squares = true,
-    .tuning = {{0.28F, 0, 1, 0.25F, 100, 1, {1, 0.88F, 1.12F}, 0, 0, 0.94F, 0.02F, 8, 3, 1, 0},
-               {0.28F, 0, 1, 2.0F, 100, 1, {1, 0.88F, 1.12F}, 0, 0, 0.94F, 0.02F, 8, 3, 1, 0}},
-    .find_nearest = find_nearest,
+    .plain = &iq3_s_plain,
+    .with_importance = &iq3_s_with_importance,
+    .entry_at = ingot_grid_tables.entry_at.iq3_s,
+    .find_nearest = iq3_s_nearest,
     .write_blocks = iq3_s_write,
 };
 

@@ -3,6 +3,7 @@
 #define INGOT_CODEC_STAGES_GRID_CODEC_H
 
 #include "codec/batch.h"
+#include "codec/grids/tables.h"
 #include "codec/stages/decode.h"
 #include "codec/stages/grid_search.h"
 
@@ -70,6 +71,7 @@ INLINE vi32 signs_and_scale(const grid_fields *fields, size_t group) {
     static size_t name##_encode(const float *src, uint8_t *dst, size_t count, const ingot_encode_params *params) { \
         const ingot_batch_encoder encoder = {GRID_BLOCK_VALUES, name##_format.block_bytes, LANES,                  \
                                              params->effort == INGOT_EFFORT_BEST ? name##_best : name##_default};  \
+        ingot_grid_tables_prepare();                                                                               \
         return ingot_encode_batches(&encoder, src, dst, count, params);                                            \
     }                                                                                                              \
     const ingot_codec INGOT_CODEC(name) = {name##_decode, name##_encode, name##_value_at, -(largest), (largest)};

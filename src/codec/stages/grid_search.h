@@ -4,72 +4,115 @@
 #define INGOT_CODEC_STAGES_GRID_SEARCH_H
 
 #include "codec/codec.h"
-#include "codec/grids/grids.h"
 #include "codec/scalar/grid.h"
 #include "codec/simd/simd.h"
 
-enum { GRID_MOST_GROUPS = 16, GRID_MOST_PICKS = 64, GRID_MOST_TRIALS = 12 };
+enum {
+    GRID_MOST_GROUPS = 16,
+    GRID_MOST_SPANS = 64, /* A span is the values that one entry covers. */
+    GRID_MOST_TRIALS = 6, /* In one round. */
+    GRID_SHIFT_BIT = 15,  /* Above any cell. */
+};
 
 typedef enum { GRID_ANY_SIGNS, GRID_EVEN_SIGNS, GRID_SHIFT_PER_GROUP, GRID_SHIFT_PER_RUN } grid_signing;
 
-/* Digit n stands for lowest + n * gap, and the highest digit for top_extra more. */
+/* Digit n stands for the level lowest + n * gap, and the highest digit for top_extra more. A level times its
+ * group's step is a value. */
 typedef struct {
+    size_t span_values, radix;
     int16_t lowest, gap, top_extra;
-} grid_levels;
+} grid_shape;
 
+/* Fitted for each format, as the manual's page tells. */
 typedef struct {
-    float by_rms, by_peak;
-    float boost;
-    float floor;
-    float cap;
-    float power;
-    float factors[GRID_MOST_TRIALS];
-    float follow, mix, d_first, d_step, d_count, trials, polish, single;
+    /* A value's weight is x^2 plus these shares of the block's mean square and of the square of its group's peak.
+     * Unless `squared`, it is the root of that, times the importance if there is any. */
+    struct {
+        float mean_floor, peak_floor;
+        bool squared;
+    } weight;
+    /* The gap between a group's levels is guessed as these shares of its weighted RMS and of its peak. */
+    struct {
+        float by_rms, by_peak;
+    } guess;
+    /* How many steps are tried around the guess, and how far apart. */
+    struct {
+        size_t count;
+        float ratio;
+    } trials;
+    /* d grows by this share, or by less where the squared error is under `full_from` of what the fit explains. */
+    struct {
+        float share, full_from;
+    } boost;
 } grid_tuning;
 
 typedef struct grid_format grid_format;
+
+/* The sums of w, w x and w x^2 over some values x, whose weights are w. */
+typedef struct {
+    vf32 w, wx, wxx;
+} grid_moments;
 
 /* The input. Values are relative to the block's peak, and their signs are taken off if the format stores them. */
 typedef struct {
     const grid_format *format;
     const grid_tuning *tuning;
-    const ingot_grid_plan *plan;
-    vf32 values[GRID_BLOCK_VALUES];
-    vf32 roots[GRID_BLOCK_VALUES]; /* The square root of each value's weight. */
+    vf32 roots[GRID_BLOCK_VALUES];  /* The square root of each weight. */
+    vf32 values[GRID_BLOCK_VALUES]; /* Each value times its root. */
+    grid_moments span_sums[GRID_MOST_SPANS], group_sums[GRID_MOST_GROUPS];
+    vf32 largest_weights[GRID_MOST_SPANS];
+    vf32 peaks[GRID_MOST_GROUPS]; /* Each group's largest magnitude. */
+    vf32 peak;                    /* The block's, which is the unit of all the rest. */
 } grid_batch;
 
-/* An entry chosen for some values x, whose levels are q. At a step s, the error is the sum of w x^2, which no choice
- * changes, plus s * (s * square - 2 * cross). */
+/* How well some levels q fit. At a step s, the error is the sum of w x^2 plus s * (s * square - 2 * cross). */
 typedef struct {
-    vi32 cell;
-    vf32 shift;  /* Part of each level: 1 or -1 in IQ1, else 0. */
     vf32 cross;  /* The sum of w x q. */
     vf32 square; /* The sum of w q^2. */
+} grid_fit;
+
+/* An entry for a span. */
+typedef struct {
+    grid_fit fit;
+    vi32 cell; /* See grids/tables.h. GRID_SHIFT_BIT is set if the shift is downwards. */
 } grid_pick;
 
 /* The fields of the blocks. */
 typedef struct {
     vi32 d; /* As F16 bits. */
     vi32 scales[GRID_MOST_GROUPS];
-    vi32 entries[GRID_MOST_PICKS];
+    vi32 entries[GRID_MOST_SPANS];
     vi32 signs[GRID_RUNS]; /* A bit for each value, or the shift bit. */
 } grid_fields;
 
 struct grid_format {
-    ingot_grid_id grid;
-    grid_levels levels;
+    grid_shape shape;
     grid_signing signing;
-    size_t entry_values, group_values, block_bytes;
-    int top_scale;
-    float unit;
+    size_t group_values, block_bytes;
+    int top_scale; /* The largest stored scale. */
+    float unit;    /* The step that d = 1 and a scale of 0 make. */
     float largest; /* The greatest magnitude that a block can hold. */
-    float variance_share;
-    bool plain_squares;
-    grid_tuning tuning[2];
-    /* Fills in each pick for its shift and its group's step. */
-    void (*find_nearest)(const grid_batch *batch, const vf32 *steps, grid_pick *picks);
+    const grid_tuning *plain, *with_importance;
+    const uint16_t *entry_at; /* By cell. */
+    /* Picks each span's best entry for its group's step and, in IQ1, its group's shift of 1 or -1. */
+    void (*find_nearest)(const grid_batch *batch, const vf32 *steps, const vf32 *shifts, grid_pick *picks);
     void (*write_blocks)(const grid_fields *fields, uint8_t *out);
 };
+
+/* These two avoid a division, as the stages' loops call them. */
+INLINE size_t groups_in(const grid_format *format) { return format->group_values == 16 ? 16 : 8; }
+INLINE size_t spans_in_group(const grid_format *format) {
+    return format->group_values >> __builtin_ctzll(format->shape.span_values);
+}
+INLINE bool has_shifts(const grid_format *format) { return format->signing >= GRID_SHIFT_PER_GROUP; }
+
+/* Relative to the block's peak. A group this small gets the least scale anyway. */
+#define GRID_LEAST_STEP 0x1p-16F
+
+INLINE vf32 best_step(grid_fit fit) { return f32_max(fit.cross / fit.square, f32_all(GRID_LEAST_STEP)); }
+
+/* Leaves out the sum of w x^2, which no choice changes. */
+INLINE vf32 error_at(grid_fit fit, vf32 step) { return step * (step * fit.square - 2.0F * fit.cross); }
 
 #define ingot_grid_encode_batch INGOT_JOIN(ingot_grid_encode_batch, INGOT_KERNEL_SUFFIX)
 
