@@ -30,10 +30,10 @@ static void iq2_xxs_nearest(const grid_batch *batch, const vf32 *steps, const vf
 }
 
 static const grid_tuning iq2_xxs_tuning = {
-    .weight = {.mean_floor = 1},
+    .weight = {.mean_floor = 1, .peak_floor = 0.018F},
     .guess = {0.58F, 0.033F},
     .trials = {3, 1.27F},
-    .boost = {0.05F, 0.06F},
+    .boost = {0.052F, 0.06F},
 };
 
 static const grid_format iq2_xxs_format = {

@@ -41,9 +41,9 @@ static const grid_tuning iq3_xxs_plain = {
 
 static const grid_tuning iq3_xxs_with_importance = {
     .weight = {.mean_floor = 2},
-    .guess = {0.2F, 0.038F},
-    .trials = {4, 1.18F},
-    .boost = {0.021F, 0.01F},
+    .guess = {0.195F, 0.038F},
+    .trials = {4, 1.17F},
+    .boost = {0.02F, 0.01F},
 };
 
 static const grid_format iq3_xxs_format = {

@@ -162,10 +162,10 @@ INLINE void fit_ternary(const grid_batch *batch, size_t group, vf32 threshold, g
 }
 
 /* IQ1's grid is dense enough that the step and shift that suit free rounding suit it too, and that is far cheaper to
- * try. The thresholds are shares of the guessed gap. */
+ * try. The thresholds are shares of the guessed gap, and stay below the peak: the shift alone needs a huge step. */
 static void refine_ternary_guess(const grid_batch *batch, size_t group, vf32 *step, vf32 *shift) {
     static const float thresholds[] = {0.36F, 0.48F, 0.64F, 0.85F};
-    const vf32 gap = *step * (float)batch->format->shape.gap;
+    const vf32 gap = f32_min(*step * (float)batch->format->shape.gap, batch->peaks[group] * 1.15F);
     vf32 least = f32_all(__builtin_inff());
     *shift = f32_all(1);
     for (size_t t = 0; t < INGOT_COUNT_OF(thresholds); t++) {
