@@ -71,7 +71,7 @@ INLINE vi32 take_signs(vf32 *values) {
     vi32 signs = {0};
     UNROLLED
     for (int i = 0; i < GRID_RUN_VALUES; i++) {
-        signs |= (vi32)values[i] >> 31 & 1 << i;
+        signs |= (vi32)values[i] >> 31 & i32_all(1 << i);
         values[i] = f32_abs(values[i]);
     }
     return signs;
@@ -87,7 +87,7 @@ INLINE vi32 make_even(vi32 signs, vf32 *values, const vf32 *roots) {
     const vi32 place = (cheapest & 7) | ((parity & 1) - 1); /* -1 if the run is even. */
     UNROLLED
     for (int i = 0; i < GRID_RUN_VALUES; i++) {
-        signs ^= (place == i) & 1 << i;
+        signs ^= (place == i) & i32_all(1 << i);
         values[i] = (vf32)((vi32)values[i] | ((place == i) & INT32_MIN));
     }
     return signs;
