@@ -1,0 +1,44 @@
+/* Changing the metadata of a GGUF or safetensors model, and nothing else in it.
+ *
+ * A file is written afresh, synced and renamed, so a failure or a crash at any moment leaves the old one or the new. */
+#ifndef INGOT_EDIT_H
+#define INGOT_EDIT_H
+
+#include <ingot/report.h>
+
+INGOT_BEGIN_DECLS
+
+/* With neither a value nor a file, the key is deleted, and must exist (INGOT_ERR_NOT_FOUND). */
+typedef struct ingot_change {
+    const char *key;
+    const ingot_value *value; /* safetensors holds only UTF-8 strings. */
+    const char *file;         /* The value is this file's text, without a byte-order mark, and with LF for CRLF. */
+} ingot_change;
+
+typedef struct ingot_edit_options {
+    size_t struct_size; /* sizeof(ingot_edit_options) */
+    const char *output; /* NULL to edit in place, which is the only way for a set of shards. */
+    bool force;         /* Replace `output` if it exists. */
+    size_t threads;     /* 0 for one per CPU. */
+    ingot_progress_fn progress;
+    void *progress_context;
+} ingot_edit_options;
+
+/* Makes all the changes, in order, or none. `path` is what ingot_model_open() takes. In a set of shards they go to the
+ * first, and to any other that has the key. Keys that describe the files, such as general.alignment and split.count,
+ * give INGOT_ERR_UNSUPPORTED.
+ *
+ * A symbolic link is followed, unless it leads into a store of files named by their hash, such as a Hugging Face cache:
+ * then the edited file takes the link's place.
+ *
+ * `options` and `report` may be NULL. The report says what was written; the caller frees it. */
+INGOT_API ingot_status ingot_edit(const char *path, const ingot_change *changes, size_t count,
+                                  const ingot_edit_options *options, ingot_report **report, ingot_error *err);
+
+/* Reads "TYPE:VALUE", such as "u32:4096", "bool:true" or "str:any text". A string points into `text`. Text that is no
+ * value of its type gives INGOT_ERR_INVALID_ARGUMENT, and a number that does not fit INGOT_ERR_OUT_OF_RANGE. */
+INGOT_API ingot_status ingot_value_parse(const char *text, ingot_value *out, ingot_error *err);
+
+INGOT_END_DECLS
+
+#endif

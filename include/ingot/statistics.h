@@ -1,0 +1,29 @@
+/* Statistics of a tensor's values, of any type. Wide types never pass through F32. */
+#ifndef INGOT_STATISTICS_H
+#define INGOT_STATISTICS_H
+
+#include <ingot/report.h>
+
+INGOT_BEGIN_DECLS
+
+/* A complex value counts as its magnitude. */
+typedef struct ingot_statistics {
+    uint64_t count, zeros, nans, infinities;
+    /* The rest are of the finite values, and are NaN if there are none. The extremes are exact: I64 or U64 for an
+     * integer or boolean tensor, and otherwise F64. */
+    ingot_value minimum, maximum;
+    double mean, rms;
+    double deviation; /* The standard deviation of the population. */
+} ingot_statistics;
+
+/* Here and below, `options` may be NULL. */
+INGOT_API ingot_status ingot_tensor_statistics(const ingot_tensor *tensor, const ingot_scan_options *options,
+                                               ingot_statistics *out, ingot_error *err);
+
+/* `out` has room for one for each tensor. A tensor of unknown type gets those of an empty one. */
+INGOT_API ingot_status ingot_model_statistics(const ingot_model *model, const ingot_scan_options *options,
+                                              ingot_statistics *out, ingot_error *err);
+
+INGOT_END_DECLS
+
+#endif
