@@ -41,16 +41,16 @@ static const scaled_format nl_format = {LONE_SHAPE, REACH, 1, 2, &iq4_table};
 static const scaled_format xs_format = {{XS_GROUPS, IQ4_GROUP_VALUES, false}, REACH, XS_SCALE_REACH, 2, &iq4_table};
 
 static const scale_trials nl_plans[EFFORTS][2] = {
-    {{{{-121, -5, 3}, {113, 5, 2}}, 0.05F}, {{{-110, -8, 4}, {105, 8, 3}}, 0}},
-    {{{{-80, -1.5F, 48}, {80, 1.5F, 40}}, 0.05F}, {{{-80, -1.5F, 48}, {80, 1.5F, 40}}, 0}},
+    {{{{-113, -8, 4}, {110, 7, 2}}, 0.38F}, {{{-113, -9, 4}, {114, 14, 2}}, 0}},
+    {{{{-96, -2, 24}, {90, 2, 20}}, 0.6F}, {{{-90, -2.5F, 24}, {85, 2.5F, 22}, {-155, -10, 6}}, 0}},
 };
 static const scale_plan xs_plans[EFFORTS][2] = {
-    {{.trials = {{{-121, -5, 3}, {113, 5, 2}}, 0.05F}}, {.trials = {{{-110, -8, 4}, {105, 8, 3}}, 0}}},
-    {{{{{-80, -1.5F, 48}, {80, 1.5F, 40}}, 0.05F}, {33, -0.25F, 32}, {-0.5F, 1, 2}},
-     {{{{-80, -1.5F, 48}, {80, 1.5F, 40}}, 0}, {33, -0.25F, 32}, {-0.5F, 1, 2}}},
+    {{.trials = {{{-122, -7, 3}, {111, 7, 2}}, 0.45F}}, {.trials = {{{-112, -9, 4}, {113, 15, 2}}, 0}}},
+    {{{{{-100, -3, 14}, {95, 3, 12}}, 0.7F}, {33, -0.5F, 16}, {-0.5F, 1, 2}},
+     {{{{-90, -3, 20}, {86, 3, 18}, {-155, -10, 6}}, 0}, {33, -0.5F, 16}, {-0.5F, 1, 2}}},
 };
 
-static uint32_t iq4_nl_search(const float *values, const float *importance, ingot_effort effort, uint8_t *out) {
+INLINE uint32_t iq4_nl_search(const float *values, const float *importance, ingot_effort effort, uint8_t *out) {
     float steps[LONE_BATCH], slopes[LONE_BATCH];
     const uint32_t refused =
         search_lone_steps(&nl_format, &nl_plans[effort][importance != NULL], values, importance, steps);
@@ -81,7 +81,7 @@ INLINE void write_scales(const scaled_fit *fit, uint8_t *out) {
     store_lanes_u32(out + IQ4_XS_SCALE_NIBBLES_AT, IQ4_XS_BYTES, nibbles);
 }
 
-static uint32_t iq4_xs_search(const float *values, const float *importance, ingot_effort effort, uint8_t *out) {
+INLINE uint32_t iq4_xs_search(const float *values, const float *importance, ingot_effort effort, uint8_t *out) {
     scaled_fit fit;
     vf32 slopes[XS_GROUPS];
     const uint32_t refused = search_scaled(&xs_format, &xs_plans[effort][importance != NULL], values, importance, &fit);

@@ -23,20 +23,29 @@ INLINE bool q2_k_decode_block(const uint8_t *block, float *to, bool stream) {
 static const affine_format format = {{GROUPS, GROUP_VALUES, false}, TOP_CODE, TOP_SCALE, 1, 0.04F};
 
 static const affine_trial q2_plain_trials[] = {
-    {{0, 0, 0, 0}, {51, 51, 51, 51}},
-    {{200, 200, 200, 0}, {64, 64, 64, 64}},
-    {{200, 200, 200, 0}, {56, 56, 56, 56}},
-    {{0, 0, 0, 0}, {57, 57, 57, 45}},
+    {{17, 98, 479, 586}, {52, 49, 57, 95}},   {{61, -5, 276, -474}, {63, 51, 70, 44}},
+    {{278, 322, 175, -27}, {59, 65, 56, 60}}, {{-114, -371, -109, -636}, {51, 60, 57, 34}},
+    {{-26, -483, 33, -17}, {40, 41, 57, 49}}, {{201, -140, 165, -28}, {61, 51, 72, 53}},
 };
 static const affine_trial q2_importance_trials[] = {
-    {{0, 0, 0, 0}, {51, 51, 51, 51}}, {{200, 200, 200, 0}, {64, 64, 64, 64}}, {{200, 200, 200, 0}, {56, 56, 56, 56}},
-    {{0, 0, 0, 0}, {57, 57, 57, 45}}, {{400, 400, 400, 0}, {70, 70, 70, 80}}, {{0, 0, 0, 0}, {70, 70, 70, 40}},
+    {{201, 44, 58, -60}, {42, 55, 53, 46}},       {{319, 233, 417, -8}, {79, 65, 63, 72}},
+    {{96, 149, 992, -56}, {50, 41, 38, 57}},      {{47, 192, -262, -425}, {58, 74, 50, 42}},
+    {{472, 368, 902, -312}, {71, 63, 88, 66}},    {{95, -49, 291, 220}, {75, 67, 81, 34}},
+    {{-257, -284, -278, -508}, {50, 46, 33, 45}}, {{228, 638, 307, 1}, {62, 166, 69, 56}},
 };
 
 static const affine_plan q2_plans[EFFORTS][2] = {
-    {{.trials = {TABLE(q2_plain_trials)}}, {.trials = {TABLE(q2_importance_trials)}}},
-    {{{TABLE(q2_plain_trials), false, {-0.8F, 0.3F, 5}}, {16, -0.5F, 8}, {16, -0.5F, 8}, TABLE(nearby_moves), 1},
-     {{TABLE(q2_importance_trials), false, {-0.8F, 0.3F, 5}}, {16, -0.5F, 8}, {16, -0.5F, 8}, TABLE(nearby_moves), 1}},
+    {{.trials = {.table = TABLE(q2_plain_trials)}}, {.trials = {.table = TABLE(q2_importance_trials)}}},
+    {{{TABLE(q2_plain_trials), false, {{-0.7F, 0.4F, 4}, {0, 0, 0}}},
+      {15.8F, -0.4F, 10},
+      {15.8F, -0.4F, 10},
+      TABLE(nearby_moves),
+      1},
+     {{TABLE(q2_importance_trials), false, {{-0.7F, 0.4F, 4}, {-1.5F, 1.2F, 3}}},
+      {15.8F, -0.4F, 10},
+      {15.8F, -0.4F, 10},
+      TABLE(nearby_moves),
+      1}},
 };
 
 INLINE void write_scales(const affine_fit *fit, uint8_t *out) {
@@ -53,7 +62,7 @@ INLINE void write_scales(const affine_fit *fit, uint8_t *out) {
     store_lanes_f16(out + Q2_K_DMIN_AT, Q2_K_BYTES, fit->dmin);
 }
 
-static uint32_t q2_k_search(const float *values, const float *importance, ingot_effort effort, uint8_t *out) {
+INLINE uint32_t q2_k_search(const float *values, const float *importance, ingot_effort effort, uint8_t *out) {
     affine_fit fit;
     vf32 slopes[GROUPS], intercepts[GROUPS];
     const uint32_t refused = search_affine(&format, &q2_plans[effort][importance != NULL], values, importance, &fit);

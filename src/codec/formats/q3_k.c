@@ -28,12 +28,13 @@ INLINE bool q3_k_decode_block(const uint8_t *block, float *to, bool stream) {
     return true;
 }
 
-static const scaled_format format = {{GROUPS, GROUP_VALUES, false}, REACH, SCALE_REACH, 2, NULL};
+static const scaled_format format = {{GROUPS, GROUP_VALUES, false}, REACH, SCALE_REACH, 3, NULL};
 
 static const scale_plan q3_plans[EFFORTS][2] = {
-    {{.trials = {{{-3.8F, -0.3F, 3}, {3, 0, 1}}, 0.05F}}, {.trials = {{{-3.2F, -0.3F, 6}, {3, 0.3F, 2}}}}},
-    {{{{{-3, -0.2F, 8}, {2.8F, 0.2F, 4}}, 0.05F}, {33, -0.5F, 8}, {0, 0, 0}},
-     {{{{-3, -0.15F, 16}, {2.8F, 0.2F, 8}}, 0}, {33, -0.5F, 16}, {-0.5F, 1, 2}}},
+    {{.trials = {{{-3.8F, -0.3F, 3}, {3.15F, 0, 1}}, 0.5F}},
+     {.trials = {{{-3.2F, -0.2F, 8}, {2.8F, 0.35F, 3}, {-5.2F, -0.8F, 3}}, 0}, .largest_scale = {33, -1, 6}}},
+    {{.trials = {{{-3.2F, -0.2F, 8}, {2.8F, 0.2F, 4}}, 0.6F}, .largest_scale = {33, -1, 8}},
+     {{{{-2, -0.15F, 26}, {2, 0.25F, 12}, {-6, -0.5F, 6}}, 0}, {34, -0.5F, 16}, {-0.5F, 1, 2}}},
 };
 
 INLINE void write_scales(const scaled_fit *fit, uint8_t *out) {
@@ -48,7 +49,7 @@ INLINE void write_scales(const scaled_fit *fit, uint8_t *out) {
     store_lanes_f16(out + Q3_K_D_AT, Q3_K_BYTES, fit->d);
 }
 
-static uint32_t q3_k_search(const float *values, const float *importance, ingot_effort effort, uint8_t *out) {
+INLINE uint32_t q3_k_search(const float *values, const float *importance, ingot_effort effort, uint8_t *out) {
     scaled_fit fit;
     vf32 slopes[GROUPS], intercepts[GROUPS];
     const uint32_t refused = search_scaled(&format, &q3_plans[effort][importance != NULL], values, importance, &fit);

@@ -64,26 +64,45 @@ static const affine_trial q4_importance_trials[] = {
     {{-5, 67, 73, -25}, {268, 265, 274, 264}},     {{3, -50, 7, -90}, {263, 250, 268, 252}},
 };
 static const affine_trial q5_plain_trials[] = {
-    {{6, 7, 4, -8}, {532, 533, 531, 528}},       {{-7, -16, 0, -19}, {532, 525, 535, 530}},
-    {{0, 8, 4, -40}, {514, 511, 514, 504}},      {{21, 26, 12, -1}, {533, 534, 528, 525}},
-    {{-52, -52, 14, -50}, {514, 500, 502, 517}},
+    {{2, 7, 9, -20}, {529, 534, 531, 523}},     {{-7, -22, 6, -30}, {532, 522, 537, 526}},
+    {{1, -1, 10, -40}, {514, 514, 516, 504}},   {{18, 25, 4, -4}, {531, 534, 525, 524}},
+    {{-51, -61, 4, -56}, {515, 492, 500, 515}},
 };
 static const affine_trial q5_importance_trials[] = {
-    {{25, 4, -6, 0}, {537, 534, 531, 528}},       {{5, -9, 9, -3}, {532, 531, 504, 534}},
-    {{-1, 13, 2, -45}, {514, 499, 517, 501}},     {{36, 19, 27, -24}, {536, 535, 532, 517}},
-    {{-48, -48, -56, -39}, {516, 521, 515, 519}}, {{-135, -14, 7, -70}, {499, 505, 531, 514}},
-    {{-2, 33, 36, -12}, {541, 538, 547, 537}},    {{1, -25, 3, -45}, {536, 523, 541, 525}},
+    {{13, 6, -8, 0}, {531, 534, 529, 528}},       {{-4, -43, 20, -5}, {529, 518, 505, 533}},
+    {{-1, -1, 15, -59}, {512, 494, 522, 498}},    {{33, 19, 27, -24}, {535, 542, 532, 517}},
+    {{-59, -64, -56, -45}, {511, 514, 515, 516}}, {{-129, -11, 7, -96}, {496, 508, 530, 503}},
+    {{-9, 35, 93, -23}, {537, 543, 566, 530}},    {{1, -22, 7, -51}, {536, 522, 539, 523}},
 };
 
 static const affine_plan q4_plans[EFFORTS][2] = {
-    {{.trials = {TABLE(q4_plain_trials), .unclamped = true}}, {.trials = {TABLE(q4_importance_trials)}}},
-    {{{TABLE(q4_plain_trials), false, {-0.7F, 0.3F, 7}}, {64, -1, 8}, {64, -1, 8}, TABLE(nearby_moves), 1},
-     {{TABLE(q4_importance_trials), false, {-0.7F, 0.3F, 7}}, {64, -1, 8}, {64, -1, 8}, TABLE(nearby_moves), 1}},
+    {{.trials = {.table = TABLE(q4_plain_trials), .unclamped = true}},
+     {.trials = {.table = TABLE(q4_importance_trials)}}},
+    {{{TABLE(q4_plain_trials), false, {{-0.7F, 0.35F, 6}, {0, 0, 0}}},
+      {65, -1, 12},
+      {65, -1, 12},
+      TABLE(nearby_moves),
+      1},
+     {{TABLE(q4_importance_trials), false, {{-0.7F, 0.35F, 6}, {-1.8F, 2, 3}}},
+      {65, -1, 12},
+      {65, -1, 12},
+      TABLE(nearby_moves),
+      1}},
 };
+
 static const affine_plan q5_plans[EFFORTS][2] = {
-    {{.trials = {TABLE(q5_plain_trials), .unclamped = true}}, {.trials = {TABLE(q5_importance_trials)}}},
-    {{{TABLE(q5_plain_trials), false, {-0.7F, 0.3F, 7}}, {64, -1, 8}, {64, -1, 8}, TABLE(nearby_moves), 1},
-     {{TABLE(q5_importance_trials), false, {-0.7F, 0.3F, 7}}, {64, -1, 8}, {64, -1, 8}, TABLE(nearby_moves), 1}},
+    {{.trials = {.table = TABLE(q5_plain_trials), .unclamped = true}},
+     {.trials = {.table = TABLE(q5_importance_trials)}}},
+    {{{TABLE(q5_plain_trials), false, {{-0.6F, 0.4F, 6}, {0, 0, 0}}},
+      {65, -1, 14},
+      {65, -1, 14},
+      TABLE(nearby_moves),
+      1},
+     {{TABLE(q5_importance_trials), false, {{-0.6F, 0.4F, 6}, {-1.8F, 2.4F, 3}}},
+      {65, -1, 14},
+      {65, -1, 14},
+      TABLE(nearby_moves),
+      1}},
 };
 
 INLINE void write_scales(const affine_fit *fit, size_t bytes, uint8_t *out) {
@@ -111,11 +130,12 @@ INLINE uint32_t search(const variant *type, const affine_plan *plan, const float
     return refused;
 }
 
-static uint32_t q4_k_search(const float *values, const float *importance, ingot_effort effort, uint8_t *out) {
+INLINE uint32_t q4_k_search(const float *values, const float *importance, ingot_effort effort, uint8_t *out) {
+
     return search(&q4, &q4_plans[effort][importance != NULL], values, importance, out);
 }
 
-static uint32_t q5_k_search(const float *values, const float *importance, ingot_effort effort, uint8_t *out) {
+INLINE uint32_t q5_k_search(const float *values, const float *importance, ingot_effort effort, uint8_t *out) {
     return search(&q5, &q5_plans[effort][importance != NULL], values, importance, out);
 }
 

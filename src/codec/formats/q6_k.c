@@ -21,9 +21,9 @@ INLINE bool q6_k_decode_block(const uint8_t *block, float *to, bool stream) {
 static const scaled_format format = {{GROUPS, GROUP_VALUES, false}, REACH, SCALE_REACH, 0, NULL};
 
 static const scale_plan q6_plans[EFFORTS][2] = {
-    {{.trials = {{{-32, 1, 5}, {-31.6F, 0, 0}}, 0.05F}}, {.trials = {{{-32.3F, 0.5F, 7}, {0, 0, 0}}}}},
-    {{{{{-32.5F, 0.25F, 40}, {0, 0, 0}}, 0.05F}, {128, -1, 16}, {-0.5F, 1, 2}},
-     {{{{-32.5F, 0.25F, 40}, {0, 0, 0}}, 0}, {128, -1, 16}, {-0.5F, 1, 2}}},
+    {{.trials = {{{-31, 0.98F, 4}, {-32.18F, 0.29F, 2}}, 0.35F}}, {.trials = {{{-32.4F, 0.7F, 5}, {-28, 1.8F, 2}}, 0}}},
+    {{{{{-32.6F, 0.2F, 24}, {-27.9F, 0.5F, 16}}, 0.35F}, {128, -1, 16}, {-0.5F, 1, 2}},
+     {{{{-32.6F, 0.2F, 24}, {-27.9F, 0.5F, 16}}, 0}, {128, -1, 16}, {-2, 1, 5}}},
 };
 
 INLINE void write_scales(const scaled_fit *fit, uint8_t *out) {
@@ -37,7 +37,7 @@ INLINE void write_scales(const scaled_fit *fit, uint8_t *out) {
     store_lanes_f16(out + Q6_K_D_AT, Q6_K_BYTES, fit->d);
 }
 
-static uint32_t q6_k_search(const float *values, const float *importance, ingot_effort effort, uint8_t *out) {
+INLINE uint32_t q6_k_search(const float *values, const float *importance, ingot_effort effort, uint8_t *out) {
     scaled_fit fit;
     vf32 slopes[GROUPS], intercepts[GROUPS];
     const uint32_t refused = search_scaled(&format, &q6_plans[effort][importance != NULL], values, importance, &fit);

@@ -12,9 +12,9 @@ enum { LAST_POSITION = 1920 }; /* A group's range runs from position 0 to here. 
 typedef struct {
     block_shape shape;
     int top_code;
-    int top_scale;   /* Of offsets too. Unused by lone groups, whose step and offset are F16 and of either sign. */
+    int top_scale;   /* Of offsets too. 1 for lone groups, whose step and offset are F16 and of either sign. */
     float spread;    /* See weigh_by_importance(). */
-    float rms_share; /* See weigh_plainly(). */
+    float rms_share; /* Without importance, weight = |x| + this * the group's root mean square. */
 } affine_format;
 
 /* Which roundings are worth trying depends on where zero, and so the bulk of a group, lies in its range. */
@@ -25,14 +25,16 @@ typedef struct {
     int32_t start[GROUP_KINDS], gain[GROUP_KINDS];
 } affine_trial;
 
+enum { MARGIN_GRIDS = 2 };
+
 typedef struct {
     const affine_trial *table;
     size_t count;
     /* Allowed without importance, if every trial keeps positions -1 to LAST_POSITION + 1 within the codes. */
     bool unclamped;
-    /* After the table comes a grid: each of these margins, in levels, below the group with each above it. A negative
+    /* After the table come grids: each of a sweep's margins, in levels, below the group with each above it. A negative
      * margin clips. */
-    sweep margins;
+    sweep margins[MARGIN_GRIDS];
 } affine_trials;
 
 /* Weighted means over a group, for one set of codes. */
@@ -47,7 +49,7 @@ typedef struct {
 } free_line;
 
 typedef struct {
-    const vi16 *position, *weight;
+    vi16 *position, *weight;
     vf32 positions_per_unit, position_size, zero_position;
     vf32 weight_unit; /* What a weight of 1 stands for, comparable between the groups of a block. */
     vf32 total_weight, per_weight;
@@ -62,44 +64,40 @@ typedef struct {
     size_t lines; /* How many each group has. */
 } affine_block;
 
-/* weight = |x| + rms_share * the group's root mean square, in so few bits that a lane's weight * code add up within 16.
- */
-INLINE void weigh_plainly(const affine_format *format, const group_extent *extent, affine_group *group, vi16 *weights) {
-    const int shift = format->top_code > 15 ? 6 : format->top_code > 3 ? 5 : 2;
-    const vf32 last = f32_all(LAST_POSITION);
-    const vf32 rms = f32_sqrt(extent->sum_squares * (1 / (float)format->shape.group_values));
-    /* Zero lies past the last position if all values are negative. Weights are then nearly equal in any case. */
-    const vi16 zero = to_fixed_twice(f32_min(group->zero_position, last));
-    const vi16 base =
-        to_fixed_twice(f32_min(rms * format->rms_share * group->positions_per_unit, last) + (float)(1 << (shift - 1)));
-    UNROLLED
-    for (size_t i = 0; i < format->shape.group_values / 2; i++) {
-        weights[i] = (vi16)(((vu16)i16_abs((vi16)((vu16)group->position[i] - (vu16)zero)) + (vu16)base) >> shift);
-    }
-    group->weight_unit = f32_max(extent->high, f32_all(0)) - f32_min(extent->low, f32_all(0));
-}
-
 /* Offsets that are only subtracted need a range that starts at zero or below. */
 INLINE vf32 range_start(const affine_format *format, const group_extent *extent) {
     return format->shape.lone ? extent->low : f32_min(extent->low, f32_all(0));
 }
 
-INLINE void place_group(const affine_format *format, const group_extent *extent, const vf32 *values,
-                        affine_group *group, vi16 *positions) {
+/* Says how the group's values map onto positions. */
+INLINE void frame_group(const affine_format *format, const group_extent *extent, affine_group *group) {
     const vf32 low = range_start(format, extent);
     /* The floors keep positions within range for constant groups, and for values far below what F16 scales resolve. */
     const vf32 range = f32_max(extent->high - low, f32_max(f32_abs(low) * 0x1p-8F, f32_all(0x1p-40F)));
     const vf32 positions_per_unit = (float)LAST_POSITION / range, zero = f32_round(-low * positions_per_unit);
-    UNROLLED
-    for (size_t i = 0; i < format->shape.group_values; i += 2) {
-        positions[i / 2] = to_fixed_pair(values + i, positions_per_unit, zero);
-    }
-    group->position = positions;
     group->positions_per_unit = positions_per_unit;
     group->position_size = range * (1.0F / LAST_POSITION);
     group->zero_position = zero;
     group->kind = ((zero < LAST_POSITION * 0.25F) & ZERO_LOW) | ((zero > LAST_POSITION * 0.75F) & ZERO_HIGH) |
                   ((zero < 16.0F) & ZERO_AT_START);
+}
+
+/* weight = |x| + base, in so few bits that a lane's weight * code add up within 16. */
+INLINE void weigh_by_magnitude(const affine_format *format, const group_extent *extent, vf32 base,
+                               affine_group *group) {
+    const int shift = format->top_code > 15 ? 6 : format->top_code > 3 ? 5 : 2;
+    const vf32 last = f32_all(LAST_POSITION);
+    /* Zero lies past the last position if all values are negative. Weights are then nearly equal in any case. */
+    const vu16 zero = (vu16)to_fixed_twice(f32_min(group->zero_position, last));
+    const vu16 least =
+        (vu16)to_fixed_twice(f32_min(base * group->positions_per_unit, last) + (float)(1 << (shift - 1)));
+    const vi16 *position = group->position;
+    vi16 *weight = group->weight;
+    UNROLLED
+    for (size_t i = 0; i < format->shape.group_values / 2; i++) {
+        weight[i] = (vi16)(((vu16)i16_abs((vi16)((vu16)position[i] - zero)) + least) >> shift);
+    }
+    group->weight_unit = f32_max(extent->high, f32_all(0)) - f32_min(extent->low, f32_all(0));
 }
 
 INLINE void sum_weights(const affine_format *format, affine_group *group) {
@@ -116,34 +114,43 @@ INLINE void sum_weights(const affine_format *format, affine_group *group) {
     group->mean_value = group->mean_position - group->zero_position;
 }
 
+/* Weight * code fits 16 bits, and so 32 of weight * code * position add up within 31. Half a group's weights add up
+ * within 16. */
+INLINE int top_affine_weight(const affine_format *format) {
+    const int pairs = (int)format->shape.group_values / 2;
+    return INT16_MAX / (format->top_code > pairs ? format->top_code : pairs);
+}
+
 /* Returns a bit for each block that has no finite encoding. */
 INLINE uint32_t prepare_affine(const affine_format *format, const float *values, const float *importance,
                                affine_block *block) {
     const block_shape shape = format->shape;
-    /* Weight * code fits 16 bits, and so 32 of weight * code * position add up within 31. Half a group's weights add
-     * up within 16. */
-    const int pairs = (int)shape.group_values / 2,
-              top_weight = INT16_MAX / (format->top_code > pairs ? format->top_code : pairs);
-    const float per_scale = shape.lone ? 1 : 1 / (float)format->top_scale;
     measured_block measured;
-    measure_block(values, shape, &measured);
+    vf32 rms[MOST_GROUPS];
     uint32_t refused = 0;
+    measure_block(values, shape, &measured);
     for (size_t g = 0; g < shape.groups; g++) {
         const group_extent *extent = &measured.groups[g];
-        affine_group *group = &block->groups[g];
-        vi16 *weights = block->weights + g * shape.group_values / 2;
-        place_group(format, extent, measured.values + g * shape.group_values, group,
-                    block->positions + g * shape.group_values / 2);
-        if (importance) {
-            group->weight_unit =
-                weigh_by_importance(&measured, importance, shape, g, format->spread, top_weight, weights);
-        } else {
-            weigh_plainly(format, extent, group, weights);
-        }
-        group->weight = weights;
-        sum_weights(format, group);
         const vf32 low = range_start(format, extent), step = (extent->high - low) * (1 / (float)format->top_code);
-        refused |= refusals(&measured, shape, g, f32_max(step, f32_abs(low)) * per_scale);
+        refused |= refusals(&measured, shape, g, f32_max(step, f32_abs(low)) * (1 / (float)format->top_scale));
+        frame_group(format, extent, &block->groups[g]);
+        rms[g] = f32_sqrt(extent->sum_squares * (1 / (float)shape.group_values));
+    }
+    for (size_t g = 0; g < shape.groups; g++) {
+        affine_group *group = &block->groups[g];
+        const size_t first = g * shape.group_values;
+        group->position = block->positions + first / 2;
+        group->weight = block->weights + first / 2;
+        to_positions(measured.values + first, shape.group_values, group->positions_per_unit, group->zero_position,
+                     group->position);
+        if (importance) {
+            group->weight_unit = weigh_by_importance(&measured, importance, shape, g, format->spread,
+                                                     top_affine_weight(format), group->weight);
+            sum_weights(format, group);
+        } else {
+            weigh_by_magnitude(format, &measured.groups[g], rms[g] * format->rms_share, group);
+            sum_weights(format, group);
+        }
     }
     return refused;
 }
@@ -229,6 +236,23 @@ INLINE affine_trial trial_with_margins(const affine_format *format, float below,
     return (affine_trial){{start, start, start, start}, {gain, gain, gain, gain}};
 }
 
+/* Trial number `t`, or false if there are not so many. */
+INLINE bool trial_at(const affine_format *format, const affine_trials *trials, size_t t, affine_trial *trial) {
+    if (t < trials->count) {
+        *trial = trials->table[t];
+        return true;
+    }
+    t -= trials->count;
+    for (const sweep *grid = trials->margins; grid < trials->margins + MARGIN_GRIDS; grid++) {
+        if (t < grid->count * grid->count) {
+            *trial = trial_with_margins(format, sweep_at(grid, t / grid->count), sweep_at(grid, t % grid->count));
+            return true;
+        }
+        t -= grid->count * grid->count;
+    }
+    return false;
+}
+
 /* Makes the line of trial `t`'s sums one of the group's lines, if there is room or it beats the one in its place. */
 INLINE void offer_line(const affine_format *format, affine_group *group, size_t t, const code_sums *sums) {
     const free_line line = fit_line(format, group, sums);
@@ -246,12 +270,8 @@ INLINE void offer_line(const affine_format *format, affine_group *group, size_t 
  * operations. */
 INLINE void run_affine_trials(const affine_format *format, const affine_trials *trials, const float *values,
                               affine_block *block) {
-    const size_t side = trials->margins.count, count = trials->count + side * side;
-    for (size_t t = 0; t < count; t++) {
-        const affine_trial trial =
-            t < trials->count ? trials->table[t]
-                              : trial_with_margins(format, sweep_at(&trials->margins, (t - trials->count) / side),
-                                                   sweep_at(&trials->margins, (t - trials->count) % side));
+    size_t t = 0;
+    for (affine_trial trial; trial_at(format, trials, t, &trial); t++) {
         code_sums sums[MOST_GROUPS];
         for (size_t g = 0; g < format->shape.groups; g++) {
             const affine_group *group = &block->groups[g];
@@ -263,7 +283,7 @@ INLINE void run_affine_trials(const affine_format *format, const affine_trials *
         }
         for (size_t g = 0; g < format->shape.groups; g++) offer_line(format, &block->groups[g], t, &sums[g]);
     }
-    block->lines = count < KEPT_FITS ? count : KEPT_FITS;
+    block->lines = t < KEPT_FITS ? t : KEPT_FITS;
 }
 
 #endif

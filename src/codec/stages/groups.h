@@ -74,6 +74,18 @@ INLINE uint32_t refusals(const measured_block *block, block_shape shape, size_t 
     return lanes_set(refused) << (shape.lone ? g * LANES : 0);
 }
 
+/* Two to a lane: round(value * scale) + offset. */
+INLINE void to_positions(const vf32 *values, size_t count, vf32 scale, vf32 offset, vi16 *positions) {
+    UNROLLED
+    for (size_t i = 0; i < count; i += 2) positions[i / 2] = to_fixed_pair(values + i, scale, offset);
+}
+
+/* Over the block that holds group `g`. */
+INLINE vf32 mean_square(const measured_block *block, block_shape shape, size_t g) {
+    return shape.lone ? block->groups[g].sum_squares * (1 / (float)shape.group_values)
+                      : block->sum_squares * (1 / (float)(shape.groups * shape.group_values));
+}
+
 /* Within 4%, which is plenty for a weight, and far quicker than the real one: halves the exponent. */
 INLINE vf32 rough_sqrt(vf32 a) { return (vf32)(((vu32)a >> 1) + 0x1FBB4F2E); }
 
@@ -82,9 +94,7 @@ INLINE vf32 rough_sqrt(vf32 a) { return (vf32)(((vu32)a >> 1) + 0x1FBB4F2E); }
 INLINE vf32 weigh_by_importance(const measured_block *block, const float *importance, block_shape shape, size_t g,
                                 float spread, int top, vi16 *weights) {
     const vf32 *values = block->values + g * shape.group_values;
-    const vf32 mean_square = shape.lone ? block->groups[g].sum_squares * (1 / (float)shape.group_values)
-                                        : block->sum_squares * (1 / (float)(shape.groups * shape.group_values));
-    const vf32 base = f32_max(mean_square * spread, f32_all(0x1p-80F));
+    const vf32 base = f32_max(mean_square(block, shape, g) * spread, f32_all(0x1p-80F));
     vf32 exact[MOST_GROUP_VALUES], largest[2] = {{0}, {0}};
     UNROLLED
     for (size_t i = 0; i < shape.group_values; i++) {
@@ -100,7 +110,7 @@ INLINE vf32 weigh_by_importance(const measured_block *block, const float *import
     return unit;
 }
 
-/* Fetches group `g`'s share of the next batch, a part with each of the first two trials. */
+/* Fetches group `g`'s share of the next batch, a part with each of the first trials. */
 INLINE void prefetch_next_batch(const float *batch, block_shape shape, size_t trial, size_t g) {
     enum { PARTS = 4 };
     const size_t share = LANES * shape.group_values / PARTS;

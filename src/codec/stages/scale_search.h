@@ -30,7 +30,7 @@ typedef struct {
 } scale_unit;
 
 INLINE scale_unit unit_of(const scaled_group *group, vf32 d) {
-    return (scale_unit){d * (1.0F / group->position_size), f32_inverse(d) * group->position_size};
+    return (scale_unit){d * group->positions_per_unit, f32_inverse(d) * group->position_size};
 }
 
 INLINE vf32 clamp_scale(const scaled_format *format, vf32 scale) {

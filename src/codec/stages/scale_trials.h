@@ -19,9 +19,9 @@ typedef struct {
 
 typedef struct {
     vi16 *position, *weight;
-    vi16 *weighted_position; /* For formats that have a `prepare_levels`. */
-    vf32 position_size;      /* It has the sign of the peak. */
-    vf32 weight_unit;        /* What a weight of 1 stands for, comparable between the groups of a block. */
+    vi16 *weighted_position;                /* For formats that have a `prepare_levels`. */
+    vf32 position_size, positions_per_unit; /* With the sign of the peak. */
+    vf32 weight_unit; /* What a weight of 1 stands for, comparable between the groups of a block. */
     free_step steps[KEPT_FITS];
 } scaled_group;
 
@@ -53,54 +53,68 @@ typedef struct {
     const level_table *table; /* NULL for evenly spaced levels. */
 } scaled_format;
 
+enum { PEAK_SWEEPS = 3 };
+
 typedef struct {
-    sweep peak_levels[2]; /* Where the trials send the peak. */
-    /* Without importance, weight = (x / peak)^2 + this. ggml has 0, and a little more buys plain accuracy at almost no
-     * weighted cost. At most 1. */
+    sweep peak_levels[PEAK_SWEEPS]; /* Where the trials send the peak. */
+    /* Without importance, weight = x^2 + this * the block's mean square. ggml has 0, and a little more buys plain
+     * accuracy at almost no weighted cost. */
     float weight_floor;
 } scale_trials;
 
-INLINE void weigh_by_squares(const scaled_format *format, float floor, scaled_group *group) {
-    const vu16 least = (vu16)i16_all((int16_t)(floor * 511));
+/* Weight * level fits 16 bits. */
+INLINE int top_weight(const scaled_format *format) {
+    return format->table ? format->table->top_weight : INT16_MAX / format->reach;
+}
+
+/* weight = x^2 + floor. The peak's square is 2^(7 + shift), and the floor at most as much. */
+INLINE void weigh_by_squares(const scaled_format *format, vf32 floor, scaled_group *group) {
+    const int shift = top_weight(format) >= 2047 ? 3 : 2;
+    const vf32 per_unit = (float)(1 << shift) * 0x1p-15F * group->positions_per_unit * group->positions_per_unit;
+    const vu16 least = (vu16)to_fixed_twice(f32_clamp(floor * per_unit, 1, (float)((128 << shift) - 1)));
     UNROLLED
     for (size_t i = 0; i < format->shape.group_values / 2; i++) {
-        group->weight[i] =
-            (vi16)((vu16)i16_mul_round(group->position[i], (vi16)((vu16)group->position[i] << 2)) + least);
+        const vi16 position = group->position[i];
+        group->weight[i] = (vi16)((vu16)i16_mul_round(position, (vi16)((vu16)position << shift)) + least);
     }
     group->weight_unit = group->position_size * group->position_size;
+}
+
+/* The floor is far below what any F16 scale resolves. */
+INLINE vf32 group_peak(const group_extent *extent) {
+    const vf32 high = f32_max(extent->high, f32_all(0x1p-40F));
+    return f32_select(-extent->low > high, extent->low, high);
 }
 
 /* Returns a bit for each block that has no finite encoding. */
 INLINE uint32_t prepare_scaled(const scaled_format *format, const scale_trials *trials, const float *values,
                                const float *importance, scaled_block *block) {
     const block_shape shape = format->shape;
-    const int top_weight = format->table ? format->table->top_weight : INT16_MAX / format->reach;
     measured_block measured;
-    measure_block(values, shape, &measured);
+
     uint32_t refused = 0;
+    measure_block(values, shape, &measured);
     for (size_t g = 0; g < shape.groups; g++) {
-        const group_extent *extent = &measured.groups[g];
-        const size_t first = g * shape.group_values;
-        /* The floor is far below what any F16 scale resolves. */
-        const vf32 high = f32_max(extent->high, f32_all(0x1p-40F));
-        const vf32 peak = f32_select(-extent->low > high, extent->low, high), scale = (float)PEAK_POSITION / peak;
+        const vf32 peak = group_peak(&measured.groups[g]);
+        block->groups[g].position_size = peak * (1.0F / PEAK_POSITION);
+        block->groups[g].positions_per_unit = (float)PEAK_POSITION / peak;
+        refused |= refusals(&measured, shape, g, peak * (1 / (float)(format->reach * format->scale_reach)));
+    }
+    for (size_t g = 0; g < shape.groups; g++) {
         scaled_group *group = &block->groups[g];
+        const size_t first = g * shape.group_values;
         group->position = block->positions + first / 2;
         group->weight = block->weights + first / 2;
         group->weighted_position = block->weighted_positions + first / 2;
-        group->position_size = peak * (1.0F / PEAK_POSITION);
-        UNROLLED
-        for (size_t i = 0; i < shape.group_values; i += 2) {
-            block->positions[(first + i) / 2] = to_fixed_pair(measured.values + first + i, scale, f32_all(0));
-        }
+        to_positions(measured.values + first, shape.group_values, group->positions_per_unit, f32_all(0),
+                     group->position);
         if (importance) {
             group->weight_unit =
-                weigh_by_importance(&measured, importance, shape, g, format->spread, top_weight, group->weight);
+                weigh_by_importance(&measured, importance, shape, g, format->spread, top_weight(format), group->weight);
         } else {
-            weigh_by_squares(format, trials->weight_floor, group);
+            weigh_by_squares(format, trials->weight_floor * mean_square(&measured, shape, g), group);
         }
         if (format->table) format->table->prepare(group);
-        refused |= refusals(&measured, shape, g, peak / (float)(format->reach * format->scale_reach));
     }
     return refused;
 }
@@ -144,27 +158,33 @@ INLINE free_step best_step(const scaled_group *group, size_t steps) {
     return best;
 }
 
-INLINE void run_scale_trials(const scaled_format *format, const scale_trials *trials, const float *values,
-                             scaled_block *block) {
-    const size_t first_count = trials->peak_levels[0].count, count = first_count + trials->peak_levels[1].count;
-    for (size_t t = 0; t < count; t++) {
-        const float level =
-            t < first_count ? sweep_at(&trials->peak_levels[0], t) : sweep_at(&trials->peak_levels[1], t - first_count);
-        const vi16 gain = gain_of(format, f32_all(level * (1.0F / PEAK_POSITION)));
-        level_sums sums[MOST_GROUPS];
-        for (size_t g = 0; g < format->shape.groups; g++) {
-            prefetch_next_batch(values, format->shape, t, g);
-            sums[g] = sum_levels(format, &block->groups[g], gain);
-        }
-        for (size_t g = 0; g < format->shape.groups; g++) {
-            if (t < KEPT_FITS) {
-                block->groups[g].steps[t] = fit_step(format, sums[g]);
-            } else {
-                keep_better_step(&block->groups[g].steps[t % KEPT_FITS], fit_step(format, sums[g]));
-            }
+/* Trial number `t`. Each stage runs over all groups before the next starts, so that the CPU can overlap them. */
+INLINE void run_scale_trial(const scaled_format *format, size_t t, float peak_level, const float *values,
+                            scaled_block *block) {
+    const vi16 gain = gain_of(format, f32_all(peak_level * (1.0F / PEAK_POSITION)));
+    level_sums sums[MOST_GROUPS];
+    for (size_t g = 0; g < format->shape.groups; g++) {
+        prefetch_next_batch(values, format->shape, t, g);
+        sums[g] = sum_levels(format, &block->groups[g], gain);
+    }
+    for (size_t g = 0; g < format->shape.groups; g++) {
+        free_step *kept = &block->groups[g].steps[t % KEPT_FITS];
+        if (t < KEPT_FITS) {
+            *kept = fit_step(format, sums[g]);
+        } else {
+            keep_better_step(kept, fit_step(format, sums[g]));
         }
     }
-    block->steps = count < KEPT_FITS ? count : KEPT_FITS;
+}
+
+INLINE void run_scale_trials(const scaled_format *format, const scale_trials *trials, const float *values,
+                             scaled_block *block) {
+    size_t t = 0;
+    for (size_t s = 0; s < PEAK_SWEEPS; s++) {
+        const sweep *levels = &trials->peak_levels[s];
+        for (size_t i = 0; i < levels->count; i++) run_scale_trial(format, t++, sweep_at(levels, i), values, block);
+    }
+    block->steps = t < KEPT_FITS ? t : KEPT_FITS;
 }
 
 /* The best F16 step for each of LONE_BATCH blocks. Returns a bit for each that it refuses. */
@@ -179,7 +199,7 @@ INLINE uint32_t search_lone_steps(const scaled_format *format, const scale_trial
         for (size_t k = 0; k < block.steps; k++) {
             const free_step *fit = &group->steps[k];
             const vf32 step = f32_round_to_f16(f32_clamp(fit->step * group->position_size, -F16_LARGEST, F16_LARGEST));
-            const vf32 miss = f32_fma(step, 1.0F / group->position_size, -fit->step);
+            const vf32 miss = f32_fma(step, group->positions_per_unit, -fit->step);
             const vf32 error = f32_fma(fit->stiffness * miss, miss, -fit->gain);
             best = f32_select(error < least_error, step, best);
             least_error = f32_min(error, least_error);

@@ -1,21 +1,24 @@
 /* Makes a codec of a format's NAME_value_at, NAME_decode_block and NAME_search. The last is an ingot_batch_encoder's
- * `encode` that also takes the effort. */
+ * `encode` that also takes the effort. The default search without importance, which is the most used, gets a copy
+ * of its own with its plan compiled in. */
 #ifndef INGOT_CODEC_STAGES_SEARCHED_CODEC_H
 #define INGOT_CODEC_STAGES_SEARCHED_CODEC_H
 
-#include "codec/batch.h"
-#include "codec/stages/decode.h"
+#include "codec/stages/blocks.h"
 #include "codec/stages/groups.h"
 
 #define DEFINE_SEARCHED_CODEC(name, block_values, block_bytes, batch_blocks, lowest, highest)                      \
-    static void name##_decode(const uint8_t *src, float *dst, size_t count) {                                      \
-        decode_blocks(src, dst, count, block_values, block_bytes, name##_decode_block, name##_value_at);           \
+    DEFINE_BLOCK_DECODER(name, block_values, block_bytes)                                                          \
+    static __attribute__((noinline))                                                                               \
+    uint32_t name##_search_any(const float *values, const float *importance, ingot_effort effort, uint8_t *out) {  \
+        return name##_search(values, importance, effort, out);                                                     \
     }                                                                                                              \
     static uint32_t name##_search_default(const float *values, const float *importance, uint8_t *out) {            \
-        return name##_search(values, importance, INGOT_EFFORT_DEFAULT, out);                                       \
+        return importance ? name##_search_any(values, importance, INGOT_EFFORT_DEFAULT, out)                       \
+                          : name##_search(values, NULL, INGOT_EFFORT_DEFAULT, out);                                \
     }                                                                                                              \
     static uint32_t name##_search_best(const float *values, const float *importance, uint8_t *out) {               \
-        return name##_search(values, importance, INGOT_EFFORT_BEST, out);                                          \
+        return name##_search_any(values, importance, INGOT_EFFORT_BEST, out);                                      \
     }                                                                                                              \
     static size_t name##_encode(const float *src, uint8_t *dst, size_t count, const ingot_encode_params *params) { \
         static const ingot_batch_encoder encoders[EFFORTS] = {                                                     \
