@@ -13,14 +13,27 @@ INGOT_BEGIN_DECLS
 /* Runs on the calling thread, with counts of input bytes. Returning false stops the work with INGOT_ERR_CANCELLED. */
 typedef bool (*ingot_progress_fn)(void *context, uint64_t done, uint64_t total);
 
+typedef enum ingot_names {
+    /* A Hugging Face folder that is written as GGUF gets llama.cpp's names, row order, metadata and tokenizer.
+     * Anything else keeps its names. */
+    INGOT_NAMES_DEFAULT = 0,
+    INGOT_NAMES_KEEP = 1,
+    /* A model with llama.cpp's names gets those of transformers back, with their row order and a config.json. */
+    INGOT_NAMES_HF = 2
+} ingot_names;
+
 /* The fields are the options of `ingot convert`. Lists end with NULL, or are NULL. */
 typedef struct ingot_convert_options {
     size_t struct_size;              /* sizeof(ingot_convert_options) */
-    const char *type;                /* The name of a dtype. NULL keeps every type. */
+    const char *type;                /* The name of a dtype, or else of a preset. NULL keeps every type. */
+    const char *preset;              /* In place of `type`: one of llama-quantize's mixes, such as "Q4_K_M". */
+    const char *imatrix;             /* The path of an importance matrix, in either of llama.cpp's formats. */
     const char *const *tensor_types; /* "REGEX=TYPE", on the new names. The first match wins. */
     const char *const *include;      /* If there are any patterns, only tensors that match one are written. */
     const char *const *exclude;
     const char *const *rename; /* "REGEX=NEW", applied in turn. */
+    ingot_names names;         /* Applied before the patterns above. */
+    const char *pre_tokenizer; /* tokenizer.ggml.pre, in place of the one that the tokenizer's structure gives. */
     ingot_effort effort;
     bool raw;                /* For ingot_convert(), as in ingot_open_options. */
     bool strict;             /* A width that does not fit the type's block is an error, not a fallback. */
