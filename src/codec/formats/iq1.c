@@ -3,8 +3,6 @@
 #include "codec/stages/grid_codec.h"
 #include "codec/stages/grid_nearest.h"
 
-#define IQ1_SHAPE \
-    { .span_values = 8, .radix = 3, .lowest = -8, .gap = 8, .top_extra = 0 }
 #define LARGEST (F16_LARGEST * 15 * IQ1_UNIT * 9)
 
 INLINE uint64_t iq1_s_levels(const uint8_t *block, size_t run) {

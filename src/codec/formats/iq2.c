@@ -3,8 +3,6 @@
 #include "codec/stages/grid_codec.h"
 #include "codec/stages/grid_nearest.h"
 
-#define IQ2_SHAPE \
-    { .span_values = 8, .radix = 3, .lowest = 8, .gap = 17, .top_extra = 1 }
 #define LARGEST (F16_LARGEST * 31 * IQ2_UNIT * 43)
 
 INLINE uint64_t iq2_xxs_levels(const uint8_t *block, size_t run) {

@@ -3,10 +3,6 @@
 #include "codec/stages/grid_codec.h"
 #include "codec/stages/grid_nearest.h"
 
-#define IQ3_XXS_SHAPE \
-    { .span_values = 4, .radix = 8, .lowest = 4, .gap = 8, .top_extra = 2 }
-#define IQ3_S_SHAPE \
-    { .span_values = 4, .radix = 8, .lowest = 1, .gap = 2, .top_extra = 0 }
 #define IQ3_XXS_LARGEST (F16_LARGEST * 31 * IQ3_XXS_UNIT * 62)
 #define IQ3_S_LARGEST (F16_LARGEST * 31 * IQ3_S_UNIT * 15)
 

@@ -7,7 +7,7 @@
 #include "codec/stages/lanes.h"
 
 /* Transposes the values, and returns the bits of each block's largest magnitude. */
-static vi32 load_blocks(const float *values, grid_batch *batch) {
+static inline vi32 load_blocks(const float *values, grid_batch *batch) {
     const size_t group_values = batch->format->group_values;
     vi32 block_peak = {0};
     for (size_t g = 0; g < groups_in(batch->format); g++) {
@@ -29,7 +29,7 @@ static vi32 load_blocks(const float *values, grid_batch *batch) {
 
 /* Divides the `usable` blocks by their peak, so that no later product overflows or vanishes, and zeroes the others.
  * Returns the mean square. */
-static vf32 normalise(grid_batch *batch, vi32 usable, vf32 peak) {
+static inline vf32 normalise(grid_batch *batch, vi32 usable, vf32 peak) {
     const vf32 per_peak = 1.0F / peak;
     vf32 sums[4] = {{0}};
     for (size_t i = 0; i < GRID_BLOCK_VALUES; i += 4) {
@@ -45,7 +45,7 @@ static vf32 normalise(grid_batch *batch, vi32 usable, vf32 peak) {
     return f32_max((sums[0] + sums[1]) + (sums[2] + sums[3]), f32_all(1)) / GRID_BLOCK_VALUES;
 }
 
-static void weigh_values(grid_batch *batch, const float *importance, vf32 mean_square) {
+static inline void weigh_values(grid_batch *batch, const float *importance, vf32 mean_square) {
     const grid_tuning *tuning = batch->tuning;
     const size_t group_values = batch->format->group_values;
     for (size_t g = 0; g < groups_in(batch->format); g++) {
@@ -93,7 +93,7 @@ INLINE vi32 make_even(vi32 signs, vf32 *values, const vf32 *roots) {
     return signs;
 }
 
-static void split_signs(grid_batch *batch, vi32 *signs) {
+static inline void split_signs(grid_batch *batch, vi32 *signs) {
     for (size_t run = 0; run < GRID_RUNS; run++) {
         vf32 *values = batch->values + run * GRID_RUN_VALUES;
         signs[run] = take_signs(values);
@@ -120,7 +120,7 @@ INLINE void sum_spans_of(size_t span_values, grid_batch *batch) {
     }
 }
 
-static void sum_moments(grid_batch *batch) {
+static inline void sum_moments(grid_batch *batch) {
     const size_t spans = spans_in_group(batch->format);
     if (batch->format->shape.span_values == 8) {
         sum_spans_of(8, batch);
@@ -138,7 +138,7 @@ static void sum_moments(grid_batch *batch) {
     }
 }
 
-static vf32 guess_step(const grid_batch *batch, size_t group) {
+static inline vf32 guess_step(const grid_batch *batch, size_t group) {
     const vf32 rms = f32_sqrt(batch->group_sums[group].wxx / batch->group_sums[group].w);
     const vf32 gap = rms * batch->tuning->guess.by_rms + batch->peaks[group] * batch->tuning->guess.by_peak;
     return f32_max(gap / (float)batch->format->shape.gap, f32_all(GRID_LEAST_STEP));
@@ -163,7 +163,7 @@ INLINE void fit_ternary(const grid_batch *batch, size_t group, vf32 threshold, g
 
 /* IQ1's grid is dense enough that the step and shift that suit free rounding suit it too, and that is far cheaper to
  * try. The thresholds are shares of the guessed gap, and stay below the peak: the shift alone needs a huge step. */
-static void refine_ternary_guess(const grid_batch *batch, size_t group, vf32 *step, vf32 *shift) {
+static inline void refine_ternary_guess(const grid_batch *batch, size_t group, vf32 *step, vf32 *shift) {
     static const float thresholds[] = {0.36F, 0.48F, 0.64F, 0.85F};
     const vf32 gap = f32_min(*step * (float)batch->format->shape.gap, batch->peaks[group] * 1.15F);
     vf32 least = f32_all(__builtin_inff());

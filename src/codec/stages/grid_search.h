@@ -23,6 +23,15 @@ typedef struct {
     int16_t lowest, gap, top_extra;
 } grid_shape;
 
+#define IQ1_SHAPE \
+    { .span_values = 8, .radix = 3, .lowest = -8, .gap = 8, .top_extra = 0 }
+#define IQ2_SHAPE \
+    { .span_values = 8, .radix = 3, .lowest = 8, .gap = 17, .top_extra = 1 }
+#define IQ3_XXS_SHAPE \
+    { .span_values = 4, .radix = 8, .lowest = 4, .gap = 8, .top_extra = 2 }
+#define IQ3_S_SHAPE \
+    { .span_values = 4, .radix = 8, .lowest = 1, .gap = 2, .top_extra = 0 }
+
 /* Fitted for each format, as the manual's page tells. */
 typedef struct {
     /* A value's weight is x^2 plus these shares of the block's mean square and of the square of its group's peak.

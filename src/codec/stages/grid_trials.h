@@ -46,7 +46,7 @@ INLINE vf32 group_error(const grid_trial *trial, size_t group) {
 }
 
 /* Lets each run take the opposite shift instead. */
-static void try_other_shift(const grid_batch *batch, const vf32 *steps, const vf32 *shifts, grid_pick *picks) {
+static inline void try_other_shift(const grid_batch *batch, const vf32 *steps, const vf32 *shifts, grid_pick *picks) {
     const size_t spans = spans_in_group(batch->format);
     grid_pick rivals[GRID_RUNS];
     vf32 opposites[GRID_MOST_GROUPS];
@@ -60,7 +60,7 @@ static void try_other_shift(const grid_batch *batch, const vf32 *steps, const vf
     }
 }
 
-static void add_trial(const grid_batch *batch, const vf32 *steps, const vf32 *shifts, trial_pool *pool) {
+static inline void add_trial(const grid_batch *batch, const vf32 *steps, const vf32 *shifts, trial_pool *pool) {
     const grid_format *format = batch->format;
     const size_t spans = spans_in_group(format);
     grid_trial *trial = &pool->trials[pool->count++];
@@ -74,7 +74,7 @@ INLINE grid_fit flat_fit(const grid_moments *sums, float level) {
 }
 
 /* Cell 0, all of the lowest level, suits a constant group, but at a step far from any guess. It needs no search. */
-static void try_flat_entry(const grid_batch *batch, grid_trial *trial) {
+static inline void try_flat_entry(const grid_batch *batch, grid_trial *trial) {
     const size_t spans = spans_in_group(batch->format);
     const float level = batch->format->shape.lowest;
     for (size_t g = 0; g < groups_in(batch->format); g++) {
@@ -105,7 +105,7 @@ INLINE vf32 storable_d(vf32 d, vf32 to_stored) {
 }
 
 /* Each group's best fit among the trials, and its step. */
-static void find_leaders(const grid_format *format, const trial_pool *pool, grid_fit *fits, vf32 *steps) {
+static inline void find_leaders(const grid_format *format, const trial_pool *pool, grid_fit *fits, vf32 *steps) {
     for (size_t g = 0; g < groups_in(format); g++) {
         grid_fit fit = pool->trials[0].fits[g];
         vf32 least = group_error(&pool->trials[0], g);
@@ -121,7 +121,7 @@ static void find_leaders(const grid_format *format, const trial_pool *pool, grid
 
 /* A least-squares fit shrinks the values, which harms a model more than its error shows. A close fit shrinks
  * them little, so there the factor tapers off, which bounds the share that it adds to the error. */
-static vf32 enlargement(const grid_batch *batch, const grid_fit *fits, const vf32 *steps) {
+static inline vf32 enlargement(const grid_batch *batch, const grid_fit *fits, const vf32 *steps) {
     vf32 signal = {0}, explained = {0};
     for (size_t g = 0; g < groups_in(batch->format); g++) {
         signal += batch->group_sums[g].wxx;
@@ -132,7 +132,7 @@ static vf32 enlargement(const grid_batch *batch, const grid_fit *fits, const vf3
 }
 
 /* Puts the largest step on a few places around the top multiple, and keeps the d that rounds all the steps best. */
-static block_scale choose_d(const grid_batch *batch, const trial_pool *pool) {
+static inline block_scale choose_d(const grid_batch *batch, const trial_pool *pool) {
     static const float offsets[] = {1.5F, 0.7F, -0.1F, -0.9F, -1.7F, -2.5F};
     const grid_format *format = batch->format;
     grid_fit fits[GRID_MOST_GROUPS];
@@ -173,7 +173,7 @@ INLINE vf32 mixed_rank(const trial_pool *pool, size_t first_span, size_t spans, 
 
 /* Leaves a group's best picks in the first trial. Each trial proposes the multiple of d that is nearest its own step.
  * Spans that share a shift must all come from one trial. */
-static void settle_group(const grid_format *format, trial_pool *pool, size_t group, vf32 d, vf32 per_d) {
+static inline void settle_group(const grid_format *format, trial_pool *pool, size_t group, vf32 d, vf32 per_d) {
     const size_t spans = spans_in_group(format), first = group * spans;
     const bool mixes = format->signing != GRID_SHIFT_PER_GROUP;
     vf32 least = f32_all(__builtin_inff()), best_half_step = {0};
@@ -200,7 +200,7 @@ static void settle_group(const grid_format *format, trial_pool *pool, size_t gro
 }
 
 /* Reduces the pool to one trial. */
-static void settle(const grid_format *format, trial_pool *pool, vf32 d) {
+static inline void settle(const grid_format *format, trial_pool *pool, vf32 d) {
     const vf32 per_d = 1.0F / d;
     for (size_t g = 0; g < groups_in(format) && pool->count > 1; g++) settle_group(format, pool, g, d, per_d);
     pool->count = 1;

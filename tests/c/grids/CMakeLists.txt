@@ -1,0 +1,3 @@
+ingot_add_test(test_nearest.c)
+target_compile_definitions(test_grids_nearest PRIVATE INGOT_COMPACT_KERNELS)
+ingot_add_test(test_quality.c)
