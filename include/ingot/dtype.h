@@ -86,10 +86,35 @@ INGOT_API bool ingot_dtype_is_signed_int(ingot_dtype dtype);    /* I8 to I64. */
 INGOT_API bool ingot_dtype_is_packed(ingot_dtype dtype);        /* Elements are narrower than a byte. */
 INGOT_API bool ingot_dtype_is_packed_signed(ingot_dtype dtype); /* I4, I2 and I1. */
 INGOT_API bool ingot_dtype_is_quantized(ingot_dtype dtype);     /* A ggml block format. */
+INGOT_API bool ingot_dtype_is_plain(ingot_dtype dtype);         /* Neither packed nor quantized. */
+
+/* Storage units: elements if the type is plain, bytes (rounded up) if it is packed, and blocks if it is quantized.
+ * Fails with INGOT_ERR_PARTIAL_QUANTIZED_BLOCK. */
+INGOT_API ingot_status ingot_dtype_storage_len(ingot_dtype dtype, uint64_t count, uint64_t *out, ingot_error *err);
 
 /* The bytes that `count` elements take. Packed types round up to a byte.
  * Fails with INGOT_ERR_PARTIAL_QUANTIZED_BLOCK or INGOT_ERR_OVERFLOW. */
 INGOT_API ingot_status ingot_dtype_storage_bytes(ingot_dtype dtype, uint64_t count, uint64_t *out, ingot_error *err);
+
+/* The numbers of ggml's ggml_type and ONNX's TensorProto.DataType. Each fails with INGOT_ERR_UNSUPPORTED_DTYPE. */
+INGOT_API ingot_status ingot_dtype_to_ggml(ingot_dtype dtype, uint32_t *out, ingot_error *err);
+INGOT_API ingot_status ingot_dtype_from_ggml(uint32_t id, ingot_dtype *out, ingot_error *err);
+INGOT_API ingot_status ingot_dtype_to_onnx(ingot_dtype dtype, uint32_t *out, ingot_error *err);
+INGOT_API ingot_status ingot_dtype_from_onnx(uint32_t id, ingot_dtype *out, ingot_error *err);
+
+/* The contents of a dtype's JSON string: its name, except for "Bool", "Bitset" and "F8" (F8_E5M2). Reading takes
+ * either, in that letter case only, and fails with INGOT_ERR_UNSUPPORTED_DTYPE. */
+INGOT_API const char *ingot_dtype_json_name(ingot_dtype dtype);
+INGOT_API ingot_status ingot_dtype_from_json_name(const char *text, ingot_dtype *out, ingot_error *err);
+
+/* A dtype's content address. It describes only the block's bytes, so equal ones never make dtypes interchangeable. */
+typedef struct ingot_shape_identity {
+    const char *iri;     /* The same for every dtype. */
+    uint64_t id;         /* The block's bytes, which is also its site count. */
+    uint64_t cycle_size; /* 256 to that power, or UINT64_MAX if that is less. */
+} ingot_shape_identity;
+
+INGOT_API ingot_shape_identity ingot_dtype_shape_identity(ingot_dtype dtype);
 
 INGOT_END_DECLS
 

@@ -6,6 +6,7 @@
 #ifndef INGOT_TENSOR_H
 #define INGOT_TENSOR_H
 
+#include <ingot/layout.h>
 #include <ingot/storage.h>
 
 INGOT_BEGIN_DECLS
@@ -29,6 +30,31 @@ INGOT_API ingot_status ingot_tensor_from_storage(ingot_storage *storage, const u
 INGOT_API ingot_status ingot_tensor_from_strides(ingot_storage *storage, const uint64_t *shape, const int64_t *strides,
                                                  size_t rank, int64_t start, ingot_tensor **out, ingot_error *err);
 
+/* Values in a physical layout, whose span fills the storage exactly. `shape` and the layout's unit are as for
+ * ingot_layout_bytes(). A NULL layout makes this ingot_tensor_from_storage(). */
+INGOT_API ingot_status ingot_tensor_from_layout(ingot_storage *storage, const uint64_t *shape, size_t rank,
+                                                const ingot_layout *layout, ingot_tensor **out, ingot_error *err);
+
+/* The values of a storage with an affine_block encoding, whose bytes (or whose slot 0, in a bundle) are exactly the
+ * shape's codes. `scales` and `zero_points` have one value per block, in any shape, and the dtypes that the encoding
+ * requires; `zero_points` is NULL if it has none. Fails with INGOT_ERR_BAD_ENCODING, INGOT_ERR_STORAGE_TOO_SMALL,
+ * INGOT_ERR_DTYPE_MISMATCH or INGOT_ERR_SHAPE_MISMATCH. */
+INGOT_API ingot_status ingot_tensor_from_affine(ingot_storage *storage, const uint64_t *shape, size_t rank,
+                                                ingot_tensor *scales, ingot_tensor *zero_points, ingot_tensor **out,
+                                                ingot_error *err);
+
+/* The same, for a bundle that ingot_tensor_encode_affine() made. */
+INGOT_API ingot_status ingot_tensor_from_affine_bundle(ingot_storage *bundled, ingot_tensor **out, ingot_error *err);
+
+/* A view of a bundle's slot, through which later writes to the storage show. This and the next fail with
+ * INGOT_ERR_NOT_BUNDLED, then INGOT_ERR_INDEX_OUT_OF_BOUNDS. */
+INGOT_API ingot_status ingot_tensor_view_slot(ingot_storage *bundled, size_t index, ingot_tensor **out,
+                                              ingot_error *err);
+
+/* An owned view: a row-major copy of the slot, in a new plain storage on the same device. */
+INGOT_API ingot_status ingot_tensor_copy_slot(ingot_storage *bundled, size_t index, ingot_tensor **out,
+                                              ingot_error *err);
+
 INGOT_API ingot_tensor *ingot_tensor_retain(ingot_tensor *tensor); /* Returns `tensor`. Both take NULL. */
 INGOT_API void ingot_tensor_release(ingot_tensor *tensor);
 
@@ -42,6 +68,9 @@ INGOT_API const uint64_t *ingot_tensor_shape(const ingot_tensor *tensor); /* Las
 INGOT_API uint64_t ingot_tensor_elements(const ingot_tensor *tensor);
 INGOT_API uint64_t ingot_tensor_bytes(const ingot_tensor *tensor); /* If stored densely, as its dtype. */
 INGOT_API ingot_device ingot_tensor_device(const ingot_tensor *tensor);
+
+/* The storage that the values come from, borrowed. NULL if they come from several. */
+INGOT_API ingot_storage *ingot_tensor_storage(const ingot_tensor *tensor);
 
 /* For a tensor that is only strides over one storage: those strides and the start offset, in elements of the tensor's
  * dtype. For any other, NULL and 0. */
@@ -83,6 +112,36 @@ INGOT_API ingot_status ingot_tensor_read(const ingot_tensor *tensor, uint64_t fi
 /* The box with one `start` and one `extent` per axis. For a quantized `dtype`, the last extent is whole blocks. */
 INGOT_API ingot_status ingot_tensor_read_box(const ingot_tensor *tensor, const uint64_t *start, const uint64_t *extent,
                                              ingot_dtype dtype, void *dst, ingot_error *err);
+
+/* ---- Copies */
+
+/* The values as `dtype`, row-major, in a new storage on `device`. */
+INGOT_API ingot_status ingot_tensor_copy(const ingot_tensor *tensor, ingot_dtype dtype, ingot_device device,
+                                         ingot_tensor **out, ingot_error *err);
+
+/* The same values and dtype, in a new storage on the same device that has them in `layout` (NULL for row-major). */
+INGOT_API ingot_status ingot_tensor_relayout(const ingot_tensor *tensor, const ingot_layout *layout, ingot_tensor **out,
+                                             ingot_error *err);
+
+/* Whether the tensor is strides over host memory or a file, with its elements aligned for their type. */
+INGOT_API bool ingot_tensor_maps_in_place(const ingot_tensor *tensor);
+
+/* A tensor of the same values, for which ingot_tensor_strides() and ingot_tensor_data() work. If `tensor` maps in
+ * place, it shares that memory or maps that file, as ingot_buffer_map() does; otherwise it is a row-major copy. It does
+ * not see later writes to the storage. Fails with INGOT_ERR_WRONG_BACKEND on a device. */
+INGOT_API ingot_status ingot_tensor_map(const ingot_tensor *tensor, ingot_tensor **out, ingot_error *err);
+
+/* The address of the first value, good until the storage is written or the tensor released. Fails with
+ * INGOT_ERR_UNSUPPORTED if the tensor has no strides, INGOT_ERR_MISALIGNED if it starts inside a byte, or as
+ * ingot_buffer_data() does. */
+INGOT_API ingot_status ingot_tensor_data(const ingot_tensor *tensor, const void **out, ingot_error *err);
+
+/* Quantizes with an affine_block encoding, into one bundle on the CPU that carries that encoding. Its slots are the
+ * codes, the scales and, if the encoding has them, the zero points. Each block's range, widened to include 0, is mapped
+ * onto the codes' range. Without zero points, codes of only one sign keep the sign of the block's largest magnitude.
+ * Fails with INGOT_ERR_NOT_FINITE, or INGOT_ERR_OUT_OF_RANGE if a scale or zero point does not fit its dtype. */
+INGOT_API ingot_status ingot_tensor_encode_affine(const ingot_tensor *tensor, const ingot_encoding *encoding,
+                                                  ingot_storage **out, ingot_error *err);
 
 INGOT_END_DECLS
 

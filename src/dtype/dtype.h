@@ -18,6 +18,13 @@ ingot_status ingot_dtype_check(ingot_dtype dtype, ingot_error *err);
 /* Storage bytes, for a count that is already known to be valid. */
 uint64_t ingot_dtype_bytes_of(ingot_dtype dtype, uint64_t count);
 
+/* Refuses a quantized dtype unless the shape's rows are whole blocks of it. */
+ingot_status ingot_check_rows_of_blocks(ingot_dtype dtype, const uint64_t *shape, size_t rank, ingot_error *err);
+
+/* The unit that copies move: a block of a quantized dtype, and an element of any other. */
+uint64_t ingot_unit_elements(ingot_dtype dtype);
+size_t ingot_unit_bits(ingot_dtype dtype);
+
 bool ingot_dtype_is_complex(ingot_dtype dtype);
 /* Booleans and packed integers included. */
 bool ingot_dtype_is_integer(ingot_dtype dtype);

@@ -18,11 +18,14 @@ ingot_shape_text ingot_format_shape(const uint64_t *shape, size_t rank) {
     return out;
 }
 
+ingot_status ingot_rank_check(size_t rank, ingot_error *err) {
+    if (rank <= INGOT_MAX_RANK) return INGOT_OK;
+    return ingot_fail(err, INGOT_ERR_BAD_SHAPE, "rank %zu is above the limit of %d", rank, INGOT_MAX_RANK);
+}
+
 ingot_status ingot_shape_check(const uint64_t *shape, size_t rank, uint64_t *elements, ingot_error *err) {
     INGOT_REQUIRE(shape || rank == 0, err);
-    if (rank > INGOT_MAX_RANK) {
-        return ingot_fail(err, INGOT_ERR_BAD_SHAPE, "rank %zu is above the limit of %d", rank, INGOT_MAX_RANK);
-    }
+    INGOT_TRY(ingot_rank_check(rank, err));
     /* Zeros are left out, since strides multiply the other extents even in an empty shape. */
     uint64_t product = 1;
     for (size_t k = 0; k < rank; k++) {

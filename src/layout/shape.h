@@ -17,6 +17,8 @@ typedef struct {
 
 ingot_shape_text ingot_format_shape(const uint64_t *shape, size_t rank);
 
+ingot_status ingot_rank_check(size_t rank, ingot_error *err);
+
 /* Checks a caller's shape, which may be a scalar or empty. Its element count fits int64_t, as strides must. */
 ingot_status ingot_shape_check(const uint64_t *shape, size_t rank, uint64_t *elements, ingot_error *err);
 
@@ -24,6 +26,10 @@ ingot_status ingot_shape_check(const uint64_t *shape, size_t rank, uint64_t *ele
 uint64_t ingot_shape_product(const uint64_t *shape, size_t rank);
 void ingot_row_major_strides(const uint64_t *shape, size_t rank, int64_t *strides);
 bool ingot_is_row_major(const uint64_t *shape, const int64_t *strides, size_t rank);
+
+static inline uint64_t ingot_greatest_common_divisor(uint64_t a, uint64_t b) {
+    return b == 0 ? a : ingot_greatest_common_divisor(b, a % b);
+}
 
 bool ingot_same_shape(const uint64_t *a, size_t a_rank, const uint64_t *b, size_t b_rank);
 bool ingot_is_permutation(const uint64_t *order, size_t count);

@@ -165,15 +165,18 @@ static bool is_too_large(const ingot_tensor *tensor, const ingot_region *region,
     return !needs_no_scratch;
 }
 
-/* Rows are split until there are as few as the tensor likes, and then columns, where no block is cut. */
-static ingot_status read_in_halves(ingot_reader *reader, const ingot_tensor *tensor, const ingot_region *region,
-                                   const ingot_target *target, ingot_error *err) {
+/* Rows are split until there are as few as the tensor likes, and then columns. */
+static size_t axis_to_split(const ingot_tensor *tensor, const ingot_region *region) {
     const size_t last = tensor->rank - 1;
     const bool has_spare_rows = ingot_shape_product(region->extent, last) > ingot_max(tensor->panel_rows, 1);
-    size_t axis = last;
-    if (has_spare_rows || region->extent[last] <= INGOT_LARGEST_BLOCK) {
-        for (axis = 0; region->extent[axis] == 1;) axis++;
-    }
+    if (!has_spare_rows && region->extent[last] > INGOT_LARGEST_BLOCK) return last;
+    size_t axis = 0;
+    while (region->extent[axis] == 1) axis++;
+    return axis;
+}
+
+ingot_status ingot_read_halves(ingot_reader *reader, const ingot_tensor *tensor, const ingot_region *region,
+                               const ingot_target *target, size_t axis, ingot_error *err) {
     const uint64_t extent = region->extent[axis];
     const uint64_t half = extent > INGOT_LARGEST_BLOCK ? ingot_round_up(extent / 2, INGOT_LARGEST_BLOCK) : extent / 2;
 
@@ -194,7 +197,7 @@ ingot_status ingot_read_region(ingot_reader *reader, const ingot_tensor *tensor,
     if (tensor->kind->read && target->dtype == tensor->dtype && !splits_blocks(tensor, region)) {
         status = tensor->kind->read(reader, tensor, region, target, err);
     } else if (is_too_large(tensor, region, target)) {
-        status = read_in_halves(reader, tensor, region, target, err);
+        status = ingot_read_halves(reader, tensor, region, target, axis_to_split(tensor, region), err);
     } else {
         status = read_staged(reader, tensor, region, target, err);
     }

@@ -30,6 +30,11 @@ static ingot_status check_size(const ingot_storage *storage, uint64_t needed, in
                       storage->buffer->size);
 }
 
+ingot_status ingot_strided_check(const ingot_tensor *tensor, ingot_error *err) {
+    const strided_state *state = tensor->state;
+    return check_size(state->storage, state->needed_bytes, err);
+}
+
 /* A slice or a permutation of the base is a region of it. Reading it as one lets the base choose how. */
 static bool find_region_of_base(const ingot_tensor *tensor, const ingot_region *region, const ingot_target *target,
                                 ingot_region *base_region, ingot_target *base_target) {
@@ -57,7 +62,7 @@ static ingot_status read_strided(ingot_reader *reader, const ingot_tensor *tenso
     const strided_state *state = tensor->state;
     ingot_gather_source source = {.dtype = tensor->dtype};
     if (state->storage) {
-        INGOT_TRY(check_size(state->storage, state->needed_bytes, err));
+        INGOT_TRY(ingot_strided_check(tensor, err));
         source.buffer = state->storage->buffer;
     } else {
         source.tensor = tensor->inputs[0];
@@ -155,11 +160,9 @@ static uint64_t panel_rows_of(const ingot_tensor *tensor, const int64_t *strides
 /* Only a tensor can decode, so a frame that cuts through a storage's blocks goes over a flat tensor of them. */
 static ingot_status new_over_flat_blocks(const ingot_frame *frame, uint64_t reach, ingot_tensor **out,
                                          ingot_error *err) {
-    ingot_frame flat, over_flat = *frame;
-    INGOT_TRY(ingot_frame_dense(&flat, frame->dtype, &reach, 1, err));
-    flat.storage = frame->storage;
+    ingot_frame over_flat = *frame;
     over_flat.storage = NULL;
-    INGOT_TRY(ingot_strided_new(&flat, &over_flat.base, err));
+    INGOT_TRY(ingot_strided_dense(frame->storage, frame->dtype, &reach, 1, &over_flat.base, err));
     const ingot_status status = ingot_strided_new(&over_flat, out, err);
     ingot_tensor_release(over_flat.base);
     return status;
@@ -195,6 +198,14 @@ ingot_status ingot_strided_new(const ingot_frame *frame, ingot_tensor **out, ing
     return INGOT_OK;
 }
 
+ingot_status ingot_strided_dense(ingot_storage *storage, ingot_dtype dtype, const uint64_t *shape, size_t rank,
+                                 ingot_tensor **out, ingot_error *err) {
+    ingot_frame frame;
+    INGOT_TRY(ingot_frame_dense(&frame, dtype, shape, rank, err));
+    frame.storage = storage;
+    return ingot_strided_new(&frame, out, err);
+}
+
 ingot_storage *ingot_strided_storage(const ingot_tensor *tensor) {
     return tensor->kind == &strided_kind ? ((const strided_state *)tensor->state)->storage : NULL;
 }
@@ -207,9 +218,18 @@ int64_t ingot_tensor_start(const ingot_tensor *tensor) {
     return ingot_strided_storage(tensor) ? ((const strided_state *)tensor->state)->start : 0;
 }
 
-ingot_device ingot_tensor_device(const ingot_tensor *tensor) {
+ingot_storage *ingot_tensor_storage(const ingot_tensor *tensor) {
+    while (tensor->input_count == 1) tensor = tensor->inputs[0];
+    return ingot_strided_storage(tensor);
+}
+
+ingot_storage *ingot_first_storage(const ingot_tensor *tensor) {
     while (tensor->input_count > 0) tensor = tensor->inputs[0];
-    const ingot_storage *storage = ingot_strided_storage(tensor);
+    return ingot_strided_storage(tensor);
+}
+
+ingot_device ingot_tensor_device(const ingot_tensor *tensor) {
+    const ingot_storage *storage = ingot_first_storage(tensor);
     return storage ? ingot_buffer_device(storage->buffer) : (ingot_device){0};
 }
 
@@ -243,75 +263,4 @@ ingot_gather_source ingot_source_of(const ingot_tensor *tensor) {
     const ingot_buffer *buffer = ingot_strided_run(tensor, 0, 0, &offset);
     if (buffer && offset == 0) return (ingot_gather_source){.dtype = tensor->dtype, .buffer = buffer};
     return (ingot_gather_source){.dtype = tensor->dtype, .tensor = tensor};
-}
-
-ingot_status ingot_stored_dtype(const ingot_storage *storage, ingot_dtype *out, ingot_error *err) {
-    if (ingot_encoding_requires_scale_sibling(&storage->encoding)) {
-        return ingot_fail(err, INGOT_ERR_BAD_ENCODING,
-                          "affine_block codes have no values without their scales; use ingot_tensor_from_affine()");
-    }
-    *out = ingot_encoding_is_plain(&storage->encoding) ? storage->dtype : storage->encoding.layers[0].dtype;
-    return INGOT_OK;
-}
-
-ingot_status ingot_check_exact_size(const ingot_storage *storage, ingot_dtype dtype, const uint64_t *shape, size_t rank,
-                                    uint64_t count, ingot_error *err) {
-    uint64_t expected;
-    INGOT_TRY(ingot_dtype_storage_bytes(dtype, count, &expected, err));
-    if (expected == storage->buffer->size) return INGOT_OK;
-    return ingot_fail(err, INGOT_ERR_STORAGE_TOO_SMALL, "shape %s of %s takes %" PRIu64 " bytes, not %" PRIu64,
-                      ingot_format_shape(shape, rank).text, ingot_dtype_name(dtype), expected, storage->buffer->size);
-}
-
-ingot_status ingot_tensor_from_storage(ingot_storage *storage, const uint64_t *shape, size_t rank, ingot_tensor **out,
-                                       ingot_error *err) {
-    INGOT_REQUIRE(storage && out, err);
-    *out = NULL;
-    ingot_dtype dtype;
-    INGOT_TRY(ingot_stored_dtype(storage, &dtype, err));
-    ingot_frame frame;
-    INGOT_TRY(ingot_frame_dense(&frame, dtype, shape, rank, err));
-    INGOT_TRY(ingot_check_rows_of_blocks(dtype, shape, rank, err));
-    INGOT_TRY(ingot_check_exact_size(storage, dtype, shape, rank, ingot_shape_product(shape, rank), err));
-    frame.storage = storage;
-    return ingot_strided_new(&frame, out, err);
-}
-
-ingot_status ingot_tensor_from_strides(ingot_storage *storage, const uint64_t *shape, const int64_t *strides,
-                                       size_t rank, int64_t start, ingot_tensor **out, ingot_error *err) {
-    INGOT_REQUIRE(storage && out && (strides || rank == 0), err);
-    *out = NULL;
-    ingot_dtype dtype;
-    INGOT_TRY(ingot_stored_dtype(storage, &dtype, err));
-    ingot_frame frame;
-    INGOT_TRY(ingot_frame_dense(&frame, dtype, shape, rank, err));
-    frame.storage = storage;
-    frame.start = start;
-    for (size_t k = 0; k < rank; k++) {
-        if (shape[k] > 1) frame.strides[k] = strides[k];
-    }
-    return ingot_strided_new(&frame, out, err);
-}
-
-ingot_status ingot_tensor_from_buffer(ingot_buffer *buffer, uint64_t byte_offset, ingot_dtype dtype,
-                                      const uint64_t *shape, size_t rank, ingot_tensor **out, ingot_error *err) {
-    INGOT_REQUIRE(buffer && out, err);
-    *out = NULL;
-    uint64_t elements, size;
-    INGOT_TRY(ingot_shape_check(shape, rank, &elements, err));
-    INGOT_TRY(ingot_check_rows_of_blocks(dtype, shape, rank, err));
-    INGOT_TRY(ingot_dtype_storage_bytes(dtype, elements, &size, err));
-    if (!ingot_range_fits(byte_offset, size, buffer->size)) {
-        return ingot_fail(
-            err, INGOT_ERR_STORAGE_TOO_SMALL,
-            "shape %s of %s takes %" PRIu64 " bytes from offset %" PRIu64 ", but there are %" PRIu64 " in all",
-            ingot_format_shape(shape, rank).text, ingot_dtype_name(dtype), size, byte_offset, buffer->size);
-    }
-    ingot_buffer *slice;
-    INGOT_TRY(ingot_buffer_slice(buffer, byte_offset, size, &slice, err));
-    ingot_storage *storage;
-    INGOT_TRY(ingot_storage_adopt(slice, dtype, &storage, err));
-    const ingot_status status = ingot_tensor_from_storage(storage, shape, rank, out, err);
-    ingot_storage_release(storage);
-    return status;
 }

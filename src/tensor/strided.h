@@ -25,15 +25,18 @@ void ingot_frame_of(ingot_tensor *tensor, ingot_frame *out);
 /* Checks the frame against the storage, if it has one. A frame that cuts through blocks gives an F32 tensor. */
 ingot_status ingot_strided_new(const ingot_frame *frame, ingot_tensor **out, ingot_error *err);
 
-/* The dtype in which a storage's bytes are read, given its encoding. Fails if that needs scales. */
-ingot_status ingot_stored_dtype(const ingot_storage *storage, ingot_dtype *out, ingot_error *err);
-
-/* Refuses a storage that does not have exactly the bytes of this many values. */
-ingot_status ingot_check_exact_size(const ingot_storage *storage, ingot_dtype dtype, const uint64_t *shape, size_t rank,
-                                    uint64_t count, ingot_error *err);
+/* Row-major values at the start of a storage, whatever its own dtype and encoding. */
+ingot_status ingot_strided_dense(ingot_storage *storage, ingot_dtype dtype, const uint64_t *shape, size_t rank,
+                                 ingot_tensor **out, ingot_error *err);
 
 /* The storage that a strided tensor reads directly, or NULL. */
 ingot_storage *ingot_strided_storage(const ingot_tensor *tensor);
+
+/* Fails if that storage has since been overwritten by one too short for the tensor. */
+ingot_status ingot_strided_check(const ingot_tensor *tensor, ingot_error *err);
+
+/* The storage that says which device a tensor is on, or NULL if it reads none. */
+ingot_storage *ingot_first_storage(const ingot_tensor *tensor);
 
 /* How to gather from a tensor's row-major order: straight from its buffer, where that starts with its values. */
 ingot_gather_source ingot_source_of(const ingot_tensor *tensor);

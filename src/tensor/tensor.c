@@ -1,27 +1,10 @@
 #include "tensor/tensor.h"
 
-#include <inttypes.h>
 #include <stdlib.h>
 
 #include "base/checked.h"
 #include "base/error.h"
 #include "dtype/dtype.h"
-
-uint64_t ingot_unit_elements(ingot_dtype dtype) {
-    return ingot_dtype_is_quantized(dtype) ? ingot_dtype_block_elements(dtype) : 1;
-}
-
-size_t ingot_unit_bits(ingot_dtype dtype) {
-    return ingot_dtype_is_quantized(dtype) ? 8 * ingot_dtype_block_bytes(dtype) : ingot_dtype_bit_width(dtype);
-}
-
-ingot_status ingot_check_rows_of_blocks(ingot_dtype dtype, const uint64_t *shape, size_t rank, ingot_error *err) {
-    const uint64_t columns = rank > 0 ? shape[rank - 1] : 1, block = ingot_unit_elements(dtype);
-    if (columns % block == 0) return INGOT_OK;
-    return ingot_fail(err, INGOT_ERR_PARTIAL_QUANTIZED_BLOCK,
-                      "rows of %" PRIu64 " values are not a whole number of %s blocks of %" PRIu64, columns,
-                      ingot_dtype_name(dtype), block);
-}
 
 static unsigned depth_over(ingot_tensor *const *inputs, size_t count) {
     unsigned deepest = 0;

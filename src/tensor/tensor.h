@@ -8,6 +8,7 @@
 #include <ingot/tensor.h>
 
 #include "base/memory.h"
+#include "dtype/dtype.h"
 #include "layout/nest.h"
 #include "tensor/reader.h"
 
@@ -68,13 +69,6 @@ typedef struct {
 /* Checks the dtype and the shape, and makes the tensor in one allocation. The caller then fills in its state. */
 ingot_status ingot_tensor_new(const ingot_tensor_recipe *recipe, ingot_tensor **out, ingot_error *err);
 
-/* Refuses a quantized dtype unless the shape's rows are whole blocks of it. */
-ingot_status ingot_check_rows_of_blocks(ingot_dtype dtype, const uint64_t *shape, size_t rank, ingot_error *err);
-
-/* The unit that copies move: a block of a quantized dtype, and an element of any other. */
-uint64_t ingot_unit_elements(ingot_dtype dtype);
-size_t ingot_unit_bits(ingot_dtype dtype);
-
 /* ---- For use inside `read` and `compute` */
 
 /* Aligned scratch memory, or NULL. */
@@ -90,7 +84,11 @@ void ingot_target_fill(const ingot_target *target, const uint64_t *extent, size_
 ingot_status ingot_read_region(ingot_reader *reader, const ingot_tensor *tensor, const ingot_region *region,
                                const ingot_target *target, ingot_error *err);
 
-/* The same, into aligned scratch memory that the caller may change. */
+/* Reads the region as two, cut across `axis`, where its extent is above 1. No block is cut. */
+ingot_status ingot_read_halves(ingot_reader *reader, const ingot_tensor *tensor, const ingot_region *region,
+                               const ingot_target *target, size_t axis, ingot_error *err);
+
+/* A region into aligned scratch memory that the caller may change. */
 ingot_status ingot_read_to_scratch(ingot_reader *reader, const ingot_tensor *tensor, const ingot_region *region,
                                    ingot_dtype dtype, void **values, ingot_error *err);
 

@@ -1,0 +1,23 @@
+/* What the decoder and the encoder of the affine_block encoding share. */
+#ifndef INGOT_TENSOR_AFFINE_BLOCK_H
+#define INGOT_TENSOR_AFFINE_BLOCK_H
+
+#include <ingot/tensor.h>
+
+enum { INGOT_SLOT_CODES, INGOT_SLOT_SCALES, INGOT_SLOT_ZERO_POINTS };
+
+extern const float ingot_nf4_levels[16];
+
+/* How an encoding cuts a shape. With runs rather than boxes, `shape` is the flattened one. */
+typedef struct {
+    ingot_layer layer;
+    size_t rank;
+    uint64_t shape[INGOT_MAX_BLOCK_RANK], grid[INGOT_MAX_BLOCK_RANK];
+    uint64_t elements, blocks;
+} ingot_blocking;
+
+/* Fails with INGOT_ERR_BAD_ENCODING unless the encoding is an affine_block one that suits the shape's rank. */
+ingot_status ingot_blocking_of(const ingot_encoding *encoding, const uint64_t *shape, size_t rank, ingot_blocking *out,
+                               ingot_error *err);
+
+#endif
