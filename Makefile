@@ -42,8 +42,8 @@ test: $(VENV)/tests.done
 	cd $(BUILD) && ctest -j $(JOBS) --output-on-failure
 	$(VENV)/bin/pytest
 
-# BENCH chooses some of them, as in `make bench BENCH=conversion`.
-BENCH ?= conversion
+# BENCH chooses some of them, as in `make bench BENCH=containers`.
+BENCH ?= containers
 bench: all $(VENV)/bench.done
 	@scripts/need-packages time
 	@scripts/need-llama-cpp $(LLAMA_CPP)
