@@ -1,0 +1,136 @@
+/* Moving a checkpoint's codes into ggml blocks, and the steps of rounding values to a checkpoint's codes. */
+#include "base/checked.h"
+#include "codec/packings.h"
+#include "codec/scalar/fp4.h"
+#include "codec/scalar/ternary.h"
+#include "codec/stages/nibbles.h"
+
+/* What all the blocks of a group share. */
+typedef struct {
+    uint8_t head[4]; /* The block's first bytes: its scale, and then its minimum if it has one. */
+    uint8_t shift;   /* Added to each code. */
+} block_start;
+
+INLINE bool has_minimum(ingot_dtype dtype) { return dtype == INGOT_DTYPE_Q4_1 || dtype == INGOT_DTYPE_Q5_1; }
+
+INLINE block_start start_of(ingot_dtype dtype, const ingot_row_groups *groups, size_t group) {
+    const float scale = groups->scales[group];
+    const float zero_point = groups->zero_points ? groups->zero_points[group] : groups->common_zero_point;
+    if (dtype == INGOT_DTYPE_MXFP4) return (block_start){.head = {(uint8_t)(ingot_bits_of_f32(scale) >> 23)}};
+    block_start start = {0};
+    ingot_store_u16(start.head, f32_to_f16(scale));
+    if (has_minimum(dtype)) {
+        ingot_store_u16(start.head + 2, f32_to_f16(groups->biases ? groups->biases[group] : -zero_point * scale));
+    } else {
+        const int middle = dtype == INGOT_DTYPE_Q4_0 ? 8 : dtype == INGOT_DTYPE_Q5_0 ? 16 : dtype == INGOT_DTYPE_TQ2_0;
+        start.shift = (uint8_t)(middle - (int)zero_point);
+    }
+    return start;
+}
+
+INLINE uint8_t *pack_ternary_block(const uint8_t *codes, block_start start, uint8_t *to) {
+    for (size_t byte = 0; byte < TQ2_0_D_AT; byte += 16) {
+        const uint8_t *first = codes + byte / 32 * 128 + byte % 32;
+        u8x16 packed = {0};
+        UNROLLED
+        for (int k = 0; k < 4; k++) packed |= shift_bytes_up(load_u8x16(first + 32 * k) + start.shift, 2 * k);
+        store_u8x16(to + byte, packed);
+    }
+    memcpy(to + TQ2_0_D_AT, start.head, 2);
+    return to + TQ2_0_BYTES;
+}
+
+/* Returns the end of the block. */
+INLINE uint8_t *pack_block(ingot_dtype dtype, const uint8_t *codes, block_start start, uint8_t *to) {
+    if (dtype == INGOT_DTYPE_TQ2_0) return pack_ternary_block(codes, start, to);
+    const size_t head = dtype == INGOT_DTYPE_MXFP4 ? MXFP4_PAIRS_AT
+                        : has_minimum(dtype)       ? Q4_Q5_CODES_AFTER_M
+                                                   : Q4_Q5_CODES_AFTER_D;
+    const int bits = dtype == INGOT_DTYPE_Q8_0 ? 8 : dtype == INGOT_DTYPE_Q5_0 || dtype == INGOT_DTYPE_Q5_1 ? 5 : 4;
+    const u8x16 halves[2] = {load_u8x16(codes) + start.shift, load_u8x16(codes + 16) + start.shift};
+    memcpy(to, start.head, head);
+    if (bits == 8) {
+        memcpy(to + head, halves, sizeof halves);
+    } else {
+        store_nibbles(to + head, halves, bits);
+    }
+    return to + head + Q4_Q5_VALUES / 8 * bits;
+}
+
+INLINE void pack_groups(ingot_dtype dtype, const uint8_t *codes, ingot_row_groups groups, uint8_t *dst, size_t count) {
+    const size_t block = dtype == INGOT_DTYPE_TQ2_0 ? TQ_VALUES : Q4_Q5_VALUES;
+    for (size_t i = 0, group = 0, end = groups.length - groups.lead; i < count; group++, end += groups.length) {
+        const block_start start = start_of(dtype, &groups, group);
+        for (end = ingot_min(end, count); i < end; i += block) dst = pack_block(dtype, codes + i, start, dst);
+    }
+}
+
+static void pack_blocks(ingot_dtype dtype, const uint8_t *codes, const ingot_row_groups *groups, uint8_t *dst,
+                        size_t count) {
+    switch (dtype) {
+    case INGOT_DTYPE_Q4_0: pack_groups(INGOT_DTYPE_Q4_0, codes, *groups, dst, count); break;
+    case INGOT_DTYPE_Q4_1: pack_groups(INGOT_DTYPE_Q4_1, codes, *groups, dst, count); break;
+    case INGOT_DTYPE_Q5_0: pack_groups(INGOT_DTYPE_Q5_0, codes, *groups, dst, count); break;
+    case INGOT_DTYPE_Q5_1: pack_groups(INGOT_DTYPE_Q5_1, codes, *groups, dst, count); break;
+    case INGOT_DTYPE_Q8_0: pack_groups(INGOT_DTYPE_Q8_0, codes, *groups, dst, count); break;
+    case INGOT_DTYPE_MXFP4: pack_groups(INGOT_DTYPE_MXFP4, codes, *groups, dst, count); break;
+    default: pack_groups(INGOT_DTYPE_TQ2_0, codes, *groups, dst, count); break;
+    }
+}
+
+INLINE vi32 lane_peaks(const float *values, size_t count) {
+    vi32 peaks = {0};
+    for (size_t i = 0; i < count; i += LANES) peaks = i32_max(peaks, magnitude_bits(load_f32(values + i)));
+    return peaks;
+}
+
+static int32_t raised_peak(const float *values, size_t count, int32_t peak) {
+    const size_t whole = count / LANES * LANES;
+    const vi32 lanes = lane_peaks(values, whole);
+    for (size_t k = 0; k < LANES; k++) peak = lanes[k] > peak ? lanes[k] : peak;
+    for (size_t i = whole; i < count; i++) {
+        const int32_t magnitude = (int32_t)(ingot_bits_of_f32(values[i]) & F32_MAGNITUDE_MASK);
+        if (magnitude > peak) peak = magnitude;
+    }
+    return peak;
+}
+
+static void raise_peaks(const float *values, size_t count, size_t length, int32_t *peaks) {
+    size_t i = 0;
+    for (; length % LANES == 0 && count - i >= LANES * length; peaks += LANES) {
+        vi32 of_groups[LANES];
+        for (size_t k = 0; k < LANES; k++, i += length) of_groups[k] = lane_peaks(values + i, length);
+        store_i32(peaks, i32_max(load_i32(peaks), fold_each(of_groups, i32_max)));
+    }
+    for (; i < count; i += length, peaks++) *peaks = raised_peak(values + i, ingot_min(length, count - i), *peaks);
+}
+
+static void divide(float *values, size_t count, size_t length, const float *scales) {
+    for (size_t i = 0; i < count;) {
+        const float scale = *scales++;
+        const size_t end = i + ingot_min(length, count - i);
+        for (; i + LANES <= end; i += LANES) store_f32(values + i, load_f32(values + i) / scale);
+        for (; i < end; i++) values[i] /= scale;
+    }
+}
+
+/* A binary search over the midpoints. Each step has so few of them that a lookup in four finds the one to test. */
+static void find_nearest(float *values, size_t count, const float *levels) {
+    int32_t second[4] = {0}, third[4], fourth[2][4];
+    float midpoints[15];
+    for (size_t k = 0; k < 15; k++) midpoints[k] = (levels[k] + levels[k + 1]) / 2;
+    for (size_t k = 0; k < 2; k++) ingot_store_f32(second + k, midpoints[8 * k + 3]);
+    for (size_t k = 0; k < 4; k++) ingot_store_f32(third + k, midpoints[4 * k + 1]);
+    for (size_t k = 0; k < 8; k++) ingot_store_f32(&fourth[k / 4][k % 4], midpoints[2 * k]);
+    for (size_t i = 0; i < count; i += LANES) {
+        const vf32 x = load_f32(values + i);
+        const vi32 is_high = x > midpoints[7];
+        vi32 code = -is_high;
+        code += code - (x > (vf32)i32_lookup(second, code));
+        code += code - (x > (vf32)i32_lookup(third, code));
+        code += code - (x > f32_select(is_high, (vf32)i32_lookup(fourth[1], code), (vf32)i32_lookup(fourth[0], code)));
+        store_f32(values + i, i32_to_f32(code));
+    }
+}
+
+const ingot_packer INGOT_CODEC(packer) = {pack_blocks, raise_peaks, divide, find_nearest};

@@ -1,0 +1,171 @@
+/* Decoding quantized checkpoints: stored bits to codes, and codes to values. */
+#include "base/checked.h"
+#include "codec/packings.h"
+#include "codec/simd/lookup.h"
+#include "codec/stages/decode.h"
+
+/* Moves the four fields at the bottom of each 32-bit lane to a byte each. It takes vectors of any width. */
+#define SPREAD_FIELDS(lanes, bits)                                                          \
+    do {                                                                                    \
+        const uint32_t pair = (1U << 2 * (bits)) - 1, one = ((1U << (bits)) - 1) * 0x10001; \
+        (lanes) = ((lanes)&pair) | ((lanes) << (16 - 2 * (bits)) & pair << 16);             \
+        (lanes) = ((lanes)&one) | ((lanes) << (8 - (bits)) & one << 8);                     \
+    } while (0)
+
+/* Four fields of 2 or 4 bits are whole bytes, which a widening load puts in their lane. */
+INLINE void unpack_even_fields(const uint8_t *src, unsigned bits, bool swaps_pairs, uint8_t *codes, size_t count) {
+    for (size_t i = 0; i < count; i += VECTOR_BYTES, src += VECTOR_BYTES / 8 * bits) {
+        vu32 lanes = bits == 4 ? load_u16_widened(src) : (vu32)load_u8_widened(src);
+        SPREAD_FIELDS(lanes, bits);
+        store_u16(codes + i, swaps_pairs ? (vu16)lanes << 8 | (vu16)lanes >> 8 : (vu16)lanes);
+    }
+}
+
+INLINE void unpack_odd_fields(const uint8_t *src, unsigned bits, uint8_t *codes, size_t count) {
+    const u32x4 starts = (u32x4){0, 4, 8, 12} * bits;
+    const u8x16 bytes_of_lanes = (u8x16)((starts >> 3) * 0x01010101 + 0x03020100);
+    for (size_t i = 0; i < count; i += 16, src += 2 * bits) {
+        u32x4 lanes = (u32x4)u8x16_lookup(load_u8x16(src), bytes_of_lanes) >> (starts & 7);
+        SPREAD_FIELDS(lanes, bits);
+        store_u8x16(codes + i, (u8x16)lanes);
+    }
+}
+
+static void unpack_fields(const uint8_t *src, unsigned bits, uint8_t *codes, size_t count) {
+    switch (bits) {
+    case 2: unpack_even_fields(src, 2, false, codes, count); break;
+    case 3: unpack_odd_fields(src, 3, codes, count); break;
+    case 4: unpack_even_fields(src, 4, false, codes, count); break;
+    case 5: unpack_odd_fields(src, 5, codes, count); break;
+    default: unpack_odd_fields(src, 6, codes, count); break;
+    }
+}
+
+static void unpack_high_nibbles_first(const uint8_t *src, uint8_t *codes, size_t count) {
+    unpack_even_fields(src, 4, true, codes, count);
+}
+
+static void unpack_plane(const uint8_t *src, size_t unit, unsigned shift, unsigned bits, uint8_t *codes, size_t count) {
+    const int32_t mask = (1 << bits) - 1;
+    if (unit == 1) {
+        const vi32 masks = (vi32)i8_all((int8_t)mask);
+        for (size_t i = 0; i < count; i += VECTOR_BYTES) store_i32(codes + i, load_i32(src + i) >> shift & masks);
+        return;
+    }
+    for (size_t i = 0; i < count; i += VECTOR_BYTES) {
+        vi32 four[4];
+        UNROLLED
+        for (size_t k = 0; k < 4; k++) four[k] = load_i32(src + 4 * (i + k * LANES)) >> shift & mask;
+        store_i32(codes + i, (vi32)u8_narrow(four));
+    }
+}
+
+typedef enum { CODES, BIASED_CODES, CODEBOOK, FLOATS } level_kind;
+
+typedef struct {
+    const uint8_t *codes;
+    const float *floats;
+    int32_t codebook[16];
+} level_source;
+
+INLINE vf32 look_up(const int32_t codebook[16], vi32 codes) {
+    const vi32 has_4 = (codes & 4) == 4;
+    const vf32 low = f32_select(has_4, (vf32)i32_lookup(codebook + 4, codes), (vf32)i32_lookup(codebook, codes));
+    const vf32 high = f32_select(has_4, (vf32)i32_lookup(codebook + 12, codes), (vf32)i32_lookup(codebook + 8, codes));
+    return f32_select(codes > 7, high, low);
+}
+
+INLINE vf32 levels_at(const level_source *source, level_kind kind, size_t i) {
+    if (kind == FLOATS) return load_f32(source->floats + i);
+    const vi32 codes = load_u8_widened(source->codes + i);
+    return kind == CODEBOOK ? look_up(source->codebook, codes) : i32_to_f32(codes);
+}
+
+INLINE float level_at(const level_source *source, level_kind kind, size_t i) {
+    if (kind == FLOATS) return source->floats[i];
+    return kind == CODEBOOK ? ingot_load_f32(source->codebook + source->codes[i]) : (float)source->codes[i];
+}
+
+INLINE void scale_groups(const level_source *source, level_kind kind, ingot_row_groups groups, float *dst, size_t count,
+                         bool stream) {
+    for (size_t i = 0, group = 0, end = groups.length - groups.lead; i < count; group++, end += groups.length) {
+        const float scale = groups.scales[group], bias = kind == BIASED_CODES ? groups.biases[group] : 0;
+        const float zero_point = groups.zero_points ? groups.zero_points[group] : groups.common_zero_point;
+        end = ingot_min(end, count);
+        for (; i + 16 <= end; i += 16) {
+            UNROLLED
+            for (size_t k = i; k < i + 16; k += LANES) {
+                const vf32 values = (levels_at(source, kind, k) - zero_point) * scale;
+                put_values(dst + k, kind == BIASED_CODES ? values + bias : values, stream);
+            }
+        }
+        for (; i < end; i++) {
+            const float value = (level_at(source, kind, i) - zero_point) * scale;
+            ingot_store_f32(dst + i, kind == BIASED_CODES ? value + bias : value);
+        }
+    }
+}
+
+INLINE void scale_run(const level_source *source, level_kind kind, const ingot_row_groups *groups, float *dst,
+                      size_t count, bool stream) {
+    const size_t group_starts = groups->lead + count <= groups->length ? 0 : groups->lead | groups->length;
+    if (stream && ((uintptr_t)dst | group_starts * sizeof *dst) % STREAM_ALIGNMENT == 0) {
+        scale_groups(source, kind, *groups, dst, count, true);
+    } else {
+        scale_groups(source, kind, *groups, dst, count, false);
+    }
+}
+
+static void scale_codes(const uint8_t *codes, const float *codebook, const ingot_row_groups *groups, float *dst,
+                        size_t count, bool stream) {
+    level_source source = {.codes = codes};
+    if (codebook) {
+        memcpy(source.codebook, codebook, sizeof source.codebook);
+        scale_run(&source, CODEBOOK, groups, dst, count, stream);
+    } else if (groups->biases) {
+        scale_run(&source, BIASED_CODES, groups, dst, count, stream);
+    } else {
+        scale_run(&source, CODES, groups, dst, count, stream);
+    }
+}
+
+static void scale_levels(const float *levels, const ingot_row_groups *groups, float *dst, size_t count, bool stream) {
+    scale_run(&(level_source){.floats = levels}, FLOATS, groups, dst, count, stream);
+}
+
+static void end_streaming(void) { stream_fence(); }
+
+/* A square of LANES is turned so that each vector is one column. Its scales are then a load, and not a gather. */
+INLINE void scale_square(float *levels, size_t stride, ingot_band_groups groups) {
+    float columns[LANES * LANES];
+    vf32 four[4];
+    UNROLLED
+    for (size_t c = 0; c < LANES; c += 4) {
+        load_four_columns(levels + c, stride, four);
+        UNROLLED
+        for (size_t k = 0; k < 4; k++) {
+            const size_t at = (size_t)groups.group_of_column[c + k] * groups.pitch;
+            store_f32(columns + (c + k) * LANES,
+                      (four[k] - load_f32(groups.zero_points + at)) * load_f32(groups.scales + at));
+        }
+    }
+    UNROLLED
+    for (size_t r = 0; r < LANES; r += 4) {
+        load_four_columns(columns + r, LANES, four);
+        UNROLLED
+        for (size_t k = 0; k < 4; k++) store_f32(levels + (r + k) * stride, four[k]);
+    }
+}
+
+static void scale_band(float *levels, size_t stride, const ingot_band_groups *groups, size_t columns) {
+    const ingot_band_groups all = *groups;
+    for (size_t r = 0; r < INGOT_BAND; r += LANES) {
+        for (size_t c = 0; c < columns; c += LANES) {
+            scale_square(levels + r * stride + c, stride,
+                         (ingot_band_groups){all.group_of_column + c, all.scales + r, all.zero_points + r, all.pitch});
+        }
+    }
+}
+
+const ingot_unpacker INGOT_CODEC(unpacker) = {
+    unpack_fields, unpack_high_nibbles_first, unpack_plane, scale_codes, scale_levels, end_streaming, scale_band};

@@ -1,0 +1,63 @@
+/* The kernels behind quantized checkpoints, whose codes and scales lie in separate tensors. They work on a run of one
+ * row, by way of codes that are a byte each. Like codecs, they check nothing and assume the default float mode. */
+#ifndef INGOT_CODEC_PACKINGS_H
+#define INGOT_CODEC_PACKINGS_H
+
+#include "codec/codec.h"
+
+enum {
+    INGOT_UNPACK_STEP = 64,                     /* Unpacking rounds its count up to a multiple of this. */
+    INGOT_UNPACK_SLACK = 4 * INGOT_UNPACK_STEP, /* So it may read, or write, this many bytes past the end. */
+    INGOT_BAND = 16,                            /* The rows of a band, and what its width is a multiple of. */
+};
+
+/* value = (level - zero point) * scale + bias, with one of each for a group of `length` values. */
+typedef struct {
+    const float *scales;
+    const float *zero_points; /* NULL if every group has `common_zero_point`. */
+    const float *biases;      /* NULL if there are none. */
+    float common_zero_point;
+    size_t length;
+    size_t lead; /* The run starts this many values into its first group. */
+} ingot_row_groups;
+
+/* Rows whose columns each name their group. Row r of group j has its scale and zero point at [j * pitch + r]. */
+typedef struct {
+    const int32_t *group_of_column;
+    const float *scales, *zero_points;
+    size_t pitch;
+} ingot_band_groups;
+
+typedef struct ingot_unpacker {
+    /* Fields of 2 to 6 bits from a little-endian bit string. */
+    void (*fields)(const uint8_t *src, unsigned bits, uint8_t *codes, size_t count);
+    /* Nibbles, the high one of each byte first. */
+    void (*high_nibbles_first)(const uint8_t *src, uint8_t *codes, size_t count);
+    /* The field at bit `shift` of each unit, of 1 or 4 bytes. */
+    void (*plane)(const uint8_t *src, size_t unit, unsigned shift, unsigned bits, uint8_t *codes, size_t count);
+
+    /* A code's level is its entry of `codebook`, which has 16, or the code itself if that is NULL. Only then may there
+     * be biases. With `stream`, `dst` bypasses the cache where it can, and `end_streaming` must follow the last call.
+     */
+    void (*scale_codes)(const uint8_t *codes, const float *codebook, const ingot_row_groups *groups, float *dst,
+                        size_t count, bool stream);
+    void (*scale_levels)(const float *levels, const ingot_row_groups *groups, float *dst, size_t count, bool stream);
+    void (*end_streaming)(void);
+    /* In place, for INGOT_BAND rows that are `stride` apart. */
+    void (*scale_band)(float *levels, size_t stride, const ingot_band_groups *groups, size_t columns);
+} ingot_unpacker;
+
+typedef struct ingot_packer {
+    /* Whole blocks of Q4_0, Q4_1, Q5_0, Q5_1, Q8_0, MXFP4 or TQ2_0, which must be able to hold the codes and groups. */
+    void (*blocks)(ingot_dtype dtype, const uint8_t *codes, const ingot_row_groups *groups, uint8_t *dst, size_t count);
+
+    /* In these two, the last group of `length` values may be short. A peak is the bits of a magnitude, so that a NaN
+     * outranks every number. */
+    void (*raise_peaks)(const float *values, size_t count, size_t length, int32_t *peaks);
+    void (*divide)(float *values, size_t count, size_t length, const float *scales);
+    /* Replaces each value with the position of the nearest of 16 rising levels. It rounds `count` up as unpacking does.
+     */
+    void (*find_nearest)(float *values, size_t count, const float *levels);
+} ingot_packer;
+
+#endif
