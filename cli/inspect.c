@@ -3,28 +3,74 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include <ingot/statistics.h>
+
 #include "command.h"
 #include "json.h"
 #include "print.h"
+#include "scan.h"
 #include "summary.h"
 
-enum { JSON, HASH, RAW, OPTION_COUNT };
+enum { JSON, HASH, STATS, RAW, THREADS, OPTION_COUNT };
 
 static const cli_option options[OPTION_COUNT + 1] = {
     [JSON] = {"--json", NULL, "print everything as JSON"},
     [HASH] = {"--hash", NULL, "add the SHA-256 of each tensor's values as F32"},
+    [STATS] = {"--stats", NULL, "add each tensor's range, mean, deviation, zeros and non-finite values"},
     [RAW] = {"--raw", NULL, "list a quantized checkpoint's stored components"},
+    [THREADS] = CLI_THREADS_OPTION,
 };
 
-/* What is found by reading a tensor. It is all gathered first, so that a failure prints nothing else. */
+/* What is found by reading the tensors, if it was asked for. It is all gathered first, so that a failure prints
+ * nothing else. */
 typedef struct {
-    char hash[65]; /* Empty if it has none. */
+    char (*hashes)[65]; /* Empty for a tensor that has none. */
+    ingot_statistics *statistics;
 } findings;
 
-static ingot_status examine(const ingot_model *model, size_t index, findings *out, ingot_error *error) {
-    const ingot_tensor_info *info = ingot_model_tensor_info(model, index);
-    if (!info->unknown_type && (info->dtype == INGOT_DTYPE_C64 || info->dtype == INGOT_DTYPE_C128)) return INGOT_OK;
-    return ingot_model_hash(model, index, out->hash, error);
+static ingot_status find_hashes(const ingot_model *model, findings *out, ingot_error *error) {
+    out->hashes = cli_allocate(ingot_model_tensor_count(model), sizeof *out->hashes);
+    ingot_status status = INGOT_OK;
+    const ingot_tensor_info *info;
+    for (size_t i = 0; status == INGOT_OK && (info = ingot_model_tensor_info(model, i)); i++) {
+        if (info->unknown_type || (info->dtype != INGOT_DTYPE_C64 && info->dtype != INGOT_DTYPE_C128))
+            status = ingot_model_hash(model, i, out->hashes[i], error);
+    }
+    return status;
+}
+
+static ingot_status find_statistics(const ingot_model *model, size_t threads, findings *out, ingot_error *error) {
+    out->statistics = cli_allocate(ingot_model_tensor_count(model), sizeof *out->statistics);
+    cli_progress progress;
+    const ingot_scan_options scan = cli_start_scan(&progress, threads);
+    const ingot_status status = ingot_model_statistics(model, &scan, out->statistics, error);
+    cli_progress_finish(&progress);
+    return status;
+}
+
+static void print_json_statistics(const ingot_statistics *statistics) {
+    fputs("{\"min\": ", stdout);
+    cli_json_value(&statistics->minimum);
+    fputs(", \"max\": ", stdout);
+    cli_json_value(&statistics->maximum);
+    cli_json_number_field("mean", statistics->mean);
+    cli_json_number_field("rms", statistics->rms);
+    cli_json_number_field("std", statistics->deviation);
+    printf(", \"zeros\": %" PRIu64 ", \"nans\": %" PRIu64 ", \"infinities\": %" PRIu64 "}", statistics->zeros,
+           statistics->nans, statistics->infinities);
+}
+
+static void print_json_tensor(const ingot_tensor_info *info, size_t index, const findings *found) {
+    cli_json_open_tensor(info);
+    if (found->hashes) {
+        fputs(", \"f32_sha256\": ", stdout);
+        cli_json_string(*found->hashes[index] ? found->hashes[index] : NULL);
+    }
+    if (found->statistics) {
+        fputs(info->unknown_type ? ", \"stats\": null" : ", \"stats\": ", stdout);
+        if (!info->unknown_type) print_json_statistics(&found->statistics[index]);
+    }
+    putchar('}');
 }
 
 static void print_json(ingot_model *model, const findings *found) {
@@ -40,45 +86,9 @@ static void print_json(ingot_model *model, const findings *found) {
     cli_json_end_lines(ingot_metadata_count(metadata), "},\n  \"tensors\": [");
     for (size_t i = 0; i < ingot_model_tensor_count(model); i++) {
         cli_json_next_line(i);
-        cli_json_open_tensor(ingot_model_tensor_info(model, i));
-        if (found) {
-            fputs(", \"f32_sha256\": ", stdout);
-            cli_json_string(*found[i].hash ? found[i].hash : NULL);
-        }
-        putchar('}');
+        print_json_tensor(ingot_model_tensor_info(model, i), i, found);
     }
     cli_json_end_lines(ingot_model_tensor_count(model), "]\n}\n");
-}
-
-static void print_short_string(const char *text, size_t length) {
-    enum { LONGEST = 80 };
-    size_t shown = length < LONGEST ? length : LONGEST;
-    while (shown < length && shown > LONGEST - 4 && (text[shown] & 0xC0) == 0x80) shown--; /* Cut between characters. */
-    putchar('"');
-    cli_print_text(stdout, text, shown);
-    putchar('"');
-    if (shown < length) printf("... (%zu bytes)", length);
-}
-
-static void print_short_value(ingot_value value, size_t depth) {
-    enum { MOST_ITEMS = 6, DEEPEST = 2 };
-    if (value.type == INGOT_VALUE_STRING) {
-        print_short_string(value.as.string.data, value.as.string.length);
-    } else if (value.type == INGOT_VALUE_F32) {
-        printf("%.7g", value.as.f);
-    } else if (value.type != INGOT_VALUE_ARRAY) {
-        cli_json_value(&value);
-    } else {
-        const uint64_t count = value.as.array.count;
-        ingot_value item;
-        putchar('[');
-        for (size_t i = 0; depth < DEEPEST && i < MOST_ITEMS && ingot_value_next(&value, &item); i++) {
-            print_short_value(item, depth + 1);
-            if (value.as.array.count > 0) fputs(", ", stdout);
-        }
-        if (value.as.array.count > 0) printf("... %" PRIu64 " items", count);
-        putchar(']');
-    }
 }
 
 static void print_metadata(const ingot_metadata *metadata) {
@@ -91,16 +101,29 @@ static void print_metadata(const ingot_metadata *metadata) {
     }
     if (ingot_metadata_count(metadata) > 0) puts("\nMetadata");
     for (size_t i = 0; (key = ingot_metadata_at(metadata, i, &value)); i++) {
-        const bool is_array = value.type == INGOT_VALUE_ARRAY;
-        char type[16];
-        snprintf(type, sizeof type, "%s%s", ingot_value_type_name(is_array ? value.as.array.type : value.type),
-                 is_array ? "[]" : "");
         fputs("  ", stdout);
         cli_print_padded(key, width);
-        printf("  %-6s ", type);
-        print_short_value(value, 0);
+        fputs("  ", stdout);
+        cli_print_typed_value(&value);
         putchar('\n');
     }
+}
+
+static void print_extreme(const char *label, const ingot_value *value) {
+    if (value->type == INGOT_VALUE_F64) printf("  %s %10.4g", label, value->as.f);
+    if (value->type == INGOT_VALUE_I64) printf("  %s %10" PRId64, label, value->as.i);
+    if (value->type == INGOT_VALUE_U64) printf("  %s %10" PRIu64, label, value->as.u);
+}
+
+static void print_statistics(const ingot_statistics *statistics) {
+    if (statistics->nans + statistics->infinities < statistics->count) {
+        print_extreme("min", &statistics->minimum);
+        print_extreme("max", &statistics->maximum);
+        printf("  mean %10.4g  std %9.4g", statistics->mean, statistics->deviation);
+    }
+    if (statistics->zeros > 0) printf("  zeros %" PRIu64, statistics->zeros);
+    if (statistics->nans > 0) printf("  NaN %" PRIu64, statistics->nans);
+    if (statistics->infinities > 0) printf("  infinite %" PRIu64, statistics->infinities);
 }
 
 static void print_for_people(const char *path, ingot_model *model, const findings *found) {
@@ -114,26 +137,30 @@ static void print_for_people(const char *path, ingot_model *model, const finding
     if (ingot_model_tensor_count(model) > 0) puts("\nTensors");
     for (size_t i = 0; i < ingot_model_tensor_count(model); i++) {
         cli_summary_print_row(&summary, ingot_model_tensor_info(model, i));
-        if (found && *found[i].hash) printf("  %s", found[i].hash);
+        if (found->hashes && *found->hashes[i]) printf("  %s", found->hashes[i]);
+        if (found->statistics) print_statistics(&found->statistics[i]);
         putchar('\n');
     }
 }
 
 static int run(const cli_arguments *arguments) {
     const char *path = arguments->operands[0];
+    size_t threads = 0;
+    if (!cli_count(arguments, THREADS, &threads)) return EXIT_USAGE;
     ingot_model *model;
     ingot_error error;
     ingot_status status = ingot_model_open(
         path, &(ingot_open_options){sizeof(ingot_open_options), .raw = cli_flag(arguments, RAW)}, &model, &error);
-    findings *found = cli_flag(arguments, HASH) ? cli_allocate(ingot_model_tensor_count(model), sizeof *found) : NULL;
-    for (size_t i = 0; found && status == INGOT_OK && i < ingot_model_tensor_count(model); i++)
-        status = examine(model, i, &found[i], &error);
+    findings found = {0};
+    if (status == INGOT_OK && cli_flag(arguments, HASH)) status = find_hashes(model, &found, &error);
+    if (status == INGOT_OK && cli_flag(arguments, STATS)) status = find_statistics(model, threads, &found, &error);
     if (status == INGOT_OK && cli_flag(arguments, JSON)) {
-        print_json(model, found);
+        print_json(model, &found);
     } else if (status == INGOT_OK) {
-        print_for_people(path, model, found);
+        print_for_people(path, model, &found);
     }
-    free(found);
+    free(found.hashes);
+    free(found.statistics);
     ingot_model_close(model);
     return status == INGOT_OK ? EXIT_OK : cli_fail(&error);
 }
@@ -147,6 +174,7 @@ const cli_command cli_inspect_command = {
     .details = "PATH is a file, a shard, a shard index or a model folder. Shapes are outermost first.\n\n"
                "Examples:\n"
                "  ingot inspect model.gguf\n"
+               "  ingot inspect my-model/ --stats\n"
                "  ingot inspect model.safetensors --json --hash\n",
     .options = options,
     .run = run,

@@ -24,6 +24,11 @@ void cli_json_string(const char *text) {
 
 void cli_json_number(double number) { cli_json_value(&(ingot_value){INGOT_VALUE_F64, .as.f = number}); }
 
+void cli_json_number_field(const char *name, double number) {
+    printf(", \"%s\": ", name);
+    cli_json_number(number);
+}
+
 void cli_json_next_line(size_t index) { fputs(index > 0 ? ",\n    " : "\n    ", stdout); }
 
 void cli_json_end_lines(size_t count, const char *closing) { printf("%s%s", count > 0 ? "\n  " : "", closing); }

@@ -8,6 +8,7 @@
 void cli_json_value(const ingot_value *value);
 void cli_json_string(const char *text); /* NULL is null. */
 void cli_json_number(double number);
+void cli_json_number_field(const char *name, double number); /* With a comma before it. */
 
 /* Starts item `index` of a list or object that has one item to a line, and ends one that had `count`. */
 void cli_json_next_line(size_t index);

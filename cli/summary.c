@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "json.h"
 #include "print.h"
 
 const char *cli_type_name(const ingot_tensor_info *info) {
@@ -70,4 +71,44 @@ void cli_summary_print_row(const cli_summary *summary, const ingot_tensor_info *
     } else {
         printf("%10s", cli_bytes_text(info->bytes).text);
     }
+}
+
+static void print_short_string(const char *text, size_t length) {
+    enum { LONGEST = 80 };
+    size_t shown = length < LONGEST ? length : LONGEST;
+    while (shown < length && shown > LONGEST - 4 && (text[shown] & 0xC0) == 0x80) shown--; /* Cut between characters. */
+    putchar('"');
+    cli_print_text(stdout, text, shown);
+    putchar('"');
+    if (shown < length) printf("... (%zu bytes)", length);
+}
+
+static void print_short_value(ingot_value value, size_t depth) {
+    enum { MOST_ITEMS = 6, DEEPEST = 2 };
+    if (value.type == INGOT_VALUE_STRING) {
+        print_short_string(value.as.string.data, value.as.string.length);
+    } else if (value.type == INGOT_VALUE_F32) {
+        printf("%.7g", value.as.f);
+    } else if (value.type != INGOT_VALUE_ARRAY) {
+        cli_json_value(&value);
+    } else {
+        const uint64_t count = value.as.array.count;
+        ingot_value item;
+        putchar('[');
+        for (size_t i = 0; depth < DEEPEST && i < MOST_ITEMS && ingot_value_next(&value, &item); i++) {
+            print_short_value(item, depth + 1);
+            if (value.as.array.count > 0) fputs(", ", stdout);
+        }
+        if (value.as.array.count > 0) printf("... %" PRIu64 " items", count);
+        putchar(']');
+    }
+}
+
+void cli_print_typed_value(const ingot_value *value) {
+    const bool is_array = value->type == INGOT_VALUE_ARRAY;
+    char type[16];
+    snprintf(type, sizeof type, "%s%s", ingot_value_type_name(is_array ? value->as.array.type : value->type),
+             is_array ? "[]" : "");
+    printf("%-6s ", type);
+    print_short_value(*value, 0);
 }

@@ -1,4 +1,4 @@
-/* Tensors for people: one row each, and totals by type. */
+/* Models for people: a row for each tensor, totals by type, and metadata values. */
 #ifndef INGOT_CLI_SUMMARY_H
 #define INGOT_CLI_SUMMARY_H
 
@@ -26,5 +26,8 @@ void cli_summary_add(cli_summary *summary, const ingot_tensor_info *info);
 void cli_summary_print(cli_summary *summary);
 /* Name, type, shape and size, with no end of line. */
 void cli_summary_print_row(const cli_summary *summary, const ingot_tensor_info *info);
+
+/* Its type and then the value, with long strings and arrays shortened. */
+void cli_print_typed_value(const ingot_value *value);
 
 #endif

@@ -7,6 +7,12 @@
 /* How much of a file's start is shown to `recognises`. */
 enum { INGOT_HEAD_BYTES = 256 };
 
+/* A file with other metadata: a new header, zeros up to `new_start`, and then the old file from `old_start` on. */
+typedef struct {
+    ingot_bytes header;
+    uint64_t old_start, new_start;
+} ingot_rewrite;
+
 typedef struct ingot_container {
     const char *name;
     const char *extension;
@@ -27,6 +33,13 @@ typedef struct ingot_container {
      * and for each tensor. */
     uint64_t (*part_overhead)(const ingot_output *output, bool is_first);
     uint64_t (*tensor_overhead)(const ingot_output *output, const ingot_tensor_info *info);
+
+    /* NULL if its metadata cannot be edited. The first refuses a key that may not change, or a value, unless that is
+     * NULL, that the container cannot hold. The second is for a file that `read` has accepted; the caller frees the
+     * header whatever the result. */
+    ingot_status (*check_change)(const char *key, const ingot_value *value, ingot_error *err);
+    ingot_status (*rewrite)(const ingot_buffer *file, const ingot_metadata *metadata, ingot_rewrite *out,
+                            ingot_error *err);
 } ingot_container;
 
 /* These give NULL if there is none. */

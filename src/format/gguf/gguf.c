@@ -3,7 +3,9 @@
 #include <string.h>
 
 #include "base/checked.h"
+#include "base/text.h"
 #include "dtype/dtype.h"
+#include "format/gguf/header.h"
 
 static bool recognises(const uint8_t *head, uint64_t size) {
     return memcmp(head, INGOT_GGUF_MAGIC, ingot_min(size, strlen(INGOT_GGUF_MAGIC))) == 0;
@@ -20,7 +22,24 @@ const ingot_container ingot_gguf = {
     .lay_out = ingot_gguf_lay_out,
     .part_overhead = ingot_gguf_part_overhead,
     .tensor_overhead = ingot_gguf_tensor_overhead,
+    .check_change = ingot_gguf_check_change,
+    .rewrite = ingot_gguf_rewrite,
 };
+
+bool ingot_gguf_describes_files(const char *key) {
+    static const char *const keys[] = {INGOT_GGUF_ALIGNMENT_KEY, INGOT_GGUF_PART_NUMBER_KEY, INGOT_GGUF_PART_COUNT_KEY,
+                                       INGOT_GGUF_TOTAL_TENSORS_KEY, INGOT_PLAN_KEY};
+    for (size_t i = 0; i < INGOT_COUNT_OF(keys); i++) {
+        if (strcmp(key, keys[i]) == 0) return true;
+    }
+    return ingot_starts_with(key, INGOT_GGUF_SHAPE_KEY_PREFIX);
+}
+
+ingot_status ingot_gguf_check_limits(size_t header_bytes, size_t key_count, ingot_error *err) {
+    if (header_bytes <= INGOT_GGUF_MAX_HEADER_BYTES && key_count <= INGOT_GGUF_MAX_KEYS) return INGOT_OK;
+    return ingot_fail(err, INGOT_ERR_LIMIT_EXCEEDED, "the header would pass the limit of %d bytes or %d keys",
+                      INGOT_GGUF_MAX_HEADER_BYTES, INGOT_GGUF_MAX_KEYS);
+}
 
 void ingot_ggml_check_tensor(const ingot_tensor_info *stored, ingot_notes *notes) {
     const char *name = stored->name;

@@ -20,6 +20,15 @@ ingot_status ingot_gguf_read(const ingot_input *input, ingot_model *model, ingot
 ingot_status ingot_gguf_lay_out(ingot_output *output, ingot_error *err);
 uint64_t ingot_gguf_part_overhead(const ingot_output *output, bool is_first);
 uint64_t ingot_gguf_tensor_overhead(const ingot_output *output, const ingot_tensor_info *info);
+ingot_status ingot_gguf_check_change(const char *key, const ingot_value *value, ingot_error *err);
+ingot_status ingot_gguf_rewrite(const ingot_buffer *file, const ingot_metadata *metadata, ingot_rewrite *out,
+                                ingot_error *err);
+
+/* Whether a key is about how the files are laid out, and not about the model. */
+bool ingot_gguf_describes_files(const char *key);
+
+/* Refuses to write a header that could not be read. */
+ingot_status ingot_gguf_check_limits(size_t header_bytes, size_t key_count, ingot_error *err);
 
 /* Appends every key with its type and value. */
 void ingot_gguf_write_metadata(ingot_bytes *out, const ingot_metadata *metadata);

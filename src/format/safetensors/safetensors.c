@@ -73,4 +73,6 @@ const ingot_container ingot_safetensors = {
     .lay_out = ingot_safetensors_lay_out,
     .part_overhead = ingot_safetensors_part_overhead,
     .tensor_overhead = ingot_safetensors_tensor_overhead,
+    .check_change = ingot_safetensors_check_change,
+    .rewrite = ingot_safetensors_rewrite,
 };

@@ -23,6 +23,9 @@ ingot_status ingot_safetensors_read(const ingot_input *input, ingot_model *model
 ingot_status ingot_safetensors_lay_out(ingot_output *output, ingot_error *err);
 uint64_t ingot_safetensors_part_overhead(const ingot_output *output, bool is_first);
 uint64_t ingot_safetensors_tensor_overhead(const ingot_output *output, const ingot_tensor_info *info);
+ingot_status ingot_safetensors_check_change(const char *key, const ingot_value *value, ingot_error *err);
+ingot_status ingot_safetensors_rewrite(const ingot_buffer *file, const ingot_metadata *metadata, ingot_rewrite *out,
+                                       ingot_error *err);
 
 /* Appends the header's metadata member. Values that are not strings become JSON text. */
 void ingot_safetensors_write_metadata(ingot_bytes *out, const ingot_metadata *metadata);

@@ -1,0 +1,18 @@
+/* Reading whole models under the progress bar. */
+#ifndef INGOT_CLI_SCAN_H
+#define INGOT_CLI_SCAN_H
+
+#include <ingot/report.h>
+
+#include "progress.h"
+
+#define CLI_THREADS_OPTION \
+    { "--threads", "N", "how many threads to use; by default one per CPU" }
+
+/* Starts the bar, which the caller finishes. */
+static inline ingot_scan_options cli_start_scan(cli_progress *progress, size_t threads) {
+    cli_progress_start(progress);
+    return (ingot_scan_options){sizeof(ingot_scan_options), threads, cli_progress_report, progress};
+}
+
+#endif
