@@ -1,11 +1,19 @@
 #include "conversion.h"
 
 #include <inttypes.h>
+#include <strings.h>
 
-#include "command.h"
 #include "json.h"
 #include "print.h"
 #include "summary.h"
+
+bool cli_effort(const cli_arguments *arguments, size_t option, ingot_effort *out) {
+    const char *effort = cli_value(arguments, option);
+    *out = effort && strcasecmp(effort, "best") == 0 ? INGOT_EFFORT_BEST : INGOT_EFFORT_DEFAULT;
+    if (!effort || *out == INGOT_EFFORT_BEST || strcasecmp(effort, "default") == 0) return true;
+    cli_usage_error(arguments->command, "--effort is 'default' or 'best', not '%s'", effort);
+    return false;
+}
 
 static void print_json(const ingot_plan *plan) {
     printf("{\n  \"format\": \"%s\",\n  \"tensors\": [", ingot_plan_format(plan));

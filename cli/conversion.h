@@ -2,7 +2,11 @@
 #ifndef INGOT_CLI_CONVERSION_H
 #define INGOT_CLI_CONVERSION_H
 
+#include "command.h"
 #include "progress.h"
+
+/* Reads --effort. If it is malformed, this says so and returns false. */
+bool cli_effort(const cli_arguments *arguments, size_t option, ingot_effort *out);
 
 /* `options` are the plan's, with the progress function left for this to fill. Returns the exit status. */
 int cli_convert(const char *input, const char *output, ingot_convert_options options, bool dry_run, bool json);

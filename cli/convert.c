@@ -1,12 +1,13 @@
 /* ingot convert */
-#include <strings.h>
-
 #include "command.h"
 #include "conversion.h"
 
 enum {
     TYPE,
+    PRESET,
+    SCHEME,
     TENSOR_TYPE,
+    IMATRIX,
     EFFORT,
     STRICT,
     SATURATE,
@@ -25,8 +26,11 @@ enum {
 };
 
 static const cli_option options[OPTION_COUNT + 1] = {
-    [TYPE] = {"--type", "T", "the type for the weights, such as Q4_K, Q8_0 or F16"},
+    [TYPE] = {"--type", "T", "the type for the weights, such as Q4_K, Q8_0 or F16, or a preset"},
+    [PRESET] = {"--preset", "P", "mix types as llama-quantize does, such as Q4_K_M or IQ4_XS"},
+    [SCHEME] = {"--scheme", "S", "write a quantized Hugging Face folder: fp8-block, fp8, int4, nvfp4 or nf4"},
     [TENSOR_TYPE] = {"--tensor-type", "REGEX=T", "another type for some tensors; the first match wins"},
+    [IMATRIX] = {"--imatrix", "FILE", "an importance matrix from llama-imatrix, in either format"},
     [EFFORT] = {"--effort", "best", "search more widely: less error, in several times the time"},
     [STRICT] = {"--strict", NULL, "fail if a tensor's rows do not fit the type's block"},
     [SATURATE] = {"--saturate", NULL, "clamp values that are too large for their new type"},
@@ -43,18 +47,13 @@ static const cli_option options[OPTION_COUNT + 1] = {
     [FORCE] = {"--force", NULL, "replace files that exist"},
 };
 
-static bool read_effort(const cli_arguments *arguments, ingot_effort *out) {
-    const char *effort = cli_value(arguments, EFFORT);
-    *out = effort && strcasecmp(effort, "best") == 0 ? INGOT_EFFORT_BEST : INGOT_EFFORT_DEFAULT;
-    if (!effort || *out == INGOT_EFFORT_BEST || strcasecmp(effort, "default") == 0) return true;
-    cli_usage_error(arguments->command, "--effort is 'default' or 'best', not '%s'", effort);
-    return false;
-}
-
 static int run(const cli_arguments *arguments) {
     ingot_convert_options chosen = {
         .struct_size = sizeof chosen,
         .type = cli_value(arguments, TYPE),
+        .preset = cli_value(arguments, PRESET),
+        .scheme = cli_value(arguments, SCHEME),
+        .imatrix = cli_value(arguments, IMATRIX),
         .tensor_types = cli_values(arguments, TENSOR_TYPE),
         .include = cli_values(arguments, INCLUDE),
         .exclude = cli_values(arguments, EXCLUDE),
@@ -64,9 +63,9 @@ static int run(const cli_arguments *arguments) {
         .saturate = cli_flag(arguments, SATURATE),
         .force = cli_flag(arguments, FORCE),
     };
-    if (!read_effort(arguments, &chosen.effort) || !cli_size(arguments, SPLIT_MAX_SIZE, &chosen.split_max_size) ||
-        !cli_count(arguments, PARTS, &chosen.parts) || !cli_count(arguments, PART, &chosen.part) ||
-        !cli_count(arguments, THREADS, &chosen.threads)) {
+    if (!cli_effort(arguments, EFFORT, &chosen.effort) ||
+        !cli_size(arguments, SPLIT_MAX_SIZE, &chosen.split_max_size) || !cli_count(arguments, PARTS, &chosen.parts) ||
+        !cli_count(arguments, PART, &chosen.part) || !cli_count(arguments, THREADS, &chosen.threads)) {
         return EXIT_USAGE;
     }
     return cli_convert(arguments->operands[0], arguments->operands[1], chosen, cli_flag(arguments, DRY_RUN),

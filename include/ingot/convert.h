@@ -24,10 +24,11 @@ typedef enum ingot_names {
 
 /* The fields are the options of `ingot convert`. Lists end with NULL, or are NULL. */
 typedef struct ingot_convert_options {
-    size_t struct_size;              /* sizeof(ingot_convert_options) */
-    const char *type;                /* The name of a dtype, or else of a preset. NULL keeps every type. */
-    const char *preset;              /* In place of `type`: one of llama-quantize's mixes, such as "Q4_K_M". */
-    const char *imatrix;             /* The path of an importance matrix, in either of llama.cpp's formats. */
+    size_t struct_size;  /* sizeof(ingot_convert_options) */
+    const char *type;    /* The name of a dtype, or else of a preset. NULL keeps every type. */
+    const char *preset;  /* In place of `type`: one of llama-quantize's mixes, such as "Q4_K_M". */
+    const char *scheme;  /* Or write a quantized Hugging Face folder: "fp8-block", "fp8", "int4", "nvfp4" or "nf4". */
+    const char *imatrix; /* The path of an importance matrix, in either of llama.cpp's formats. */
     const char *const *tensor_types; /* "REGEX=TYPE", on the new names. The first match wins. */
     const char *const *include;      /* If there are any patterns, only tensors that match one are written. */
     const char *const *exclude;

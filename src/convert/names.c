@@ -35,16 +35,26 @@ static ingot_status rename_in_turn(ingot_rules *rules, const char **name, ingot_
     return INGOT_OK;
 }
 
-static ingot_status add_tensor(ingot_plan *plan, naming *n, const ingot_entry *entry, ingot_error *err) {
+ingot_status ingot_plan_reserve_tensors(ingot_plan *plan, ingot_error *err) {
+    plan->output.tensors = calloc(plan->output.source->count + 1, sizeof *plan->output.tensors);
+    plan->feeds = calloc(plan->output.source->count + 1, sizeof *plan->feeds);
+    return plan->output.tensors && plan->feeds ? INGOT_OK : ingot_fail_memory(err);
+}
+
+ingot_status ingot_plan_add_tensor(ingot_plan *plan, const ingot_entry *entry, const char *name, ingot_error *err) {
+    INGOT_TRY(ingot_entry_check_known(entry, err));
     const size_t index = plan->output.tensor_count++;
     ingot_output_tensor *tensor = &plan->output.tensors[index];
     plan->feeds[index].tensor = ingot_tensor_retain(entry->tensor);
     *tensor = (ingot_output_tensor){.info = entry->info, .source = entry};
     tensor->info.scheme = NULL;
-    tensor->info.name = strdup(entry->info.name);
-    if (!tensor->info.name) return ingot_fail_memory(err);
-    if (n->rename.count == 0) return INGOT_OK;
+    tensor->info.name = strdup(name);
+    return tensor->info.name ? INGOT_OK : ingot_fail_memory(err);
+}
 
+static ingot_status rename_last(ingot_plan *plan, naming *n, ingot_error *err) {
+    const size_t index = plan->output.tensor_count - 1;
+    ingot_output_tensor *tensor = &plan->output.tensors[index];
     INGOT_TRY(rename_in_turn(&n->rename, &tensor->info.name, err));
     const size_t holder = ingot_name_index_add(&n->taken, tensor->info.name, strlen(tensor->info.name), index);
     if (holder == index) return INGOT_OK;
@@ -54,19 +64,16 @@ static ingot_status add_tensor(ingot_plan *plan, naming *n, const ingot_entry *e
 
 static ingot_status list_tensors(ingot_plan *plan, naming *n, ingot_error *err) {
     const ingot_model *source = plan->output.source;
-    plan->output.tensors = calloc(source->count + 1, sizeof *plan->output.tensors);
-    plan->feeds = calloc(source->count + 1, sizeof *plan->feeds);
-    if (!plan->output.tensors || !plan->feeds ||
-        !ingot_name_index_reserve(&n->taken, n->rename.count > 0 ? source->count : 0))
-        return ingot_fail_memory(err);
+    INGOT_TRY(ingot_plan_reserve_tensors(plan, err));
+    if (!ingot_name_index_reserve(&n->taken, n->rename.count > 0 ? source->count : 0)) return ingot_fail_memory(err);
     for (size_t i = 0; i < source->count; i++) {
         const ingot_entry *entry = &source->entries[i];
         bool included, excluded;
         INGOT_TRY(matches_any(&n->include, entry->info.name, &included, err));
         INGOT_TRY(matches_any(&n->exclude, entry->info.name, &excluded, err));
         if (excluded || (n->include.count > 0 && !included)) continue;
-        INGOT_TRY(ingot_entry_check_known(entry, err));
-        INGOT_TRY(ingot_in_entry(entry, add_tensor(plan, n, entry, err), err));
+        INGOT_TRY(ingot_plan_add_tensor(plan, entry, entry->info.name, err));
+        if (n->rename.count > 0) INGOT_TRY(ingot_in_entry(entry, rename_last(plan, n, err), err));
     }
     if (plan->output.tensor_count > 0 || n->include.count == 0) return INGOT_OK;
     return ingot_in_file(

@@ -31,7 +31,8 @@ static ingot_status choose_container(ingot_plan *plan, const char *path, ingot_e
 }
 
 static ingot_status check_not_input(const ingot_plan *plan, const char *path, ingot_error *err) {
-    if (!ingot_model_reads(plan->model, path)) return INGOT_OK;
+    const ingot_model *importance = plan->importance.file;
+    if (!ingot_model_reads(plan->model, path) && !(importance && ingot_model_reads(importance, path))) return INGOT_OK;
     return ingot_in_file(
         path, ingot_fail(err, INGOT_ERR_EXISTS, "the output is the same file as the input; choose another name"), err);
 }
@@ -47,40 +48,45 @@ static ingot_status choose_files(ingot_plan *plan, size_t only_part, ingot_error
     return INGOT_OK;
 }
 
+ingot_status ingot_plan_lay_out(ingot_plan *plan, const char *path, size_t only_part, ingot_error *err) {
+    INGOT_TRY(ingot_in_file(path, plan->container->lay_out(&plan->output, err), err));
+    INGOT_TRY(ingot_plan_add_side_files(plan, err));
+    INGOT_TRY(choose_files(plan, only_part, err));
+    return ingot_notes_check(&plan->output.notes, err);
+}
+
 static ingot_status make_plan(ingot_plan *plan, const char *path, const ingot_convert_options *options,
                               ingot_error *err) {
-    INGOT_TRY(ingot_encode_choices_check(plan->encoding.overflow, plan->encoding.effort, err));
     INGOT_TRY(choose_container(plan, path, err));
     if (plan->folder) INGOT_TRY(check_not_input(plan, plan->output.path, err));
     INGOT_TRY(ingot_plan_choose_names(plan, options, err));
     INGOT_TRY(ingot_plan_copy_metadata(plan, err));
+    if (options->imatrix) INGOT_TRY(ingot_importance_load(options->imatrix, &plan->importance, err));
     INGOT_TRY(ingot_plan_choose_types(plan, options, err));
+    INGOT_TRY(ingot_plan_apply_importance(plan, true, err));
     INGOT_TRY(ingot_plan_cut_parts(plan, options, err));
-    INGOT_TRY(ingot_in_file(path, plan->container->lay_out(&plan->output, err), err));
-    INGOT_TRY(ingot_plan_add_side_files(plan, err));
-    INGOT_TRY(choose_files(plan, options->part, err));
-    return ingot_notes_check(&plan->output.notes, err);
+    return ingot_plan_lay_out(plan, path, options->part, err);
 }
 
-ingot_status ingot_plan_create(const ingot_model *model, const char *path, const ingot_convert_options *options,
-                               ingot_plan **out, ingot_error *err) {
-    INGOT_REQUIRE(model && path && out, err);
-    *out = NULL;
-    ingot_convert_options chosen;
-    INGOT_TRY(ingot_options_read(options, &chosen, sizeof chosen, err));
-    ingot_plan *plan = malloc(sizeof *plan);
-    if (!plan) return ingot_fail_memory(err);
-    *plan = (ingot_plan){
+ingot_status ingot_plan_start(const ingot_model *model, const ingot_convert_options *options, ingot_plan **out,
+                              ingot_error *err) {
+    const ingot_overflow overflow = options->saturate ? INGOT_OVERFLOW_SATURATE : INGOT_OVERFLOW_ERROR;
+    INGOT_TRY(ingot_encode_choices_check(overflow, options->effort, err));
+    *out = malloc(sizeof **out);
+    if (!*out) return ingot_fail_memory(err);
+    **out = (ingot_plan){
         .model = model,
         .output = {.source = model},
-        .encoding = {.overflow = chosen.saturate ? INGOT_OVERFLOW_SATURATE : INGOT_OVERFLOW_ERROR,
-                     .effort = chosen.effort},
-        .force = chosen.force,
-        .threads = chosen.threads,
-        .progress = chosen.progress,
-        .progress_context = chosen.progress_context,
+        .encoding = {.overflow = overflow, .effort = options->effort},
+        .force = options->force,
+        .threads = options->threads,
+        .progress = options->progress,
+        .progress_context = options->progress_context,
     };
-    const ingot_status status = make_plan(plan, path, &chosen, err);
+    return INGOT_OK;
+}
+
+ingot_status ingot_plan_hand_over(ingot_plan *plan, ingot_status status, ingot_plan **out) {
     if (status == INGOT_OK) {
         *out = plan;
     } else {
@@ -89,10 +95,22 @@ ingot_status ingot_plan_create(const ingot_model *model, const char *path, const
     return status;
 }
 
+ingot_status ingot_plan_create(const ingot_model *model, const char *path, const ingot_convert_options *options,
+                               ingot_plan **out, ingot_error *err) {
+    INGOT_REQUIRE(model && path && out, err);
+    *out = NULL;
+    ingot_convert_options chosen;
+    INGOT_TRY(ingot_options_read(options, &chosen, sizeof chosen, err));
+    ingot_plan *plan;
+    INGOT_TRY(ingot_plan_start(model, &chosen, &plan, err));
+    return ingot_plan_hand_over(plan, make_plan(plan, path, &chosen, err), out);
+}
+
 void ingot_plan_free(ingot_plan *plan) {
     if (!plan) return;
     for (size_t i = 0; i < plan->output.tensor_count; i++) ingot_tensor_release(plan->feeds[i].tensor);
     ingot_output_free(&plan->output);
+    ingot_importance_free(&plan->importance);
     free(plan->feeds);
     free(plan->folder);
     free(plan->written);

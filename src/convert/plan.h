@@ -5,6 +5,8 @@
 #include <ingot/convert.h>
 
 #include "format/container.h"
+#include "model/importance.h"
+#include "model/presets.h"
 
 /* What an output tensor is made from. */
 typedef struct {
@@ -23,6 +25,10 @@ struct ingot_plan {
     size_t *written;   /* Which of the output's files this plan writes. */
     size_t written_count;
 
+    const ingot_preset *preset; /* NULL if types are not mixed. */
+    ingot_importance importance;
+    size_t pruned_layers; /* If there are any, the layers after them have new numbers. */
+
     ingot_encode_options encoding;
     bool force;
     size_t threads;
@@ -30,15 +36,29 @@ struct ingot_plan {
     void *progress_context;
 };
 
+/* An empty plan, with the options that say how to run it. */
+ingot_status ingot_plan_start(const ingot_model *model, const ingot_convert_options *options, ingot_plan **out,
+                              ingot_error *err);
+/* Passes `status` through. The plan goes to `*out` if making it went well, and is freed if not. */
+ingot_status ingot_plan_hand_over(ingot_plan *plan, ingot_status status, ingot_plan **out);
+
+/* names.c: makes room for all of the source's tensors, and lists one under a name. */
+ingot_status ingot_plan_reserve_tensors(ingot_plan *plan, ingot_error *err);
+ingot_status ingot_plan_add_tensor(ingot_plan *plan, const ingot_entry *entry, const char *name, ingot_error *err);
+
 /* names.c: lists the output's tensors, under their new names and in their old types. */
 ingot_status ingot_plan_choose_names(ingot_plan *plan, const ingot_convert_options *options, ingot_error *err);
 /* metadata.c: copies the keys that are about the model, and not about the files that it came in. */
 ingot_status ingot_plan_copy_metadata(ingot_plan *plan, ingot_error *err);
 /* types.c: gives each tensor its type and size, and updates the keys that describe those. */
 ingot_status ingot_plan_choose_types(ingot_plan *plan, const ingot_convert_options *options, ingot_error *err);
+/* importance.c: gives the feeds their importance. With `is_required`, a preset's need of it is an error if unmet. */
+ingot_status ingot_plan_apply_importance(ingot_plan *plan, bool is_required, ingot_error *err);
 /* parts.c: cuts the list of tensors into parts. */
 ingot_status ingot_plan_cut_parts(ingot_plan *plan, const ingot_convert_options *options, ingot_error *err);
 /* side_files.c: adds the configuration and tokenizer of a folder that is written from a folder. */
 ingot_status ingot_plan_add_side_files(ingot_plan *plan, ingot_error *err);
+/* plan.c: places everything in files. `only_part` counts from 1, and is 0 to write them all. */
+ingot_status ingot_plan_lay_out(ingot_plan *plan, const char *path, size_t only_part, ingot_error *err);
 
 #endif

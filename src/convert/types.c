@@ -1,4 +1,6 @@
 /* Which type each tensor should have. */
+#include "convert/types.h"
+
 #include <stdlib.h>
 
 #include "base/text.h"
@@ -18,16 +20,17 @@ typedef struct {
     ingot_plan *plan;
     bool strict;
     bool has_type;
-    ingot_dtype type;
+    ingot_dtype type; /* With a preset, its base. */
+    ingot_mix mix;
     ingot_rules rules;
     override *overrides; /* One for each rule. */
     bool has_llama_names, has_weight_names;
 } chooser;
 
-static bool is_real(ingot_dtype dtype) { return ingot_dtype_is_float(dtype) || ingot_dtype_is_quantized(dtype); }
-
 /* Block types and floats of 8 bits or fewer. */
-static bool is_for_weights(ingot_dtype dtype) { return is_real(dtype) && ingot_dtype_bit_width(dtype) <= 8; }
+static bool is_for_weights(ingot_dtype dtype) {
+    return ingot_dtype_is_real(dtype) && ingot_dtype_bit_width(dtype) <= 8;
+}
 
 static bool is_weight(const chooser *c, const ingot_tensor_info *info) {
     if (c->has_llama_names) return ingot_is_llama_weight(info);
@@ -40,27 +43,42 @@ static bool needs_f32(const chooser *c, const ingot_tensor_info *info) {
 
 /* Whether `dtype` goes to this tensor when the user has not singled it out. */
 static bool usually_takes(const chooser *c, const ingot_tensor_info *info, ingot_dtype dtype) {
-    if (!is_real(dtype)) return !ingot_dtype_is_complex(info->dtype);
-    return is_real(info->dtype) && (is_for_weights(dtype) ? is_weight(c, info) : !needs_f32(c, info));
+    if (!ingot_dtype_is_real(dtype)) return !ingot_dtype_is_complex(info->dtype);
+    return ingot_dtype_is_real(info->dtype) && (is_for_weights(dtype) ? is_weight(c, info) : !needs_f32(c, info));
 }
 
-static ingot_status parse_type(const chooser *c, const char *text, ingot_dtype *out, ingot_error *err) {
+ingot_status ingot_types_parse(const ingot_plan *plan, const char *text, ingot_dtype *out, ingot_error *err) {
     if (ingot_dtype_parse(text, out, NULL) != INGOT_OK) {
-        return ingot_fail(err, INGOT_ERR_INVALID_ARGUMENT, "unknown type '%.100s'; 'ingot dtypes' lists them", text);
+        return ingot_fail(
+            err, INGOT_ERR_INVALID_ARGUMENT,
+            "unknown type '%.100s'; 'ingot dtypes' lists the types, and 'ingot quantize --help' the presets", text);
     }
-    const ingot_container *container = c->plan->container;
+    const ingot_container *container = plan->container;
     if (container->holds(*out)) return INGOT_OK;
-    return ingot_in_file(c->plan->output.path,
+    return ingot_in_file(plan->output.path,
                          ingot_fail(err, INGOT_ERR_UNSUPPORTED_DTYPE, "%s cannot hold %s%s", container->name,
                                     ingot_dtype_name(*out),
                                     ingot_dtype_is_quantized(*out) ? "; write a .gguf file" : ""),
                          err);
 }
 
+/* A name that is both a dtype's and a preset's means the dtype, unless it was given as a preset. */
+static ingot_status read_preset(ingot_plan *plan, const ingot_convert_options *options, ingot_error *err) {
+    if ((options->type != NULL) + (options->preset != NULL) + (options->scheme != NULL) > 1)
+        return ingot_fail(err, INGOT_ERR_INVALID_ARGUMENT, "give only one of --type, --preset and --scheme");
+    if (options->preset) return ingot_preset_parse(options->preset, &plan->preset, err);
+    ingot_dtype dtype;
+    if (options->type && ingot_dtype_parse(options->type, &dtype, NULL) != INGOT_OK)
+        plan->preset = ingot_preset_named(options->type);
+    return INGOT_OK;
+}
+
 static ingot_status read_options(chooser *c, const ingot_convert_options *options, ingot_error *err) {
-    c->has_type = options->type != NULL;
-    if (c->has_type) INGOT_TRY(parse_type(c, options->type, &c->type, err));
-    if (c->has_type && !is_real(c->type)) {
+    INGOT_TRY(read_preset(c->plan, options, err));
+    const char *type = c->plan->preset ? ingot_dtype_name(c->plan->preset->base) : options->type;
+    c->has_type = type != NULL;
+    if (c->has_type) INGOT_TRY(ingot_types_parse(c->plan, type, &c->type, err));
+    if (c->has_type && !ingot_dtype_is_real(c->type)) {
         return ingot_fail(
             err, INGOT_ERR_UNSUPPORTED_DTYPE,
             "--type takes a float or block type; %s is a plain cast with no scale, which only --tensor-type asks for",
@@ -70,8 +88,14 @@ static ingot_status read_options(chooser *c, const ingot_convert_options *option
     c->overrides = calloc(c->rules.count + 1, sizeof *c->overrides);
     if (!c->overrides) return ingot_fail_memory(err);
     for (size_t i = 0; i < c->rules.count; i++)
-        INGOT_TRY(parse_type(c, c->rules.items[i].value, &c->overrides[i].dtype, err));
+        INGOT_TRY(ingot_types_parse(c->plan, c->rules.items[i].value, &c->overrides[i].dtype, err));
     return INGOT_OK;
+}
+
+ingot_mix ingot_types_start_mix(const ingot_plan *plan) {
+    ingot_mix mix = ingot_mix_start(plan->preset, &plan->output.metadata, plan->importance.count > 0);
+    for (size_t i = 0; i < plan->output.tensor_count; i++) ingot_mix_survey(&mix, plan->output.tensors[i].info.name);
+    return mix;
 }
 
 static ingot_status survey(chooser *c, ingot_error *err) {
@@ -108,25 +132,45 @@ static ingot_status choose_type(chooser *c, ingot_output_tensor *tensor, ingot_e
     const override *singled_out;
     INGOT_TRY(find_override(c, &tensor->info, &singled_out, err));
     if (singled_out) return ingot_fit_wanted_type(c->plan, tensor, singled_out->dtype, c->strict, err);
-    if (c->has_type && usually_takes(c, &tensor->info, c->type))
-        return ingot_fit_wanted_type(c->plan, tensor, c->type, c->strict, err);
-    if (c->has_type && !is_for_weights(c->type) && is_real(tensor->info.dtype))
+    if (c->has_type && usually_takes(c, &tensor->info, c->type)) {
+        const ingot_dtype wanted = c->plan->preset ? ingot_mix_next(&c->mix, &tensor->info) : c->type;
+        return ingot_fit_wanted_type(c->plan, tensor, wanted, c->strict, err);
+    }
+    if (c->has_type && !is_for_weights(c->type) && ingot_dtype_is_real(tensor->info.dtype))
         return ingot_fit_wanted_type(c->plan, tensor, INGOT_DTYPE_F32, c->strict, err);
     return ingot_fit_own_type(c->plan, tensor, err);
 }
 
-static bool needs_importance(ingot_dtype dtype) {
-    return dtype == INGOT_DTYPE_IQ2_XXS || dtype == INGOT_DTYPE_IQ2_XS || dtype == INGOT_DTYPE_IQ1_S;
+static int compare_tensors(const void *a, const void *b) {
+    return ingot_compare_llama_names((*(ingot_output_tensor *const *)a)->info.name,
+                                     (*(ingot_output_tensor *const *)b)->info.name);
 }
 
-static void report_losses(ingot_plan *plan) {
-    size_t requantized = 0, unweighted = 0;
+/* A mix counts the weights that came before, in llama.cpp's order, whatever the file's. */
+static ingot_status choose_each_type(chooser *c, ingot_error *err) {
+    const ingot_output *output = &c->plan->output;
+    ingot_output_tensor **order = calloc(output->tensor_count + 1, sizeof *order);
+    if (!order) return ingot_fail_memory(err);
+    for (size_t i = 0; i < output->tensor_count; i++) order[i] = &output->tensors[i];
+    if (c->plan->preset) {
+        c->mix = ingot_types_start_mix(c->plan);
+        qsort(order, output->tensor_count, sizeof *order, compare_tensors);
+    }
+    ingot_status status = INGOT_OK;
+    for (size_t i = 0; status == INGOT_OK && i < output->tensor_count; i++)
+        status = ingot_in_entry(order[i]->source, choose_type(c, order[i], err), err);
+    free(order);
+    return status;
+}
+
+ingot_status ingot_types_review(ingot_plan *plan, ingot_error *err) {
+    size_t requantized = 0;
     for (size_t i = 0; i < plan->output.tensor_count; i++) {
         const ingot_output_tensor *tensor = &plan->output.tensors[i];
         const ingot_dtype from = ingot_tensor_dtype(plan->feeds[i].tensor), to = tensor->info.dtype;
-        if (from == to) continue;
-        requantized += (is_for_weights(from) || tensor->source->info.scheme) && is_for_weights(to);
-        unweighted += needs_importance(to) && !plan->feeds[i].importance;
+        ingot_transcoder possible;
+        INGOT_TRY(ingot_in_entry(tensor->source, ingot_transcoder_init(&possible, from, to, err), err));
+        requantized += from != to && (is_for_weights(from) || tensor->source->info.scheme) && is_for_weights(to);
     }
     if (requantized > 0) {
         ingot_warn(&plan->output.notes, NULL,
@@ -134,19 +178,19 @@ static void report_losses(ingot_plan *plan) {
                    "original weights if you can",
                    requantized);
     }
-    if (unweighted > 0) {
-        ingot_warn(&plan->output.notes, NULL,
-                   "%zu tensor(s) get a type that needs an importance matrix; with none, importance is taken as "
-                   "uniform and quality suffers",
-                   unweighted);
-    }
+    return INGOT_OK;
+}
+
+static bool find_file_type(const chooser *c, uint32_t *out) {
+    if (c->plan->preset) *out = c->plan->preset->file_type;
+    return c->plan->preset || (c->has_type && ingot_file_type_of(c->type, out));
 }
 
 static ingot_status describe_types(const chooser *c, ingot_error *err) {
     ingot_metadata *metadata = &c->plan->output.metadata;
     const bool is_gguf = c->plan->container == &ingot_gguf;
     uint32_t file_type;
-    if (c->has_type && is_gguf && ingot_file_type_of(c->type, &file_type)) {
+    if (is_gguf && find_file_type(c, &file_type)) {
         INGOT_TRY(ingot_metadata_set_count(metadata, INGOT_FILE_TYPE_KEY, INGOT_VALUE_U32, file_type, err));
     } else if (c->has_type || (!is_gguf && c->plan->model->container == &ingot_gguf)) {
         ingot_metadata_delete(metadata, INGOT_FILE_TYPE_KEY);
@@ -168,16 +212,8 @@ static ingot_status describe_types(const chooser *c, ingot_error *err) {
 static ingot_status choose_types(chooser *c, const ingot_convert_options *options, ingot_error *err) {
     INGOT_TRY(read_options(c, options, err));
     INGOT_TRY(survey(c, err));
-    for (size_t i = 0; i < c->plan->output.tensor_count; i++) {
-        ingot_output_tensor *tensor = &c->plan->output.tensors[i];
-        INGOT_TRY(ingot_in_entry(tensor->source, choose_type(c, tensor, err), err));
-        ingot_transcoder possible;
-        INGOT_TRY(ingot_in_entry(
-            tensor->source,
-            ingot_transcoder_init(&possible, ingot_tensor_dtype(c->plan->feeds[i].tensor), tensor->info.dtype, err),
-            err));
-    }
-    report_losses(c->plan);
+    INGOT_TRY(choose_each_type(c, err));
+    INGOT_TRY(ingot_types_review(c->plan, err));
     return describe_types(c, err);
 }
 

@@ -1,10 +1,51 @@
 #include "model/weights.h"
 
-#include <stdio.h>
 #include <string.h>
 
 #include "base/checked.h"
+#include "base/number_text.h"
 #include "base/text.h"
+
+ingot_role ingot_role_of(const char *name) {
+    static const struct {
+        const char *part;
+        ingot_role role;
+    } roles[] = {
+        {"attn_qkv.weight", INGOT_ROLE_VALUE},
+        {"attn_kv_b.weight", INGOT_ROLE_VALUE},
+        {"attn_v.weight", INGOT_ROLE_VALUE},
+        {"attn_k.weight", INGOT_ROLE_KEY},
+        {"attn_q.weight", INGOT_ROLE_QUERY},
+        {"attn_output.weight", INGOT_ROLE_ATTENTION_OUTPUT},
+        {"ffn_up", INGOT_ROLE_UP},
+        {"ffn_gate", INGOT_ROLE_GATE},
+        {"ffn_down", INGOT_ROLE_DOWN},
+    };
+    if (strcmp(name, "output.weight") == 0) return INGOT_ROLE_OUTPUT;
+    if (strcmp(name, "token_embd.weight") == 0 || strcmp(name, "per_layer_token_embd.weight") == 0)
+        return INGOT_ROLE_EMBEDDING;
+    for (size_t i = 0; i < INGOT_COUNT_OF(roles); i++) {
+        if (strstr(name, roles[i].part)) return roles[i].role;
+    }
+    return INGOT_ROLE_OTHER;
+}
+
+const char *ingot_number_after(const char *name, const char *prefix, uint64_t *number) {
+    if (!ingot_starts_with(name, prefix)) return NULL;
+    const char *digits = name + strlen(prefix), *dot = strchr(digits, '.');
+    uint64_t parsed;
+    if (!dot || !ingot_parse_u64(digits, (size_t)(dot - digits), &parsed)) return NULL;
+    *number = parsed;
+    return dot + 1;
+}
+
+int ingot_compare_llama_names(const char *a, const char *b) {
+    uint64_t layer_a = 0, layer_b = 0;
+    const int is_in_layer_a = ingot_layer_of(a, &layer_a) != NULL, is_in_layer_b = ingot_layer_of(b, &layer_b) != NULL;
+    if (is_in_layer_a != is_in_layer_b) return is_in_layer_a - is_in_layer_b;
+    if (layer_a != layer_b) return layer_a < layer_b ? -1 : 1;
+    return strcmp(a, b);
+}
 
 bool ingot_is_llama_name(const char *name) {
     return strcmp(name, "token_embd.weight") == 0 ||
@@ -76,15 +117,4 @@ bool ingot_file_type_of(ingot_dtype dtype, uint32_t *out) {
         return true;
     }
     return false;
-}
-
-bool ingot_describes_architecture(const ingot_metadata *metadata) {
-    enum { LONGEST_NAME = 64 };
-    ingot_value name;
-    if (!ingot_metadata_get(metadata, INGOT_ARCHITECTURE_KEY, &name) || name.type != INGOT_VALUE_STRING) return false;
-    char key[LONGEST_NAME + sizeof ".block_count"];
-    snprintf(key, sizeof key, "%.*s.block_count", (int)ingot_min(name.as.string.length, LONGEST_NAME),
-             name.as.string.data);
-    uint64_t layers;
-    return ingot_metadata_get_count(metadata, key, &layers);
 }

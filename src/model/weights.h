@@ -3,12 +3,39 @@
 #define INGOT_MODEL_WEIGHTS_H
 
 #include "format/model.h"
+#include "model/keys.h"
 
-#define INGOT_ARCHITECTURE_KEY "general.architecture"
-#define INGOT_FILE_TYPE_KEY "general.file_type"
-#define INGOT_QUANTIZATION_VERSION_KEY "general.quantization_version"
+/* What a weight does. They are bits, so that a set of them is one number. */
+typedef enum {
+    INGOT_ROLE_OUTPUT = 1 << 0,
+    INGOT_ROLE_EMBEDDING = 1 << 1,
+    INGOT_ROLE_QUERY = 1 << 2,
+    INGOT_ROLE_KEY = 1 << 3,
+    INGOT_ROLE_VALUE = 1 << 4, /* Also when it is fused with the others. */
+    INGOT_ROLE_ATTENTION_OUTPUT = 1 << 5,
+    INGOT_ROLE_GATE = 1 << 6,
+    INGOT_ROLE_UP = 1 << 7,
+    INGOT_ROLE_DOWN = 1 << 8,
+    INGOT_ROLE_OTHER = 1 << 9
+} ingot_role;
 
-enum { INGOT_QUANTIZATION_VERSION = 2 };
+enum { INGOT_ROLE_COUNT = 10 };
+
+ingot_role ingot_role_of(const char *name);
+
+/* For a name that is PREFIX, a number, a dot and more: sets `*number` and returns the rest. Otherwise NULL. */
+const char *ingot_number_after(const char *name, const char *prefix, uint64_t *number);
+static inline const char *ingot_layer_of(const char *name, uint64_t *layer) {
+    return ingot_number_after(name, "blk.", layer);
+}
+
+/* llama.cpp's order: tensors outside the layers, then layer by layer, and by name within each. */
+int ingot_compare_llama_names(const char *a, const char *b);
+
+/* How many matrices a tensor stacks, such as experts: ggml's third dimension. */
+static inline uint64_t ingot_matrix_count(const ingot_tensor_info *info) {
+    return info->rank >= 3 ? info->shape[info->rank - 3] : 1;
+}
 
 /* Whether only a model with llama.cpp's names would have this one. */
 bool ingot_is_llama_name(const char *name);
@@ -21,8 +48,5 @@ bool ingot_narrow_block_type(ingot_dtype dtype, ingot_dtype *out);
 
 /* The general.file_type of a model whose weights are all `dtype`. False if there is none. */
 bool ingot_file_type_of(ingot_dtype dtype, uint32_t *out);
-
-/* Whether the metadata names an architecture and gives its size, without which llama.cpp loads nothing. */
-bool ingot_describes_architecture(const ingot_metadata *metadata);
 
 #endif
