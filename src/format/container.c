@@ -6,12 +6,14 @@
 #include "base/checked.h"
 #include "base/path.h"
 #include "format/gguf/gguf.h"
+#include "format/npy/npy.h"
+#include "format/npz/npz.h"
+#include "format/onnx/onnx.h"
 #include "format/safetensors/safetensors.h"
 
 /* Those with a magic number come first: the others are recognised by what their first bytes look like. */
 static const ingot_container *const containers[] = {
-    &ingot_gguf,
-    &ingot_safetensors,
+    &ingot_gguf, &ingot_npy, &ingot_npz, &ingot_safetensors, &ingot_onnx,
 };
 
 const ingot_container *ingot_container_for_content(const uint8_t *head, uint64_t size) {

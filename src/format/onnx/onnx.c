@@ -1,0 +1,52 @@
+#include "format/onnx/onnx.h"
+
+#include "base/checked.h"
+#include "dtype/dtype.h"
+#include "format/onnx/message.h"
+
+#define ROW(name, bytes, elements, bits, flags, ggml_id, onnx_id, ...) [INGOT_DTYPE_##name] = onnx_id,
+static const int type_ids[INGOT_DTYPE_COUNT] = {INGOT_DTYPE_TABLE(ROW)};
+
+uint64_t ingot_onnx_type_id(ingot_dtype dtype) { return type_ids[dtype] < 0 ? 0 : (uint64_t)type_ids[dtype]; }
+
+static bool holds(ingot_dtype dtype) { return ingot_onnx_type_id(dtype) != 0; }
+
+bool ingot_onnx_find_type_id(uint64_t id, ingot_dtype *out) {
+    for (unsigned i = 0; i < INGOT_DTYPE_COUNT; i++) {
+        *out = (ingot_dtype)i;
+        if (holds(*out) && ingot_onnx_type_id(*out) == id) return true;
+    }
+    return false;
+}
+
+/* A graph's first field is a node, its name or an initializer. */
+static bool starts_graph(ingot_protobuf rest) {
+    ingot_protobuf_field first;
+    return ingot_protobuf_next_head(&rest, &first, NULL) == INGOT_OK && first.type == INGOT_WIRE_BYTES &&
+           (first.number == ONNX_GRAPH_NODE || first.number == ONNX_GRAPH_NAME ||
+            first.number == ONNX_GRAPH_INITIALIZER);
+}
+
+/* There is no magic number. Writers start with a small IR version, but fields may come in any order. */
+static bool recognises(const uint8_t *head, uint64_t size) {
+    ingot_protobuf rest = {head, head + ingot_min(size, INGOT_HEAD_BYTES)};
+    for (;;) {
+        ingot_protobuf after_head = rest;
+        ingot_protobuf_field field;
+        if (ingot_protobuf_next_head(&after_head, &field, NULL) != INGOT_OK) return false;
+        if (field.number == ONNX_MODEL_IR_VERSION)
+            return field.type == INGOT_WIRE_VARINT && ingot_onnx_is_ir_version(field.value);
+        if (field.number == ONNX_MODEL_GRAPH)
+            return field.type == INGOT_WIRE_BYTES && field.value < size && starts_graph(after_head);
+        if (field.number > ONNX_MODEL_METADATA || ingot_protobuf_next(&rest, &field, NULL) != INGOT_OK) return false;
+    }
+}
+
+const ingot_container ingot_onnx = {
+    .name = "onnx",
+    .extension = ".onnx",
+    .recognises = recognises,
+    .read = ingot_onnx_read,
+    .holds = holds,
+    .lay_out = ingot_onnx_lay_out,
+};
