@@ -26,6 +26,18 @@ static void widen(size_t *width, const char *text) {
     if (length > *width) *width = length;
 }
 
+typedef struct {
+    char text[sizeof "[]" + INGOT_MAX_RANK * sizeof "18446744073709551615, "];
+} shape_text;
+
+static shape_text text_of_shape(const ingot_tensor_info *info) {
+    shape_text shape;
+    char *end = stpcpy(shape.text, "[");
+    for (size_t k = 0; k < info->rank; k++) end += sprintf(end, "%s%" PRIu64, k > 0 ? ", " : "", info->shape[k]);
+    stpcpy(end, "]");
+    return shape;
+}
+
 void cli_summary_add(cli_summary *summary, const ingot_tensor_info *info) {
     const char *type = cli_type_name(info);
     size_t i = 0;
@@ -35,6 +47,7 @@ void cli_summary_add(cli_summary *summary, const ingot_tensor_info *info) {
     count_in(&summary->all, info);
     widen(&summary->name_width, info->name);
     widen(&summary->type_width, type);
+    widen(&summary->shape_width, text_of_shape(info).text);
 }
 
 static int compare_by_size(const void *left, const void *right) {
@@ -58,14 +71,11 @@ void cli_summary_print(cli_summary *summary) {
 }
 
 void cli_summary_print_row(const cli_summary *summary, const ingot_tensor_info *info) {
-    enum { SHAPE_WIDTH = 18 };
     fputs("  ", stdout);
     cli_print_padded(info->name, summary->name_width);
     fputs("  ", stdout);
     cli_print_padded(cli_type_name(info), summary->type_width);
-    int width = printf("  [");
-    for (size_t k = 0; k < info->rank; k++) width += printf("%s%" PRIu64, k > 0 ? ", " : "", info->shape[k]);
-    printf("]%*s ", width < SHAPE_WIDTH ? SHAPE_WIDTH - width : 0, "");
+    printf("  %-*s  ", (int)summary->shape_width, text_of_shape(info).text);
     if (info->unknown_type) {
         cli_print_string(stdout, info->unknown_type);
     } else {

@@ -15,7 +15,7 @@ typedef struct {
 typedef struct {
     cli_total all, types[CLI_MOST_TYPES];
     size_t type_count;
-    size_t name_width, type_width; /* Of the columns that rows need. */
+    size_t name_width, type_width, shape_width; /* Of the columns that rows need. */
 } cli_summary;
 
 /* Its scheme, its dtype or "unknown". */

@@ -112,12 +112,12 @@ static void write_label(ingot_bytes *out, const char *name, const char *previous
 }
 
 /* Each bar shows the worst of `run` tensors. */
-static void write_bars(ingot_page *page, const axis *y, size_t run) {
-    const size_t bars = ingot_ceil_div(page->compared_count, run), span = ingot_min(RIGHT - LEFT, bars * WIDEST_BAR);
+static void write_bars(ingot_page *page, const axis *y, size_t count, size_t run) {
+    const size_t bars = ingot_ceil_div(count, run), span = ingot_min(RIGHT - LEFT, bars * WIDEST_BAR);
     int free_from = 0;
     for (size_t bar = 0; bar < bars; bar++) {
         const ingot_diff_row **rows = page->compared + bar * run, *worst = rows[0];
-        for (size_t i = 1; i < ingot_min(run, page->compared_count - bar * run); i++) {
+        for (size_t i = 1; i < ingot_min(run, count - bar * run); i++) {
             if (ingot_page_error(rows[i]) > ingot_page_error(worst)) worst = rows[i];
         }
         const int x = LEFT + (int)(bar * span / bars), next = LEFT + (int)((bar + 1) * span / bars);
@@ -132,11 +132,15 @@ static int compare_names(const void *a, const void *b) {
 
 void ingot_page_write_chart(ingot_page *page) {
     ingot_bytes *out = &page->html;
-    qsort(page->compared, page->compared_count, sizeof *page->compared, compare_names);
+    size_t count = 0;
+    while (count < page->compared_count && ingot_page_error(page->compared[count]) > 0) count++;
+    if (count == 0) count = page->compared_count;
+    qsort(page->compared, count, sizeof *page->compared, compare_names);
     const axis y = choose_axis(page);
-    const size_t run = ingot_ceil_div(page->compared_count, MOST_BARS);
+    const size_t run = ingot_ceil_div(count, MOST_BARS);
     ingot_bytes_printf(out, "<h2>Error by tensor</h2>\n<p>Relative RMSE%s, in order of name. ",
                        y.is_logarithmic ? " on a logarithmic scale" : "");
+    if (count < page->compared_count) ingot_bytes_text(out, "Equal tensors are left out. ");
     if (run > 1) ingot_bytes_printf(out, "Each bar is the worst of %zu tensors. ", run);
     if (isinf(page->diff->total.relative_rmse)) ingot_bytes_text(out, "A red bar is an infinite error. ");
     ingot_bytes_printf(out,
@@ -144,7 +148,7 @@ void ingot_page_write_chart(ingot_page *page) {
                        "<svg viewBox=\"0 0 %d %d\" aria-label=\"Relative RMSE by tensor\">\n",
                        WIDTH, HEIGHT);
     write_axis(out, &y);
-    write_bars(page, &y, run);
+    write_bars(page, &y, count, run);
     write_tolerance(out, &y, page->tolerance);
     ingot_bytes_text(out, "</svg>\n");
 }

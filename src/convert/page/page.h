@@ -30,7 +30,7 @@ static inline double ingot_page_error(const ingot_diff_row *row) { return row->p
 /* The row's place in `types`, which is also the number in its CSS class. */
 size_t ingot_page_colour(const ingot_page *page, const ingot_diff_row *row);
 
-/* Some tensors must have been compared. It sorts them by name. */
+/* The compared tensors, of which there must be some, come worst first and are left in another order. */
 void ingot_page_write_chart(ingot_page *page);
 
 #endif

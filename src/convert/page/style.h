@@ -4,13 +4,13 @@
 
 #define INGOT_PAGE_STYLE                                                                                       \
     ":root{color-scheme:light dark;--ink:#1c2330;--soft:#5f6b7c;--line:#e1e5eb;--paper:#fff;--card:#f5f7fa;"   \
-    "--bad:#c62f3b;--good:#17794a}\n"                                                                          \
+    "--bad:#c62f3b}\n"                                                                                         \
     "@media(prefers-color-scheme:dark){:root{--ink:#e6e9ee;--soft:#9aa5b4;--line:#303844;--paper:#14181f;"     \
-    "--card:#1d232c;--bad:#ff7b84;--good:#56d197}}\n"                                                          \
+    "--card:#1d232c;--bad:#ff7b84}}\n"                                                                         \
     "body{font:15px/1.45 system-ui,sans-serif;color:var(--ink);background:var(--paper);max-width:1120px;"      \
     "margin:2em auto;padding:0 1.5em}\n"                                                                       \
     "h1{font-size:1.5em;margin:0 0 .6em}h2{font-size:1.1em;margin:2em 0 .3em}\n"                               \
-    "p{color:var(--soft);margin:.2em 0 .8em}.bad{color:var(--bad)}.good{color:var(--good)}\n"                  \
+    "p{color:var(--soft);margin:.2em 0 .8em}.bad{color:var(--bad)}\n"                                          \
     "code{font:13px ui-monospace,monospace;overflow-wrap:anywhere;unicode-bidi:isolate;color:var(--ink)}\n"    \
     ".model{margin:.2em 0}.model b{color:var(--ink);display:inline-block;width:1.2em}\n"                       \
     ".cards{display:flex;flex-wrap:wrap;gap:.8em;margin-top:1.2em}\n"                                          \
