@@ -35,6 +35,8 @@ typedef struct {
 /* The codecs of one instruction set, by dtype. */
 typedef struct {
     const ingot_codec *of[INGOT_DTYPE_COUNT];
+    const struct ingot_unpacker *unpacker; /* These two are in packings.h. */
+    const struct ingot_packer *packer;
 } ingot_codec_set;
 
 extern const ingot_codec_set ingot_codecs_portable, ingot_codecs_avx2, ingot_codecs_avx512;
