@@ -107,10 +107,7 @@ static ingot_status write_header(ingot_output *output, size_t part, size_t file,
     if (part == 0) ingot_gguf_write_metadata(&header, &output->metadata);
     ingot_gguf_write_metadata(&header, &keys);
     write_table(output, part, &header);
-    if (status == INGOT_OK && (header.size > INGOT_GGUF_MAX_HEADER_BYTES || key_count > INGOT_GGUF_MAX_KEYS)) {
-        status = ingot_fail(err, INGOT_ERR_LIMIT_EXCEEDED, "the header would pass the limit of %d bytes or %d keys",
-                            INGOT_GGUF_MAX_HEADER_BYTES, INGOT_GGUF_MAX_KEYS);
-    }
+    if (status == INGOT_OK) status = ingot_gguf_check_limits(header.size, key_count, err);
     if (status == INGOT_OK) status = ingot_output_put_bytes(output, file, 0, &header, err);
     ingot_bytes_free(&header);
     ingot_metadata_free(&keys);
