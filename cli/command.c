@@ -85,6 +85,9 @@ static int take_option(cli_arguments *arguments, int count, char **words, int *a
     const char **slot = arguments->values[option - command->options];
     while (*slot) slot++;
     *slot = !option->value ? "" : word[length] ? word + length + 1 : words[++*at];
+    cli_given *given = arguments->given;
+    while (given->value) given++;
+    *given = (cli_given){(size_t)(option - command->options), *slot};
     return EXIT_OK;
 }
 
@@ -114,10 +117,13 @@ static int parse_and_run(cli_arguments *arguments, int count, char **words) {
 int cli_run(const cli_command *command, int count, char **words) {
     const size_t option_count = count_options(command), list_length = (size_t)count + 1;
     const char **lists = cli_allocate((option_count + 1) * list_length, sizeof *lists);
-    cli_arguments arguments = {
-        .command = command, .operands = lists, .values = cli_allocate(option_count, sizeof *arguments.values)};
+    cli_arguments arguments = {.command = command,
+                               .operands = lists,
+                               .values = cli_allocate(option_count, sizeof *arguments.values),
+                               .given = cli_allocate(list_length, sizeof *arguments.given)};
     for (size_t i = 0; i < option_count; i++) arguments.values[i] = lists + (i + 1) * list_length;
     const int status = parse_and_run(&arguments, count, words);
+    free(arguments.given);
     free(arguments.values);
     free(lists);
     return status;

@@ -12,12 +12,18 @@ typedef struct {
     const char *help;
 } cli_option;
 
+typedef struct {
+    size_t option;
+    const char *value;
+} cli_given;
+
 /* A command line, sorted out. Options go anywhere, as "--name value" or "--name=value", and "--" ends them. */
 typedef struct {
     const struct cli_command *command;
     const char **operands;
     size_t operand_count;
     const char ***values; /* For each of the command's options: what it was given, ending in NULL. */
+    cli_given *given;     /* The same in the order typed, ending with an empty one. */
 } cli_arguments;
 
 typedef struct cli_command {

@@ -1,0 +1,189 @@
+/* ingot quantize */
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include <ingot/quantize.h>
+
+#include "command.h"
+#include "conversion.h"
+#include "print.h"
+
+enum {
+    IMATRIX,
+    INCLUDE_WEIGHTS,
+    EXCLUDE_WEIGHTS,
+    TOKEN_EMBEDDING_TYPE,
+    OUTPUT_TENSOR_TYPE,
+    TENSOR_TYPE,
+    TENSOR_TYPE_FILE,
+    PURE,
+    LEAVE_OUTPUT_TENSOR,
+    ALLOW_REQUANTIZE,
+    PRUNE_LAYERS,
+    KEEP_SPLIT,
+    OVERRIDE_KV,
+    DRY_RUN,
+    EFFORT,
+    JSON,
+    OPTION_COUNT
+};
+
+static const cli_option options[OPTION_COUNT + 1] = {
+    [IMATRIX] = {"--imatrix", "FILE", "an importance matrix from llama-imatrix, in either format"},
+    [INCLUDE_WEIGHTS] = {"--include-weights", "TEXT", "use only its entries whose name holds TEXT"},
+    [EXCLUDE_WEIGHTS] = {"--exclude-weights", "TEXT", "leave those entries unused"},
+    [TOKEN_EMBEDDING_TYPE] = {"--token-embedding-type", "T", "the type of the embedding"},
+    [OUTPUT_TENSOR_TYPE] = {"--output-tensor-type", "T", "the type of output.weight"},
+    [TENSOR_TYPE] = {"--tensor-type", "REGEX=T", "another type for some weights; the first match wins"},
+    [TENSOR_TYPE_FILE] = {"--tensor-type-file", "FILE", "more of those, separated by white space"},
+    [PURE] = {"--pure", NULL, "the preset's base type for every weight"},
+    [LEAVE_OUTPUT_TENSOR] = {"--leave-output-tensor", NULL, "copy output.weight as it is"},
+    [ALLOW_REQUANTIZE] = {"--allow-requantize", NULL, "accept weights that are quantized already"},
+    [PRUNE_LAYERS] = {"--prune-layers", "A,B", "leave out these layers, and renumber the rest"},
+    [KEEP_SPLIT] = {"--keep-split", NULL, "write the input's shards, not one file"},
+    [OVERRIDE_KV] = {"--override-kv", "KEY=TYPE:V", "set metadata; TYPE is int, float, bool or str"},
+    [DRY_RUN] = {"--dry-run", NULL, "show each tensor's type and the exact size, and write nothing"},
+    [EFFORT] = {"--effort", "best", "search more widely: less error, in several times the time"},
+    [JSON] = {"--json", NULL, "print the result as JSON"},
+};
+
+/* Copies of texts, ending with NULL. Start from zero. */
+typedef struct {
+    char **items;
+    size_t count;
+} text_list;
+
+static void add_text(text_list *list, const char *text) {
+    const bool is_full = (list->count & (list->count - 1)) == 0; /* It doubles at each power of two. */
+    if (is_full) {
+        char **grown = cli_allocate(2 * list->count + 2, sizeof *grown);
+        for (size_t i = 0; i < list->count; i++) grown[i] = list->items[i];
+        free(list->items);
+        list->items = grown;
+    }
+    const size_t size = strlen(text) + 1;
+    list->items[list->count++] = memcpy(cli_allocate(size, 1), text, size);
+}
+
+static void free_texts(text_list *list) {
+    for (size_t i = 0; i < list->count; i++) free(list->items[i]);
+    free(list->items);
+}
+
+static bool add_words_of_file(text_list *list, const char *path) {
+    static const char byte_order_mark[] = "\xEF\xBB\xBF";
+    FILE *file = fopen(path, "r");
+    for (char *word; file && fscanf(file, "%ms", &word) == 1; free(word)) {
+        const size_t mark = strncmp(word, byte_order_mark, strlen(byte_order_mark)) == 0 ? strlen(byte_order_mark) : 0;
+        if (word[mark]) add_text(list, word + mark);
+    }
+    const bool is_read = file && !ferror(file);
+    if (!is_read) cli_complain("%s: cannot read: %s", path, strerror(errno));
+    if (file) fclose(file);
+    return is_read;
+}
+
+/* The first match wins, so the two options are taken in the order that they were typed. */
+static bool read_tensor_types(const cli_arguments *arguments, text_list *out) {
+    for (const cli_given *given = arguments->given; given->value; given++) {
+        if (given->option == TENSOR_TYPE) add_text(out, given->value);
+        if (given->option == TENSOR_TYPE_FILE && !add_words_of_file(out, given->value)) return false;
+    }
+    return true;
+}
+
+/* IN [OUT] PRESET [THREADS]. Sets `*output` to NULL if it is left out. */
+static bool read_operands(const cli_arguments *arguments, const char **output, ingot_quantize_options *chosen) {
+    const char *const *rest = arguments->operands + 1, *const *end = arguments->operands + arguments->operand_count;
+    *output = end - rest == 3 || (end - rest == 2 && !ingot_preset_name(*rest)) ? *rest++ : NULL;
+    chosen->preset = *rest++;
+    if (!ingot_preset_name(chosen->preset)) {
+        cli_usage_error(arguments->command, "%s '%s'", *output ? "unknown preset" : "a preset is needed, not only",
+                        chosen->preset);
+        return false;
+    }
+    if (rest == end) return true;
+    char *after;
+    const long threads = strtol(*rest, &after, 10);
+    chosen->threads = threads > 0 ? (size_t)threads : 0;
+    if (after != *rest && !*after) return true;
+    cli_usage_error(arguments->command, "THREADS is a whole number, not '%s'", *rest);
+    return false;
+}
+
+/* The caller frees it. */
+static char *path_beside_input(const char *input, const char *preset) {
+    const char *slash = strrchr(input, '/');
+    const size_t size = strlen(input) + strlen(preset) + sizeof "ggml-model-.gguf";
+    char *path = cli_allocate(size, 1);
+    snprintf(path, size, "%.*sggml-model-%s.gguf", slash ? (int)(slash + 1 - input) : 0, input, preset);
+    return path;
+}
+
+static int quantize(const char *input, const char *output, ingot_quantize_options chosen, bool dry_run, bool json) {
+    cli_progress progress;
+    chosen.progress = cli_progress_report;
+    chosen.progress_context = &progress;
+    char *usual_output = path_beside_input(input, ingot_preset_name(chosen.preset));
+    ingot_model *model;
+    ingot_plan *plan = NULL;
+    ingot_error error;
+    ingot_status status = ingot_model_open(input, NULL, &model, &error);
+    if (status == INGOT_OK)
+        status = ingot_plan_create_quantize(model, output ? output : usual_output, &chosen, &plan, &error);
+    const int exit_status = status == INGOT_OK ? cli_run_plan(plan, &progress, dry_run, json) : cli_fail(&error);
+    ingot_plan_free(plan);
+    ingot_model_close(model);
+    free(usual_output);
+    return exit_status;
+}
+
+static int run(const cli_arguments *arguments) {
+    const bool dry_run = cli_flag(arguments, DRY_RUN);
+    ingot_quantize_options chosen = {
+        .struct_size = sizeof chosen,
+        .imatrix = cli_value(arguments, IMATRIX),
+        .include_weights = cli_values(arguments, INCLUDE_WEIGHTS),
+        .exclude_weights = cli_values(arguments, EXCLUDE_WEIGHTS),
+        .allow_missing_importance = dry_run,
+        .token_embedding_type = cli_value(arguments, TOKEN_EMBEDDING_TYPE),
+        .output_tensor_type = cli_value(arguments, OUTPUT_TENSOR_TYPE),
+        .pure = cli_flag(arguments, PURE),
+        .leave_output_tensor = cli_flag(arguments, LEAVE_OUTPUT_TENSOR),
+        .allow_requantize = cli_flag(arguments, ALLOW_REQUANTIZE),
+        .prune_layers = cli_values(arguments, PRUNE_LAYERS),
+        .override_kv = cli_values(arguments, OVERRIDE_KV),
+        .keep_split = cli_flag(arguments, KEEP_SPLIT),
+    };
+    const char *output;
+    if (!read_operands(arguments, &output, &chosen) || !cli_effort(arguments, EFFORT, &chosen.effort))
+        return EXIT_USAGE;
+    text_list tensor_types = {0};
+    int exit_status = EXIT_FAILED;
+    if (read_tensor_types(arguments, &tensor_types)) {
+        chosen.tensor_types = (const char *const *)tensor_types.items;
+        exit_status = quantize(arguments->operands[0], output, chosen, dry_run, cli_flag(arguments, JSON));
+    }
+    free_texts(&tensor_types);
+    return exit_status;
+}
+
+const cli_command cli_quantize_command = {
+    .name = "quantize",
+    .operands = "IN [OUT] PRESET [THREADS]",
+    .least_operands = 2,
+    .most_operands = 4,
+    .summary = "Quantize a GGUF model, with the arguments of llama-quantize",
+    .details = "OUT is replaced if it exists. By default it is ggml-model-PRESET.gguf, beside IN.\n\n"
+               "Presets, of which those marked * need --imatrix:\n"
+               "  Q2_K Q2_K_S* Q3_K_S Q3_K_M Q3_K_L Q4_K_S Q4_K_M Q5_K_S Q5_K_M Q6_K\n"
+               "  IQ1_S* IQ1_M* IQ2_XXS* IQ2_XS* IQ2_S* IQ2_M* IQ3_XXS* IQ3_XS* IQ3_S IQ3_M IQ4_XS IQ4_NL\n"
+               "  Q1_0 Q4_0 Q4_1 Q5_0 Q5_1 Q8_0 TQ1_0 TQ2_0 MXFP4_MOE F16 BF16 F32 COPY\n"
+               "Q3_K, Q4_K and Q5_K stand for their _M presets, and llama-quantize's numbers work too.\n\n"
+               "Examples:\n"
+               "  ingot quantize model-f16.gguf model-q4.gguf Q4_K_M\n"
+               "  ingot quantize --imatrix imatrix.gguf model-f16.gguf model-iq2.gguf IQ2_XS 8\n",
+    .options = options,
+    .run = run,
+};

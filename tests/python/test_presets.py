@@ -1,0 +1,84 @@
+"""Each tensor gets the type that llama-quantize gives it."""
+
+import re
+
+import pytest
+from llama_models import Model, peer_dry_run, write_legacy_imatrix
+from support import dtypes_of, fails, needs_peer, run, run_json
+
+MODELS = {
+    "dense": Model(layers=17),
+    "grouped-query": Model(layers=9, kv_heads=2),
+    "tied": Model(layers=3, kv_heads=4, tied=True),
+    "eight experts": Model(layers=9, experts=8),
+    "shared experts": Model("qwen2moe", layers=17, experts=4, shared_expert=True),
+    "width 96": Model(layers=8, width=96),
+    "width 48": Model(layers=2, width=48, tied=True),
+    "falcon": Model("falcon", layers=17, fused=True),
+    "70B": Model(layers=80, kv_heads=1),
+}
+
+
+def presets():
+    listing = run("quantize", "--help").stdout.split("need --imatrix:")[1].split("COPY")[0]
+    return re.findall(r"\w+", listing)
+
+
+def planned(*words):
+    return {tensor["name"]: tensor["dtype"] for tensor in run_json(*words, "--dry-run")["tensors"]}
+
+
+def test_the_help_lists_every_preset():
+    assert len(set(presets())) == 34
+
+
+@needs_peer
+@pytest.mark.parametrize("kind", MODELS)
+def test_every_preset_matches_the_peer(tmp_path, kind):
+    model = MODELS[kind].write(tmp_path / "in.gguf")
+    weighted = ["--imatrix", write_legacy_imatrix(tmp_path / "imatrix.dat", MODELS[kind].importance())]
+    changed_by_importance = ["IQ3_XXS", "IQ4_NL", "IQ4_XS", "Q4_0", "Q5_0"]
+    for preset, flags in [(name, weighted) for name in presets()] + [(name, []) for name in changed_by_importance]:
+        wanted = peer_dry_run(*flags, model, preset)
+        if wanted is None:
+            fails("quantize", *flags, model, preset, saying="is not a multiple of")
+            continue
+        assert list(planned("quantize", *flags, model, preset).items()) == list(wanted.items()), preset
+        if flags:
+            assert planned("convert", model, tmp_path / "out.gguf", "--preset", preset, *flags) == wanted, preset
+
+
+@needs_peer
+@pytest.mark.parametrize("architecture", ["llama", "qwen2", "qwen3", "olmo", "deci"])
+def test_which_models_of_80_layers_count_as_70b(tmp_path, architecture):
+    model = Model(architecture, layers=80).write(tmp_path / "in.gguf")
+    assert planned("quantize", model, "Q3_K_S") == peer_dry_run(model, "Q3_K_S")
+
+
+def test_a_name_that_is_only_a_preset_mixes_and_a_dtype_does_not(tmp_path):
+    model = Model(layers=8).write(tmp_path / "in.gguf")
+    mixed = planned("convert", model, tmp_path / "out.gguf", "--type", "q4_k_m")
+    raised = {name for name, dtype in mixed.items() if dtype == "Q6_K"}
+    assert raised == {"output.weight"} | {
+        f"blk.{i}.{role}.weight" for i in (0, 3, 6, 7) for role in ("attn_v", "ffn_down")
+    }
+    assert planned("convert", model, tmp_path / "out.gguf", "--preset", "Q4_K") == mixed
+    assert set(planned("convert", model, tmp_path / "out.gguf", "--type", "Q4_K").values()) == {"Q4_K", "F32"}
+
+
+def test_a_preset_is_recorded_and_its_fallbacks_explained(tmp_path):
+    model, out = Model(width=96).write(tmp_path / "in.gguf"), tmp_path / "out.gguf"
+    result = run("convert", model, out, "--type", "Q4_K_M")
+    assert "bits per weight" in result.stdout
+    assert "falls back to Q5_0: its row length 96" in result.stderr
+    assert dtypes_of(out)["output.weight"] == "Q8_0"
+    assert run_json("inspect", out)["metadata"]["general.file_type"] == 15
+
+
+def test_wrong_requests_are_named(tmp_path):
+    model, out = Model().write(tmp_path / "in.gguf"), tmp_path / "out.gguf"
+    fails("convert", model, out, "--preset", "Q4_K_X", saying="unknown preset 'Q4_K_X'", status=2)
+    fails("convert", model, out, "--preset", "Q4_K_M", "--type", "F16", saying="only one of", status=2)
+    fails("convert", model, out, "--type", "IQ2_M", saying=["needs an importance matrix", "--imatrix"])
+    fails("convert", model, tmp_path / "out.safetensors", "--type", "Q4_K_M", saying="cannot hold")
+    assert [path.name for path in tmp_path.iterdir()] == ["in.gguf"]
