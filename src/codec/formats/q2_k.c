@@ -39,13 +39,13 @@ static const affine_plan q2_plans[EFFORTS][2] = {
     {{{TABLE(q2_plain_trials), false, {{-0.7F, 0.4F, 4}, {0, 0, 0}}},
       {15.8F, -0.4F, 10},
       {15.8F, -0.4F, 10},
-      TABLE(nearby_moves),
-      1},
+      {0, 0, 0},
+      TABLE(nearby_moves)},
      {{TABLE(q2_importance_trials), false, {{-0.7F, 0.4F, 4}, {-1.5F, 1.2F, 3}}},
       {15.8F, -0.4F, 10},
       {15.8F, -0.4F, 10},
-      TABLE(nearby_moves),
-      1}},
+      {0, 0, 0},
+      TABLE(nearby_moves)}},
 };
 
 INLINE void write_scales(const affine_fit *fit, uint8_t *out) {

@@ -34,7 +34,7 @@ static const scale_plan q3_plans[EFFORTS][2] = {
     {{.trials = {{{-3.8F, -0.3F, 3}, {3.15F, 0, 1}}, 0.5F}},
      {.trials = {{{-3.2F, -0.2F, 8}, {2.8F, 0.35F, 3}, {-5.2F, -0.8F, 3}}, 0}, .largest_scale = {33, -1, 6}}},
     {{.trials = {{{-3.2F, -0.2F, 8}, {2.8F, 0.2F, 4}}, 0.6F}, .largest_scale = {33, -1, 8}},
-     {{{{-2, -0.15F, 26}, {2, 0.25F, 12}, {-6, -0.5F, 6}}, 0}, {34, -0.5F, 16}, {-0.5F, 1, 2}}},
+     {{{{-3.2F, -0.07F, 22}, {2, 0.2F, 14}, {-2, -0.45F, 14}}, 0}, {34, -0.5F, 16}, {-0.5F, 1, 2}}},
 };
 
 INLINE void write_scales(const scaled_fit *fit, uint8_t *out) {

@@ -76,33 +76,33 @@ static const affine_trial q5_importance_trials[] = {
 };
 
 static const affine_plan q4_plans[EFFORTS][2] = {
-    {{.trials = {.table = TABLE(q4_plain_trials), .unclamped = true}},
-     {.trials = {.table = TABLE(q4_importance_trials)}}},
+    {{.trials = {.table = TABLE(q4_plain_trials), .unclamped = true}, .dominant_margins = {-0.3F, 0.45F, 3}},
+     {.trials = {.table = TABLE(q4_importance_trials)}, .dominant_margins = {-0.5F, 0.45F, 4}}},
     {{{TABLE(q4_plain_trials), false, {{-0.7F, 0.35F, 6}, {0, 0, 0}}},
       {65, -1, 12},
       {65, -1, 12},
-      TABLE(nearby_moves),
-      1},
+      {0, 0, 0},
+      TABLE(nearby_moves)},
      {{TABLE(q4_importance_trials), false, {{-0.7F, 0.35F, 6}, {-1.8F, 2, 3}}},
       {65, -1, 12},
       {65, -1, 12},
-      TABLE(nearby_moves),
-      1}},
+      {0, 0, 0},
+      TABLE(nearby_moves)}},
 };
 
 static const affine_plan q5_plans[EFFORTS][2] = {
-    {{.trials = {.table = TABLE(q5_plain_trials), .unclamped = true}},
+    {{.trials = {.table = TABLE(q5_plain_trials), .unclamped = true}, .dominant_margins = {-0.3F, 0.45F, 3}},
      {.trials = {.table = TABLE(q5_importance_trials)}}},
     {{{TABLE(q5_plain_trials), false, {{-0.6F, 0.4F, 6}, {0, 0, 0}}},
       {65, -1, 14},
       {65, -1, 14},
-      TABLE(nearby_moves),
-      1},
+      {0, 0, 0},
+      TABLE(nearby_moves)},
      {{TABLE(q5_importance_trials), false, {{-0.6F, 0.4F, 6}, {-1.8F, 2.4F, 3}}},
       {65, -1, 14},
       {65, -1, 14},
-      TABLE(nearby_moves),
-      1}},
+      {0, 0, 0},
+      TABLE(nearby_moves)}},
 };
 
 INLINE void write_scales(const affine_fit *fit, size_t bytes, uint8_t *out) {

@@ -21,8 +21,9 @@ INLINE bool q6_k_decode_block(const uint8_t *block, float *to, bool stream) {
 static const scaled_format format = {{GROUPS, GROUP_VALUES, false}, REACH, SCALE_REACH, 0, NULL};
 
 static const scale_plan q6_plans[EFFORTS][2] = {
-    {{.trials = {{{-31, 0.98F, 4}, {-32.18F, 0.29F, 2}}, 0.35F}}, {.trials = {{{-32.4F, 0.7F, 5}, {-28, 1.8F, 2}}, 0}}},
-    {{{{{-32.6F, 0.2F, 24}, {-27.9F, 0.5F, 16}}, 0.35F}, {128, -1, 16}, {-0.5F, 1, 2}},
+    {{.trials = {{{-32.08F, 1.02F, 4}, {-31.78F, 0, 1}}, 0.35F}},
+     {.trials = {{{-32.3F, 0.53F, 5}, {-29.1F, 3.2F, 2}}, 0}}},
+    {{{{{-32.7F, 0.2F, 24}, {-27.8F, 0.5F, 16}}, 0.4F}, {128, -1, 16}, {-0.5F, 1, 2}},
      {{{{-32.6F, 0.2F, 24}, {-27.9F, 0.5F, 16}}, 0}, {128, -1, 16}, {-2, 1, 5}}},
 };
 

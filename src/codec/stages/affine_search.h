@@ -24,9 +24,9 @@ typedef struct {
     /* The stored integers to try for the largest scale, and then for the largest offset. The top one is tried first
      * in any case. */
     sweep largest_scale, largest_offset;
-    /* Each round gives each move a trial of its own, and ends with a refit. */
-    const stored_move *moves;
-    size_t move_count, rounds;
+    sweep dominant_margins;   /* A grid of further trials, for groups that make most of their block's error. */
+    const stored_move *moves; /* Each gets a trial of its own. */
+    size_t move_count;
 } affine_plan;
 
 typedef struct {
@@ -89,13 +89,39 @@ INLINE void share_weight(const affine_format *format, const affine_block *block,
     for (size_t g = 0; g < format->shape.groups; g++) shares[g] *= per_total;
 }
 
+/* What the group's error, in positions, counts for in the block's. */
+INLINE vf32 stake_of(const affine_block *block, const vf32 *shares, size_t g) {
+    return shares[g] * block->groups[g].position_size * block->groups[g].position_size;
+}
+
+/* A few trials do well on average, but a group or two that outweigh the others are no average. Few blocks have
+ * such groups, so more trials for them cost little. */
+INLINE void search_dominant_groups(const affine_format *format, const sweep *margins, const vf32 *shares,
+                                   affine_block *block) {
+    vf32 first = {0}, second = {0}, others = {0};
+    for (size_t g = 0; g < format->shape.groups; g++) {
+        const vf32 stake = stake_of(block, shares, g), lesser = f32_min(stake, first);
+        others += f32_min(lesser, second);
+        second = f32_max(lesser, second);
+        first = f32_max(stake, first);
+    }
+    for (size_t g = 0; g < format->shape.groups; g++) {
+        affine_group *group = &block->groups[g];
+        const vi32 dominant = stake_of(block, shares, g) > 2.0F * others;
+        for (size_t t = 0; lanes_set(dominant) && t < margins->count * margins->count; t++) {
+            const affine_trial trial = trial_in_grid(format, margins, t);
+            const code_sums sums = run_affine_trial(format, group, &trial, false);
+            offer_line(format, group, fit_line(format, group, &sums), dominant, &group->lines[t % block->lines]);
+        }
+    }
+}
+
 INLINE vf32 affine_block_error(const affine_format *format, const affine_block *block, const vf32 *shares, vf32 d,
                                vf32 dmin) {
     vf32 sum = {0};
     for (size_t g = 0; g < format->shape.groups; g++) {
-        const affine_group *group = &block->groups[g];
-        sum = f32_fma(best_stored_line(format, group, block->lines, d, dmin).error,
-                      shares[g] * group->position_size * group->position_size, sum);
+        sum = f32_fma(best_stored_line(format, &block->groups[g], block->lines, d, dmin).error,
+                      stake_of(block, shares, g), sum);
     }
     return sum;
 }
@@ -206,15 +232,17 @@ INLINE uint32_t search_affine(const affine_format *format, const affine_plan *pl
     const uint32_t refused = prepare_affine(format, values, importance, &block);
     run_affine_trials(format, &plan->trials, values, &block);
     share_weight(format, &block, shares);
+    if (plan->dominant_margins.count) search_dominant_groups(format, &plan->dominant_margins, shares, &block);
     choose_d_and_dmin(format, plan, &block, shares, fit);
     for (size_t g = 0; g < format->shape.groups; g++) {
         fit->groups[g] = best_stored_line(format, &block.groups[g], block.lines, fit->d, fit->dmin);
     }
-    for (size_t round = 0;; round++) {
-        refit_d_and_dmin(bowl_around(format, &block, shares, fit), fit);
-        if (round == plan->rounds) return refused;
+    refit_d_and_dmin(bowl_around(format, &block, shares, fit), fit);
+    if (plan->move_count) {
         try_moves(format, plan, &block, fit);
+        refit_d_and_dmin(bowl_around(format, &block, shares, fit), fit);
     }
+    return refused;
 }
 
 /* code = value * slope + intercept */

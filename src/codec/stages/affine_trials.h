@@ -230,7 +230,8 @@ INLINE void best_line(const affine_format *format, const affine_group *group, si
     *offset = best_offset * group->position_size;
 }
 
-INLINE affine_trial trial_with_margins(const affine_format *format, float below, float above) {
+INLINE affine_trial trial_in_grid(const affine_format *format, const sweep *margins, size_t t) {
+    const float below = sweep_at(margins, t / margins->count), above = sweep_at(margins, t % margins->count);
     const float step = LAST_POSITION / ((float)format->top_code - below - above);
     const int32_t start = (int32_t)(-below * step), gain = (int32_t)(0x1p15F / step + 0.5F);
     return (affine_trial){{start, start, start, start}, {gain, gain, gain, gain}};
@@ -245,7 +246,7 @@ INLINE bool trial_at(const affine_format *format, const affine_trials *trials, s
     t -= trials->count;
     for (const sweep *grid = trials->margins; grid < trials->margins + MARGIN_GRIDS; grid++) {
         if (t < grid->count * grid->count) {
-            *trial = trial_with_margins(format, sweep_at(grid, t / grid->count), sweep_at(grid, t % grid->count));
+            *trial = trial_in_grid(format, grid, t);
             return true;
         }
         t -= grid->count * grid->count;
@@ -253,16 +254,26 @@ INLINE bool trial_at(const affine_format *format, const affine_trials *trials, s
     return false;
 }
 
-/* Makes the line of trial `t`'s sums one of the group's lines, if there is room or it beats the one in its place. */
-INLINE void offer_line(const affine_format *format, affine_group *group, size_t t, const code_sums *sums) {
-    const free_line line = fit_line(format, group, sums);
-    free_line *kept = &group->lines[t % KEPT_FITS];
-    if (t < KEPT_FITS) {
-        *kept = line;
-    } else {
-        const vi32 better = free_error(format, group, &line) < free_error(format, group, kept);
-        *kept = (free_line){select_moments(better, &line.moments, &kept->moments),
-                            f32_select(better, line.step, kept->step)};
+/* Replaces `kept` in those of `lanes` where `line` is better. */
+INLINE void offer_line(const affine_format *format, const affine_group *group, free_line line, vi32 lanes,
+                       free_line *kept) {
+    const vi32 better = lanes & (free_error(format, group, &line) < free_error(format, group, kept));
+    *kept =
+        (free_line){select_moments(better, &line.moments, &kept->moments), f32_select(better, line.step, kept->step)};
+}
+
+INLINE code_sums run_affine_trial(const affine_format *format, const affine_group *group, const affine_trial *trial,
+                                  bool unclamped) {
+    const vi32 starts = i32_lookup(trial->start, group->kind), gains = i32_lookup(trial->gain, group->kind);
+    const vi16 start = i16_pair(starts, starts), gain = i16_pair(gains, gains);
+    return sum_codes(format, group, start, gain, unclamped);
+}
+
+INLINE void run_on_all_groups(const affine_format *format, const affine_block *block, const affine_trial *trial,
+                              bool unclamped, const float *values, size_t t, code_sums *sums) {
+    for (size_t g = 0; g < format->shape.groups; g++) {
+        prefetch_next_batch(values, format->shape, t, g);
+        sums[g] = run_affine_trial(format, &block->groups[g], trial, unclamped);
     }
 }
 
@@ -273,15 +284,19 @@ INLINE void run_affine_trials(const affine_format *format, const affine_trials *
     size_t t = 0;
     for (affine_trial trial; trial_at(format, trials, t, &trial); t++) {
         code_sums sums[MOST_GROUPS];
-        for (size_t g = 0; g < format->shape.groups; g++) {
-            const affine_group *group = &block->groups[g];
-            const vi32 starts = i32_lookup(trial.start, group->kind), gains = i32_lookup(trial.gain, group->kind);
-            const vi16 start = i16_pair(starts, starts), gain = i16_pair(gains, gains);
-            prefetch_next_batch(values, format->shape, t, g);
-            sums[g] = trials->unclamped ? sum_codes(format, group, start, gain, true)
-                                        : sum_codes(format, group, start, gain, false);
+        if (trials->unclamped) {
+            run_on_all_groups(format, block, &trial, true, values, t, sums);
+        } else {
+            run_on_all_groups(format, block, &trial, false, values, t, sums);
         }
-        for (size_t g = 0; g < format->shape.groups; g++) offer_line(format, &block->groups[g], t, &sums[g]);
+        for (size_t g = 0; g < format->shape.groups; g++) {
+            affine_group *group = &block->groups[g];
+            if (t < KEPT_FITS) {
+                group->lines[t] = fit_line(format, group, &sums[g]);
+            } else {
+                offer_line(format, group, fit_line(format, group, &sums[g]), i32_all(-1), &group->lines[t % KEPT_FITS]);
+            }
+        }
     }
     block->lines = t < KEPT_FITS ? t : KEPT_FITS;
 }

@@ -67,17 +67,32 @@ INLINE int top_weight(const scaled_format *format) {
     return format->table ? format->table->top_weight : INT16_MAX / format->reach;
 }
 
-/* weight = x^2 + floor. The peak's square is 2^(7 + shift), and the floor at most as much. */
-INLINE void weigh_by_squares(const scaled_format *format, vf32 floor, scaled_group *group) {
-    const int shift = top_weight(format) >= 2047 ? 3 : 2;
-    const vf32 per_unit = (float)(1 << shift) * 0x1p-15F * group->positions_per_unit * group->positions_per_unit;
-    const vu16 least = (vu16)to_fixed_twice(f32_clamp(floor * per_unit, 1, (float)((128 << shift) - 1)));
+/* weight = x^2 + floor, where `floor` is in squared positions. Positions count `zoom` times over, up to the peak's. */
+INLINE void weigh_by_squares(const scaled_format *format, vf32 floor, vf32 zoom, scaled_group *group) {
+    const int shift = top_weight(format) >= 2047 ? 3 : 2, top_square = (128 << shift) - 1;
+    const vu16 least =
+        (vu16)to_fixed_twice(f32_clamp(floor * zoom * zoom * (0x1p-15F * (float)(1 << shift)), 1, (float)top_square));
+    const vu16 factor = (vu16)to_fixed_twice(zoom);
     UNROLLED
     for (size_t i = 0; i < format->shape.group_values / 2; i++) {
-        const vi16 position = group->position[i];
-        group->weight[i] = (vi16)((vu16)i16_mul_round(position, (vi16)((vu16)position << shift)) + least);
+        vi16 size = group->position[i];
+        if (format->shape.lone) size = i16_min(i16_abs((vi16)((vu16)size * factor)), i16_all(PEAK_POSITION));
+        group->weight[i] = (vi16)((vu16)i16_mul_round(size, (vi16)((vu16)size << shift)) + least);
     }
     group->weight_unit = group->position_size * group->position_size;
+}
+
+/* The peak of a lone group may stand so far out that the other weights would all round to nothing. It settles the step
+ * whatever its weight, so the weights zoom in on the others. `squares` is the mean square, in positions. */
+INLINE void weigh_plainly(const scaled_format *format, float floor_share, vf32 squares, scaled_group *group) {
+    enum { DEVIATIONS_SHOWN = 12, MOST_ZOOM = INT16_MAX / PEAK_POSITION };
+    vf32 zoom = f32_all(1);
+    if (format->shape.lone) {
+        squares =
+            f32_max(squares - (float)(PEAK_POSITION * PEAK_POSITION) / (float)format->shape.group_values, f32_all(1));
+        zoom = f32_round(f32_clamp((float)PEAK_POSITION / DEVIATIONS_SHOWN / rough_sqrt(squares), 1, MOST_ZOOM));
+    }
+    weigh_by_squares(format, floor_share * squares, zoom, group);
 }
 
 /* The floor is far below what any F16 scale resolves. */
@@ -112,7 +127,9 @@ INLINE uint32_t prepare_scaled(const scaled_format *format, const scale_trials *
             group->weight_unit =
                 weigh_by_importance(&measured, importance, shape, g, format->spread, top_weight(format), group->weight);
         } else {
-            weigh_by_squares(format, trials->weight_floor * mean_square(&measured, shape, g), group);
+            const vf32 squares =
+                mean_square(&measured, shape, g) * group->positions_per_unit * group->positions_per_unit;
+            weigh_plainly(format, trials->weight_floor, squares, group);
         }
         if (format->table) format->table->prepare(group);
     }
@@ -162,6 +179,7 @@ INLINE free_step best_step(const scaled_group *group, size_t steps) {
 INLINE void run_scale_trial(const scaled_format *format, size_t t, float peak_level, const float *values,
                             scaled_block *block) {
     const vi16 gain = gain_of(format, f32_all(peak_level * (1.0F / PEAK_POSITION)));
+
     level_sums sums[MOST_GROUPS];
     for (size_t g = 0; g < format->shape.groups; g++) {
         prefetch_next_batch(values, format->shape, t, g);
