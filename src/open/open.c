@@ -4,6 +4,7 @@
 
 #include "base/options.h"
 #include "base/path.h"
+#include "checkpoint/checkpoint.h"
 #include "format/part_name.h"
 #include "format/safetensors/safetensors.h"
 #include "open/sets.h"
@@ -46,6 +47,14 @@ static ingot_status open_path(const char *path, ingot_model **model, ingot_error
     return status;
 }
 
+static ingot_status decode_checkpoint(ingot_model *model, ingot_error *err) {
+    if (model->container != &ingot_safetensors) return INGOT_OK;
+    char *folder = model->folder ? strdup(model->folder) : ingot_path_folder(model->path);
+    const ingot_status status = folder ? ingot_checkpoint_decode(model, folder, err) : ingot_fail_memory(err);
+    free(folder);
+    return status;
+}
+
 ingot_status ingot_model_open(const char *path, const ingot_open_options *options, ingot_model **out,
                               ingot_error *err) {
     INGOT_REQUIRE(path && out, err);
@@ -55,6 +64,7 @@ ingot_status ingot_model_open(const char *path, const ingot_open_options *option
     ingot_model *model = NULL;
     ingot_status status = open_path(path, &model, err);
     if (status == INGOT_OK && !(model->path = strdup(path))) status = ingot_fail_memory(err);
+    if (status == INGOT_OK && !chosen.raw) status = decode_checkpoint(model, err);
     if (status == INGOT_OK) status = ingot_notes_check(&model->notes, err);
     if (status == INGOT_OK) {
         *out = model;

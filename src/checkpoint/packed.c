@@ -1,0 +1,183 @@
+/* Decoding a packed tensor to F32. */
+#include "checkpoint/packed.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "base/checked.h"
+#include "base/error.h"
+#include "checkpoint/panel.h"
+#include "codec/half.h"
+
+enum {
+    STREAMED_VALUES = 4 << 20, /* A region this large would push itself out of the cache, so it bypasses the cache. */
+    BAND_COLUMNS = 512,
+    BAND_STRIDE = BAND_COLUMNS + INGOT_BAND, /* Keeps the rows in different cache sets. */
+};
+
+void ingot_packed_use_fp4(ingot_packed *packed) {
+    static const float magnitudes[8] = {0, 0.5F, 1, 1.5F, 2, 3, 4, 6};
+    packed->bits = 4;
+    packed->has_codebook = true;
+    for (size_t code = 0; code < 16; code++)
+        packed->codebook[code] = code < 8 ? magnitudes[code] : -magnitudes[code - 8];
+}
+
+static ingot_row_groups unscaled(size_t count) {
+    static const float one = 1;
+    return (ingot_row_groups){.scales = &one, .length = count};
+}
+
+static void decode_run(const ingot_code_panel *panel, uint64_t row, uint64_t column, size_t count,
+                       const ingot_row_groups *groups, float *dst, bool stream) {
+    const ingot_packed *packed = panel->packed;
+    const ingot_unpacker *unpack = panel->kernels->unpacker;
+    ingot_code_buffer buffer;
+    const uint8_t *codes = ingot_panel_codes(panel, row, column, count, &buffer);
+    if (packed->packing == INGOT_PACKED_NOT) {
+        _Alignas(INGOT_ALIGNMENT) float levels[INGOT_LONGEST_RUN];
+        panel->kernels->of[packed->codes->dtype]->decode(codes, levels, count);
+        unpack->scale_levels(levels, groups, dst, count, stream);
+    } else {
+        unpack->scale_codes(codes, packed->has_codebook ? packed->codebook : NULL, groups, dst, count, stream);
+    }
+}
+
+static void decode_rows(const ingot_code_panel *panel, uint8_t *dst, ptrdiff_t stride, bool stream) {
+    for (uint64_t row = 0; row < panel->box.rows; row++) {
+        float *values = (float *)(dst + (ptrdiff_t)row * stride);
+        for (uint64_t column = 0; column < panel->box.columns; column += INGOT_LONGEST_RUN) {
+            const ingot_row_groups groups = ingot_panel_groups(panel, row, column);
+            const size_t count = ingot_min(INGOT_LONGEST_RUN, panel->box.columns - column);
+            decode_run(panel, row, column, count, &groups, values + column, stream);
+        }
+    }
+}
+
+/* `band` is a part of the panel, and `levels` has room for a full one. */
+static void decode_band(const ingot_code_panel *panel, ingot_box band, float *levels, uint8_t *dst, ptrdiff_t stride,
+                        bool stream) {
+    const ingot_unpacker *unpack = panel->kernels->unpacker;
+    const ingot_row_groups as_they_are = unscaled(band.columns);
+    for (size_t r = 0; r < band.rows; r++)
+        decode_run(panel, band.row + r, band.column, band.columns, &as_they_are, levels + r * BAND_STRIDE, false);
+    const ingot_band_groups groups = {panel->group_of_column + band.column, panel->groups.scales + band.row,
+                                      panel->groups.zero_points + band.row, panel->groups.pitch};
+    unpack->scale_band(levels, BAND_STRIDE, &groups, ingot_round_up(band.columns, INGOT_BAND));
+    for (size_t r = 0; r < band.rows; r++) {
+        float *values = (float *)(dst + (ptrdiff_t)(band.row + r) * stride) + band.column;
+        unpack->scale_levels(levels + r * BAND_STRIDE, &as_they_are, values, band.columns, stream);
+    }
+}
+
+static ingot_status decode_bands(ingot_reader *reader, const ingot_code_panel *panel, uint8_t *dst, ptrdiff_t stride,
+                                 bool stream, ingot_error *err) {
+    const size_t size = sizeof(float) * INGOT_BAND * BAND_STRIDE;
+    float *levels = ingot_reader_take(reader, size);
+    if (!levels) return ingot_fail_memory(err);
+    memset(levels, 0, size);
+    for (uint64_t row = 0; row < panel->box.rows; row += INGOT_BAND) {
+        for (uint64_t column = 0; column < panel->box.columns; column += BAND_COLUMNS) {
+            const ingot_box band = {row, ingot_min(INGOT_BAND, panel->box.rows - row), column,
+                                    ingot_min(BAND_COLUMNS, panel->box.columns - column)};
+            decode_band(panel, band, levels, dst, stride, stream);
+        }
+    }
+    return INGOT_OK;
+}
+
+static bool are_finite(const float *values, size_t count) {
+    int32_t beyond = 0;
+    for (size_t i = 0; values && i < count; i++)
+        beyond |= (int32_t)(ingot_bits_of_f32(values[i]) & F32_MAGNITUDE_MASK) >= F32_INFINITY_BITS;
+    return !beyond;
+}
+
+static bool has_finite_groups(const ingot_code_panel *panel) {
+    const ingot_group_values *groups = &panel->groups;
+    return are_finite(groups->scales, groups->count) && are_finite(groups->biases, groups->count) &&
+           are_finite(groups->zero_points, groups->count);
+}
+
+/* Which NaN an operation gives depends on the CPU and on operand order. */
+static void fix_nans(ingot_box box, uint8_t *dst, ptrdiff_t stride) {
+    for (uint64_t row = 0; row < box.rows; row++) {
+        uint8_t *value = dst + (ptrdiff_t)row * stride;
+        for (uint64_t column = 0; column < box.columns; column++, value += sizeof(float)) {
+            if (isnan(ingot_load_f32(value))) ingot_store_u32(value, F32_NAN_BITS);
+        }
+    }
+}
+
+static ingot_status decode_panel(ingot_reader *reader, const ingot_code_panel *panel, const void *context, uint8_t *dst,
+                                 ptrdiff_t stride, ingot_error *err) {
+    const bool stream = *(const bool *)context;
+    if (panel->group_of_column) {
+        INGOT_TRY(decode_bands(reader, panel, dst, stride, stream, err));
+    } else {
+        decode_rows(panel, dst, stride, stream);
+    }
+    if (stream) panel->kernels->unpacker->end_streaming();
+    if (!has_finite_groups(panel)) fix_nans(panel->box, dst, stride);
+    return INGOT_OK;
+}
+
+static ingot_status read_packed(ingot_reader *reader, const ingot_tensor *tensor, const ingot_region *region,
+                                const ingot_target *target, ingot_error *err) {
+    const bool stream =
+        ingot_shape_product(region->extent, tensor->rank) >= STREAMED_VALUES && target->strides[tensor->rank - 1] == 1;
+    return ingot_read_by_panels(reader, tensor, tensor->state, region, target, decode_panel, &stream, err);
+}
+
+static const ingot_tensor_kind packed_kind = {.read = read_packed};
+
+const ingot_packed *ingot_packed_of(const ingot_tensor *tensor) {
+    return tensor->kind == &packed_kind ? tensor->state : NULL;
+}
+
+static ingot_status check_group_index(ingot_reader *reader, ingot_packed *packed, ingot_error *err) {
+    enum { STEP = 1 << 16 };
+    bool is_in_order = true;
+    for (uint64_t first = 0; first < packed->columns; first += STEP) {
+        const uint64_t count = ingot_min(STEP, packed->columns - first);
+        int32_t *index;
+        reader->used = 0;
+        INGOT_TRY(ingot_read_group_index(reader, packed, first, count, &index, err));
+        for (uint64_t k = 0; is_in_order && k < count; k++)
+            is_in_order = first + k - (uint64_t)index[k] * packed->group_columns < packed->group_columns;
+    }
+    if (is_in_order) packed->group_index = NULL;
+    return INGOT_OK;
+}
+
+/* Reading a panel takes a call for each stored row, and writing it one for each of its own. This balances the two. */
+static uint64_t panel_rows_of(const ingot_packed *packed) {
+    if (packed->codes->panel_rows == 0) return packed->group_index ? 4 * INGOT_BAND : 0;
+    return packed->packing == INGOT_PACKED_ALONG_ROW ? 256 : 1024;
+}
+
+ingot_status ingot_packed_new(const ingot_packed *packed, const uint64_t *shape, size_t rank, ingot_tensor **out,
+                              ingot_error *err) {
+    *out = NULL;
+    ingot_packed state = *packed;
+    state.group_rows = ingot_max(state.group_rows, 1);
+    if (state.group_columns == 0 || state.group_columns > state.columns) state.group_columns = state.columns;
+    if (state.group_index) {
+        ingot_reader reader = {0};
+        const ingot_status status = check_group_index(&reader, &state, err);
+        ingot_reader_free(&reader);
+        INGOT_TRY(status);
+    }
+    ingot_tensor *const inputs[] = {state.codes, state.scales, state.zero_points, state.biases, state.group_index};
+    const ingot_tensor_recipe recipe = {.kind = &packed_kind,
+                                        .dtype = INGOT_DTYPE_F32,
+                                        .shape = shape,
+                                        .rank = rank,
+                                        .inputs = inputs,
+                                        .input_count = INGOT_COUNT_OF(inputs),
+                                        .state_size = sizeof state};
+    INGOT_TRY(ingot_tensor_new(&recipe, out, err));
+    *(ingot_packed *)(*out)->state = state;
+    (*out)->panel_rows = panel_rows_of(&state);
+    return INGOT_OK;
+}

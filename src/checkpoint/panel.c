@@ -1,0 +1,264 @@
+#include "checkpoint/panel.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "base/checked.h"
+#include "base/endian.h"
+#include "base/error.h"
+#include "base/float_mode.h"
+
+enum {
+    ALIGNED_COLUMNS = 32,          /* Fields of any width fill whole words after this many. */
+    ROW_PANEL_VALUES = 1 << 18,    /* Its codes stay in the second-level cache. */
+    COLUMN_PANEL_VALUES = 1 << 22, /* Each read of a column-packed source is short, so its panels are larger. */
+    MOST_GROUPS = 1 << 17,         /* In a panel. */
+};
+
+static size_t unit_size(const ingot_packed *packed) { return ingot_dtype_bit_width(packed->codes->dtype) / 8; }
+
+static bool packs_across_rows(const ingot_packed *packed) { return packed->packing >= INGOT_PACKED_NEAR_ROWS; }
+
+/* For a packing across rows: the row of units that has a row's codes, and which of their fields those are. */
+static uint64_t unit_row_of(const ingot_packed *packed, uint64_t row, unsigned *field) {
+    const uint64_t per_unit = 8 * unit_size(packed) / packed->bits, unit_rows = packed->codes->shape[0];
+    if (packed->packing == INGOT_PACKED_FAR_ROWS) {
+        *field = (unsigned)(row / unit_rows);
+        return row % unit_rows;
+    }
+    const uint64_t place = row % per_unit;
+    *field = (unsigned)(packed->packing == INGOT_PACKED_NEAR_ROWS ? place : place / 2 + place % 2 * per_unit / 2);
+    return row / per_unit;
+}
+
+static ingot_box units_of(const ingot_packed *packed, ingot_box box) {
+    if (packs_across_rows(packed)) {
+        unsigned field;
+        const uint64_t first = unit_row_of(packed, box.row, &field);
+        const uint64_t last = unit_row_of(packed, box.row + box.rows - 1, &field);
+        return (ingot_box){first, last - first + 1, box.column, box.columns};
+    }
+    const uint64_t unit_bits = 8 * unit_size(packed);
+    const uint64_t first = (box.column - box.column % ALIGNED_COLUMNS) * packed->bits / unit_bits;
+    const uint64_t end = ingot_ceil_div((box.column + box.columns) * packed->bits, unit_bits);
+    return (ingot_box){box.row, box.rows, first, end - first};
+}
+
+static ingot_status read_matrix(ingot_reader *reader, const ingot_tensor *matrix, ingot_box box,
+                                const ingot_target *target, ingot_error *err) {
+    const ingot_region region = {{box.row, box.column}, {box.rows, box.columns}};
+    return ingot_read_region(reader, matrix, &region, target, err);
+}
+
+static ingot_status read_units(ingot_reader *reader, ingot_code_panel *panel, ingot_error *err) {
+    const ingot_packed *packed = panel->packed;
+    const ingot_box units = panel->units = units_of(packed, panel->box);
+    const size_t size = units.rows * units.columns * unit_size(packed);
+    uint8_t *stored = ingot_reader_take(reader, size + INGOT_UNPACK_SLACK);
+    if (!stored) return ingot_fail_memory(err);
+    panel->stored = stored;
+    memset(stored + size, 0, INGOT_UNPACK_SLACK);
+    const ingot_target target = {packed->codes->dtype, stored, .strides = {(int64_t)units.columns, 1}};
+    INGOT_TRY(read_matrix(reader, packed->codes, units, &target, err));
+    for (size_t i = 0; packed->added_to_words != 0 && i < size; i += sizeof(uint32_t))
+        ingot_store_u32(stored + i, ingot_load_u32(stored + i) + packed->added_to_words);
+    return INGOT_OK;
+}
+
+/* A component that is absent has `usual` for every group. So does the padding that completes the last band. */
+static ingot_status read_group_component(ingot_reader *reader, const ingot_packed *packed,
+                                         const ingot_tensor *component, float usual, const ingot_group_values *groups,
+                                         float **out, ingot_error *err) {
+    const size_t count = groups->count;
+    float *values = *out = ingot_reader_take(reader, count * sizeof(float));
+    if (!values) return ingot_fail_memory(err);
+    if (!component || packed->group_index) {
+        for (size_t i = 0; i < count; i++) values[i] = usual;
+    }
+    ingot_target target = {INGOT_DTYPE_F32, (uint8_t *)values, .strides = {1, 1}};
+    target.strides[packed->group_index ? 1 : 0] = (int64_t)groups->pitch;
+    return component ? read_matrix(reader, component, groups->box, &target, err) : INGOT_OK;
+}
+
+static void apply_factor(const ingot_packed *packed, float *scales, size_t count) {
+    const float factor = packed->factor;
+    if (packed->factor_use == INGOT_TIMES_FACTOR) {
+        for (size_t i = 0; i < count; i++) scales[i] *= factor;
+    } else if (packed->factor_use == INGOT_OVER_FACTOR) {
+        for (size_t i = 0; i < count; i++) scales[i] /= factor;
+    }
+}
+
+ingot_status ingot_read_groups(ingot_reader *reader, const ingot_packed *packed, ingot_box box, ingot_group_values *out,
+                               ingot_error *err) {
+    /* An odd number of bands, so that the columns do not all fall in the same cache sets. */
+    const size_t column_pitch = (ingot_ceil_div(box.rows, INGOT_BAND) | 1) * INGOT_BAND;
+    *out = (ingot_group_values){.box = box, .pitch = packed->group_index ? column_pitch : box.columns};
+    const size_t count = out->count = out->pitch * (packed->group_index ? box.columns : box.rows);
+    INGOT_TRY(read_group_component(reader, packed, packed->scales, 1, out, &out->scales, err));
+    apply_factor(packed, out->scales, count);
+    if (packed->zero_points || packed->group_index) {
+        INGOT_TRY(read_group_component(reader, packed, packed->zero_points, 0, out, &out->zero_points, err));
+        const float common = packed->zero_point;
+        for (size_t i = 0; common != 0 && i < count; i++) out->zero_points[i] += common;
+    }
+    return packed->biases ? read_group_component(reader, packed, packed->biases, 0, out, &out->biases, err) : INGOT_OK;
+}
+
+ingot_status ingot_read_group_index(ingot_reader *reader, const ingot_packed *packed, uint64_t first, uint64_t count,
+                                    int32_t **out, ingot_error *err) {
+    int32_t *index = *out = ingot_reader_take(reader, (count + INGOT_BAND) * sizeof *index);
+    if (!index) return ingot_fail_memory(err);
+    memset(index + count, 0, INGOT_BAND * sizeof *index);
+    INGOT_TRY(ingot_read_run(reader, packed->group_index, first, count, INGOT_DTYPE_I32, (uint8_t *)index, 0, err));
+    const uint64_t groups = packed->scales->shape[1];
+    for (uint64_t k = 0; k < count; k++) {
+        if (index[k] >= 0 && (uint64_t)index[k] < groups) continue;
+        return ingot_fail(err, INGOT_ERR_INDEX_OUT_OF_BOUNDS,
+                          "the group index (g_idx) of column %" PRIu64 " is %" PRId32
+                          ", which is out of range for %" PRIu64 " groups",
+                          first + k, index[k], groups);
+    }
+    return INGOT_OK;
+}
+
+static ingot_box groups_of(const ingot_packed *packed, ingot_box box) {
+    if (packed->group_index) return (ingot_box){box.row, box.rows, 0, packed->scales->shape[1]};
+    const uint64_t row = box.row / packed->group_rows, column = box.column / packed->group_columns;
+    return (ingot_box){row, ingot_ceil_div(box.row + box.rows, packed->group_rows) - row, column,
+                       ingot_ceil_div(box.column + box.columns, packed->group_columns) - column};
+}
+
+const uint8_t *ingot_panel_codes(const ingot_code_panel *panel, uint64_t row, uint64_t column, size_t count,
+                                 ingot_code_buffer *buffer) {
+    const ingot_packed *packed = panel->packed;
+    const ingot_unpacker *unpack = panel->kernels->unpacker;
+    const size_t unit = unit_size(packed), pitch = panel->units.columns * unit;
+    if (packs_across_rows(packed)) {
+        unsigned field;
+        const uint64_t unit_row = unit_row_of(packed, panel->box.row + row, &field) - panel->units.row;
+        unpack->plane(panel->stored + unit_row * pitch + column * unit, unit, field * packed->bits, packed->bits,
+                      buffer->bytes, count);
+        return buffer->bytes;
+    }
+    const uint64_t place = panel->box.column % ALIGNED_COLUMNS + column, lead = place % ALIGNED_COLUMNS;
+    const uint8_t *stored = panel->stored + row * pitch + (place - lead) * packed->bits / 8;
+    if (packed->bits == 8) return stored + lead;
+    if (packed->packing == INGOT_PACKED_HIGH_FIRST) {
+        unpack->high_nibbles_first(stored, buffer->bytes, lead + count);
+    } else {
+        unpack->fields(stored, packed->bits, buffer->bytes, lead + count);
+    }
+    return buffer->bytes + lead;
+}
+
+ingot_row_groups ingot_panel_groups(const ingot_code_panel *panel, uint64_t row, uint64_t column) {
+    const ingot_packed *packed = panel->packed;
+    const ingot_group_values *groups = &panel->groups;
+    column += panel->box.column;
+    const size_t at = ((panel->box.row + row) / packed->group_rows - groups->box.row) * groups->pitch +
+                      (column / packed->group_columns - groups->box.column);
+    return (ingot_row_groups){.scales = groups->scales + at,
+                              .zero_points = groups->zero_points ? groups->zero_points + at : NULL,
+                              .biases = groups->biases ? groups->biases + at : NULL,
+                              .common_zero_point = packed->zero_point,
+                              .length = packed->group_columns,
+                              .lead = column % packed->group_columns};
+}
+
+/* One call of ingot_read_by_panels(). */
+typedef struct {
+    ingot_reader *reader;
+    const ingot_tensor *tensor;
+    const ingot_packed *packed;
+    const ingot_codec_set *kernels;
+    const ingot_region *region;
+    const ingot_target *target;
+    ingot_panel_writer write;
+    const void *context;
+    ingot_error *err;
+} reading;
+
+static ptrdiff_t bytes_across(ingot_dtype dtype, int64_t values) {
+    return values / (int64_t)ingot_dtype_block_elements(dtype) * (int64_t)ingot_dtype_block_bytes(dtype);
+}
+
+/* The box's first value goes to element `offset` of the target. */
+static ingot_status read_panel(const reading *r, ingot_box box, int64_t offset) {
+    const ingot_packed *packed = r->packed;
+    ingot_code_panel panel = {.packed = packed, .kernels = r->kernels, .box = box};
+    INGOT_TRY(read_units(r->reader, &panel, r->err));
+    INGOT_TRY(ingot_read_groups(r->reader, packed, groups_of(packed, box), &panel.groups, r->err));
+    if (packed->group_index)
+        INGOT_TRY(ingot_read_group_index(r->reader, packed, box.column, box.columns, &panel.group_of_column, r->err));
+
+    const ingot_dtype dtype = r->tensor->dtype;
+    const int64_t *strides = r->target->strides + r->tensor->rank - 2;
+    if (strides[1] == 1) {
+        return r->write(r->reader, &panel, r->context, r->target->data + bytes_across(dtype, offset),
+                        bytes_across(dtype, strides[0]), r->err);
+    }
+    const ptrdiff_t pitch = bytes_across(dtype, (int64_t)box.columns);
+    uint8_t *staged = ingot_reader_take(r->reader, box.rows * (size_t)pitch);
+    if (!staged) return ingot_fail_memory(r->err);
+    INGOT_TRY(r->write(r->reader, &panel, r->context, staged, pitch, r->err));
+    ingot_target_fill(&(ingot_target){dtype, r->target->data, offset, {strides[0], strides[1]}},
+                      (const uint64_t[]){box.rows, box.columns}, 2, staged, 0,
+                      (const int64_t[]){(int64_t)box.columns, 1});
+    return INGOT_OK;
+}
+
+/* The size of the panels that a box is cut into. */
+static ingot_box panel_size(const reading *r, ingot_box box) {
+    const ingot_packed *packed = r->packed;
+    const uint64_t tall = r->tensor->panel_rows;
+    const bool is_staged = r->target->strides[r->tensor->rank - 1] != 1;
+    const uint64_t values = ingot_min(tall > 0 && !is_staged ? COLUMN_PANEL_VALUES : ROW_PANEL_VALUES,
+                                      MOST_GROUPS * ingot_min(packed->group_columns, INGOT_LARGEST_BLOCK));
+    uint64_t rows = ingot_max(ingot_max(values / box.columns, tall), 1);
+    if (packed->group_index)
+        rows = ingot_round_up(ingot_min(rows, MOST_GROUPS / packed->scales->shape[1] + 1), INGOT_BAND);
+    rows = ingot_min(rows, box.rows);
+    return (ingot_box){.rows = rows, .columns = ingot_round_up(ingot_max(values / rows, 1), INGOT_LARGEST_BLOCK)};
+}
+
+static ingot_status read_box(const reading *r, ingot_box box, int64_t offset) {
+    const int64_t *strides = r->target->strides + r->tensor->rank - 2;
+    const ingot_box size = panel_size(r, box);
+    const size_t used = r->reader->used;
+    for (uint64_t row = 0, rows; row < box.rows; row += rows) {
+        rows = ingot_min(size.rows, box.rows - row);
+        if (r->packed->packing == INGOT_PACKED_FAR_ROWS) {
+            const uint64_t unit_rows = r->packed->codes->shape[0];
+            rows = ingot_min(rows, unit_rows - (box.row + row) % unit_rows);
+        }
+        for (uint64_t column = 0; column < box.columns; column += size.columns) {
+            const ingot_box part = {box.row + row, rows, box.column + column,
+                                    ingot_min(size.columns, box.columns - column)};
+            INGOT_TRY(read_panel(r, part, offset + (int64_t)row * strides[0] + (int64_t)column * strides[1]));
+            r->reader->used = used;
+        }
+    }
+    return INGOT_OK;
+}
+
+/* Each index of the axes before the last two is a box of the matrix. `index` is that of the axes before `axis`. */
+static ingot_status read_boxes(const reading *r, size_t axis, uint64_t index, int64_t offset) {
+    const uint64_t *start = r->region->start + axis, *extent = r->region->extent + axis;
+    index = index * r->tensor->shape[axis] + start[0];
+    if (axis + 2 == r->tensor->rank) return read_box(r, (ingot_box){index, extent[0], start[1], extent[1]}, offset);
+    for (uint64_t i = 0; i < extent[0]; i++)
+        INGOT_TRY(read_boxes(r, axis + 1, index + i, offset + (int64_t)i * r->target->strides[axis]));
+    return INGOT_OK;
+}
+
+ingot_status ingot_read_by_panels(ingot_reader *reader, const ingot_tensor *tensor, const ingot_packed *packed,
+                                  const ingot_region *region, const ingot_target *target, ingot_panel_writer write,
+                                  const void *context, ingot_error *err) {
+    reading r = {reader, tensor, packed, NULL, region, target, write, context, err};
+    INGOT_TRY(ingot_codecs_active(&r.kernels, err));
+    const ingot_float_mode mode = ingot_float_mode_enter();
+    const ingot_status status = read_boxes(&r, 0, 0, target->offset);
+    ingot_float_mode_leave(mode);
+    return status;
+}

@@ -1,0 +1,31 @@
+/* BitNet's ternary weights, as transformers packs them:
+ *   weight       U8 [N / 4, K]      2-bit codes of four rows that are N / 4 apart; the value is the code less one
+ *   weight_scale float, one value   divides for the class bitlinear, and multiplies for autobitlinear */
+#include "checkpoint/scheme.h"
+
+static ingot_status read_class(const ingot_json *config, size_t *multiplies, ingot_error *err) {
+    INGOT_TRY(
+        ingot_setting_choice(config, "quantization_mode", (const char *const[]){"offline", "online", NULL}, NULL, err));
+    *multiplies = 0;
+    return ingot_setting_choice(config, "linear_class", (const char *const[]){"bitlinear", "autobitlinear", NULL},
+                                multiplies, err);
+}
+
+static ingot_status check(const ingot_json *config, ingot_error *err) { return read_class(config, &(size_t){0}, err); }
+
+static ingot_status build(ingot_stored_layer *layer, ingot_tensor **out, ingot_error *err) {
+    if (ingot_layer_has_plain_weight(layer)) return INGOT_OK;
+    size_t multiplies;
+    INGOT_TRY(read_class(layer->config, &multiplies, err));
+    ingot_packed w = {.packing = INGOT_PACKED_FAR_ROWS,
+                      .bits = 2,
+                      .zero_point = 1,
+                      .factor_use = multiplies ? INGOT_TIMES_FACTOR : INGOT_OVER_FACTOR};
+    INGOT_TRY(ingot_layer_take(layer, ".weight", (ingot_form){"U8", .rank = 2}, &w.codes, err));
+    INGOT_TRY(ingot_layer_take_number(layer, ".weight_scale", &w.factor, err));
+    w.group_rows = w.rows = 4 * w.codes->shape[0];
+    w.columns = w.codes->shape[1];
+    return ingot_layer_decode(layer, &w, out, err);
+}
+
+const ingot_scheme ingot_bitnet = {"bitnet", {".weight_scale"}, ".weight", check, build};

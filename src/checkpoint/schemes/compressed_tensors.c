@@ -1,0 +1,235 @@
+/* The formats of the compressed-tensors package. Each layer follows one of the configuration's groups.
+ *   weight F8_E4M3 or I8 [N, K]          for 8-bit formats
+ *   weight_packed I32 [N, K * b / 32]    integers raised by 2^(b - 1), with weight_shape = (N, K) as rows are padded
+ *   weight_packed U8 [N, K / 2]          E2M1 codes
+ *   weight_scale                         for the tensor, or for each row, group or block
+ *   weight_zero_point, weight_g_idx      optional
+ *   weight_global_scale                  for NVFP4; divides every scale */
+#include <inttypes.h>
+#include <string.h>
+
+#include "base/text.h"
+#include "checkpoint/scheme.h"
+
+typedef enum { INTEGERS, NVFP4, MXFP4, UNSPECIFIED } layer_format;
+
+/* Those past the packed ones leave the format to the components. */
+static const char *const formats[] = {"pack-quantized",
+                                      "nvfp4-pack-quantized",
+                                      "mxfp4-pack-quantized",
+                                      "float-quantized",
+                                      "int-quantized",
+                                      "naive-quantized",
+                                      "mixed-precision",
+                                      "dense",
+                                      NULL};
+
+static bool has_members(const ingot_json *value) {
+    return value && (!ingot_json_is(value, INGOT_JSON_OBJECT) || value->length > 0);
+}
+
+static ingot_status check(const ingot_json *config, ingot_error *err) {
+    if (has_members(ingot_setting(config, "transform_config")))
+        return ingot_setting_refuse(config, "transform_config", err);
+    const ingot_json *sparsity = ingot_setting(config, "sparsity_config");
+    if (has_members(sparsity) && !ingot_setting_says(ingot_setting(sparsity, "format"), "dense"))
+        return ingot_setting_refuse(config, "sparsity_config", err);
+    INGOT_TRY(ingot_setting_choice(config, "format", formats, NULL, err));
+    const ingot_json *groups = ingot_setting(config, "config_groups");
+    INGOT_JSON_EACH_KEY (key, groups) {
+        INGOT_TRY(ingot_setting_choice(key + 1, "format", formats, NULL, err));
+    }
+    return INGOT_OK;
+}
+
+static ingot_status take_bytes(ingot_stored_layer *layer, ingot_packed *w, ingot_error *err) {
+    INGOT_TRY(ingot_layer_take(layer, ".weight", (ingot_form){"F8_E4M3 I8", .rank = 2}, &w->codes, err));
+    layer->scheme = w->codes->dtype == INGOT_DTYPE_I8 ? "compressed-tensors-int8" : "compressed-tensors-fp8";
+    w->packing = INGOT_PACKED_NOT;
+    w->bits = 8;
+    w->rows = w->codes->shape[0];
+    w->columns = w->codes->shape[1];
+    return INGOT_OK;
+}
+
+static ingot_status take_integers(ingot_stored_layer *layer, const ingot_json *weights, ingot_packed *w,
+                                  ingot_error *err) {
+    INGOT_TRY(ingot_setting_bits(weights, "num_bits", "48", &w->bits, err));
+    layer->scheme = w->bits == 4 ? "compressed-tensors-int4" : "compressed-tensors-int8";
+    ingot_tensor *stored_shape;
+    int64_t shape[2];
+    INGOT_TRY(ingot_layer_take(layer, ".weight_shape", (ingot_form){"I64 I32", 1, {2}}, &stored_shape, err));
+    INGOT_TRY(ingot_tensor_read(stored_shape, 0, 2, INGOT_DTYPE_I64, shape, err));
+    if (shape[0] < 1 || shape[1] < 1 || shape[1] > (int64_t)INGOT_LARGEST_SETTING) {
+        return ingot_fail(err, INGOT_ERR_BAD_COMPONENT,
+                          "component 'weight_shape' holds [%" PRId64 ", %" PRId64 "], which is no layer's shape",
+                          shape[0], shape[1]);
+    }
+    w->rows = (uint64_t)shape[0];
+    w->columns = (uint64_t)shape[1];
+    w->zero_point = (float)(1 << (w->bits - 1));
+    const ingot_form words = {"I32", 2, {w->rows, ingot_ceil_div(w->columns * w->bits, 32)}};
+    return ingot_layer_take(layer, ".weight_packed", words, &w->codes, err);
+}
+
+static ingot_status take_fp4(ingot_stored_layer *layer, layer_format format, ingot_packed *w, ingot_error *err) {
+    layer->scheme = format == NVFP4 ? "compressed-tensors-nvfp4" : "compressed-tensors-mxfp4";
+    ingot_packed_use_fp4(w);
+    INGOT_TRY(ingot_layer_take(layer, ".weight_packed", (ingot_form){"U8", .rank = 2}, &w->codes, err));
+    w->rows = w->codes->shape[0];
+    w->columns = 2 * w->codes->shape[1];
+    if (format == MXFP4) return INGOT_OK;
+    w->factor_use = INGOT_OVER_FACTOR;
+    return ingot_layer_take_number(layer, ".weight_global_scale", &w->factor, err);
+}
+
+static ingot_status read_strategy(const ingot_json *weights, ingot_packed *w, ingot_error *err) {
+    enum { TENSOR, CHANNEL, GROUP, TENSOR_GROUP, BLOCK };
+    static const char *const strategies[] = {"tensor", "channel", "group", "tensor_group", "block", NULL};
+    size_t strategy = ingot_setting(weights, "group_size") ? GROUP : TENSOR;
+    INGOT_TRY(ingot_setting_choice(weights, "strategy", strategies, &strategy, err));
+    uint64_t block[2] = {strategy == TENSOR ? w->rows : 1, w->columns};
+    if (strategy == BLOCK) INGOT_TRY(ingot_setting_block(weights, "block_structure", block, err));
+    if (strategy == GROUP || strategy == TENSOR_GROUP)
+        INGOT_TRY(ingot_setting_group_size(weights, "group_size", &block[1], err));
+    w->group_rows = block[0];
+    w->group_columns = block[1];
+    return INGOT_OK;
+}
+
+/* A value for each group. With one group to a row, or one in all, the shape may leave axes out. */
+static ingot_status take_groups(ingot_stored_layer *layer, const char *suffix, const char *dtypes,
+                                const ingot_packed *w, ingot_tensor **out, ingot_error *err) {
+    const uint64_t grid[2] = {ingot_ceil_div(w->rows, w->group_rows), ingot_ceil_div(w->columns, w->group_columns)};
+    INGOT_TRY(ingot_layer_take(layer, suffix, (ingot_form){dtypes, .rank = INGOT_ANY_RANK}, out, err));
+    if ((*out)->rank < 2 && grid[1] == 1 && (*out)->elements == grid[0])
+        return ingot_layer_reshape(layer, out, grid[0], 1, err);
+    return ingot_check_component(suffix, *out, grid, 2, err);
+}
+
+static ingot_status take_scales(ingot_stored_layer *layer, layer_format format, ingot_packed *w, ingot_error *err) {
+    const char *dtypes = format == MXFP4 ? "U8 F8_E8M0" : format == NVFP4 ? "F8_E4M3" : INGOT_FLOATS;
+    INGOT_TRY(take_groups(layer, ".weight_scale", dtypes, w, &w->scales, err));
+    if (format != MXFP4) return INGOT_OK;
+    return ingot_layer_relabel(layer, &w->scales, INGOT_DTYPE_F8_E8M0, w->scales->shape[0], w->scales->shape[1], err);
+}
+
+/* Signed numbers, or else words that are packed down the rows and raised as the codes are. */
+static ingot_status take_zero_points(ingot_stored_layer *layer, const ingot_json *weights, layer_format format,
+                                     ingot_packed *w, ingot_error *err) {
+    static const char *const suffix = ".weight_zero_point";
+    bool is_symmetric = true;
+    INGOT_TRY(ingot_setting_flag(weights, "symmetric", &is_symmetric, err));
+    const ingot_entry *entry = ingot_layer_find(layer, suffix);
+    if (!entry && is_symmetric) return INGOT_OK;
+    if (!entry || format != INTEGERS || entry->info.dtype != INGOT_DTYPE_I32)
+        return take_groups(layer, suffix, "I8 F8_E4M3 " INGOT_FLOATS, w, &w->zero_points, err);
+    ingot_packed zeros = {.rows = w->scales->shape[0],
+                          .columns = w->scales->shape[1],
+                          .packing = INGOT_PACKED_NEAR_ROWS,
+                          .bits = w->bits};
+    const ingot_form words = {"I32", 2, {ingot_ceil_div(zeros.rows * w->bits, 32), zeros.columns}};
+    INGOT_TRY(ingot_layer_take(layer, suffix, words, &zeros.codes, err));
+    w->zero_point = 0;
+    return ingot_layer_decode(layer, &zeros, &w->zero_points, err);
+}
+
+static ingot_status is_unset(const ingot_tensor *index, bool *out, ingot_error *err) {
+    int64_t groups[1024];
+    *out = true;
+    for (uint64_t first = 0; *out && first < index->elements; first += INGOT_COUNT_OF(groups)) {
+        const uint64_t count = ingot_min(INGOT_COUNT_OF(groups), index->elements - first);
+        INGOT_TRY(ingot_tensor_read(index, first, count, INGOT_DTYPE_I64, groups, err));
+        for (uint64_t i = 0; i < count; i++) *out &= groups[i] == -1;
+    }
+    return INGOT_OK;
+}
+
+static ingot_status take_group_index(ingot_stored_layer *layer, const ingot_json *weights, ingot_packed *w,
+                                     ingot_error *err) {
+    const bool is_needed = ingot_setting_says(ingot_setting(weights, "actorder"), "group");
+    if (!is_needed && !ingot_layer_find(layer, ".weight_g_idx")) return INGOT_OK;
+    ingot_tensor *index;
+    bool is_ignored;
+    INGOT_TRY(ingot_layer_take(layer, ".weight_g_idx", (ingot_form){"I32 I64", 1, {w->columns}}, &index, err));
+    INGOT_TRY(is_unset(index, &is_ignored, err));
+    if (is_ignored) return INGOT_OK;
+    w->group_index = index;
+    return w->group_rows == 1 ? INGOT_OK : ingot_setting_refuse(weights, "strategy", err);
+}
+
+static layer_format format_of(ingot_stored_layer *layer, const ingot_json *group, const ingot_json *weights) {
+    if (!ingot_layer_find(layer, ".weight_packed") && ingot_layer_find(layer, ".weight")) return UNSPECIFIED;
+    size_t named = UNSPECIFIED;
+    (void)ingot_setting_choice(ingot_setting(group, "format") ? group : layer->config, "format", formats, &named, NULL);
+    if (named < UNSPECIFIED) return (layer_format)named;
+    const bool is_float = ingot_setting_says(ingot_setting(weights, "type"), "float");
+    if (!ingot_layer_find(layer, ".weight_packed"))
+        return is_float || !ingot_layer_find(layer, ".weight_shape") ? UNSPECIFIED : INTEGERS;
+    return !is_float ? INTEGERS : ingot_layer_find(layer, ".weight_global_scale") ? NVFP4 : MXFP4;
+}
+
+static ingot_status build_in_group(ingot_stored_layer *layer, const ingot_json *group, ingot_tensor **out,
+                                   ingot_error *err) {
+    const ingot_json *weights = ingot_setting(group, "weights");
+    const layer_format format = format_of(layer, group, weights);
+    ingot_packed w = {.packing = INGOT_PACKED_ALONG_ROW};
+    INGOT_TRY(format == UNSPECIFIED ? take_bytes(layer, &w, err)
+              : format == INTEGERS  ? take_integers(layer, weights, &w, err)
+                                    : take_fp4(layer, format, &w, err));
+    INGOT_TRY(read_strategy(weights, &w, err));
+    INGOT_TRY(take_scales(layer, format, &w, err));
+    INGOT_TRY(take_zero_points(layer, weights, format, &w, err));
+    INGOT_TRY(take_group_index(layer, weights, &w, err));
+    return ingot_layer_decode(layer, &w, out, err);
+}
+
+/* How well a group's targets fit a layer, the best first. A file does not say which class a layer has. */
+typedef enum { BY_NAME, BY_PATTERN, BY_CLASS, NOT_AT_ALL } fit;
+
+static ingot_status fit_of(const ingot_json *group, const char *name, fit *out, ingot_error *err) {
+    const ingot_json *targets = ingot_setting(group, "targets");
+    *out = NOT_AT_ALL;
+    INGOT_JSON_EACH_ITEM (item, targets) {
+        const char *target = ingot_json_string(item);
+        if (!target) return ingot_setting_refuse(group, "targets", err);
+        bool matches = false;
+        if (ingot_starts_with(target, "re:")) INGOT_TRY(ingot_setting_matches(target + 3, name, &matches, err));
+        const bool is_class = !strpbrk(target, ".:") && (strcmp(target, "Embedding") == 0) == !!strstr(name, "embed");
+        const fit found = strcmp(target, name) == 0 ? BY_NAME : matches ? BY_PATTERN : is_class ? BY_CLASS : NOT_AT_ALL;
+        if (found < *out) *out = found;
+    }
+    return INGOT_OK;
+}
+
+/* Targets name the modules of a loaded model, which are not always the names in its files. So if none fits, any group
+ * whose settings suit the components will do. */
+static ingot_status build_in_any_group(ingot_stored_layer *layer, const ingot_json *groups, ingot_tensor **out,
+                                       ingot_error *err) {
+    ingot_status status =
+        ingot_fail(err, INGOT_ERR_BAD_FILE, "the configuration's 'config_groups' describe no weights");
+    INGOT_JSON_EACH_KEY (key, groups) {
+        if (!ingot_setting(key + 1, "weights")) continue;
+        ingot_layer_start_again(layer);
+        status = build_in_group(layer, key + 1, out, err);
+        if (status == INGOT_OK) break;
+    }
+    return status;
+}
+
+static ingot_status build(ingot_stored_layer *layer, ingot_tensor **out, ingot_error *err) {
+    if (!ingot_layer_find(layer, ".weight_packed") && ingot_layer_has_plain_weight(layer)) return INGOT_OK;
+    const ingot_json *groups = ingot_setting(layer->config, "config_groups"), *chosen = NULL;
+    fit best = NOT_AT_ALL;
+    INGOT_JSON_EACH_KEY (key, groups) {
+        fit found = NOT_AT_ALL;
+        if (ingot_setting(key + 1, "weights")) INGOT_TRY(fit_of(key + 1, layer->name, &found, err));
+        if (found >= best) continue;
+        best = found;
+        chosen = key + 1;
+    }
+    return chosen ? build_in_group(layer, chosen, out, err) : build_in_any_group(layer, groups, out, err);
+}
+
+const ingot_scheme ingot_compressed_tensors = {
+    "compressed-tensors", {".weight_packed", ".weight_scale", ".weight_shape"}, ".weight", check, build};
