@@ -64,6 +64,7 @@ static ingot_status check_tensors(checker *c, const ingot_scan_options *options,
     const ingot_scan scan = {c, model->count, item, visit, sizeof(ingot_tally), merge, note_damage};
     INGOT_TRY(ingot_scan_run(&scan, options, err));
     ingot_notes_add_all(&c->notes, &model->notes);
+    ingot_notes_add_all(&c->notes, &model->objections);
     for (size_t i = 0; i < model->count; i++) note_non_finite(c, i);
     ingot_inform(&c->notes, NULL, "checked %zu tensor%s, %" PRIu64 " bytes", known, known == 1 ? "" : "s", bytes);
     return INGOT_OK;

@@ -35,6 +35,7 @@ void ingot_model_close(ingot_model *model) {
     ingot_metadata_free(&model->metadata);
     ingot_name_index_free(&model->index);
     ingot_notes_free(&model->notes);
+    ingot_notes_free(&model->objections);
     free(model->entries);
     free(model->path);
     free(model->folder);
@@ -121,6 +122,7 @@ ingot_status ingot_model_absorb(ingot_model *model, ingot_model *part, ingot_err
     model->inputs = part->inputs;
     part->inputs = NULL;
     ingot_notes_add_all(&model->notes, &part->notes);
+    ingot_notes_add_all(&model->objections, &part->objections);
     for (size_t i = 0; i < part->count; i++) {
         INGOT_TRY(append(model, &part->entries[i], strlen(part->entries[i].info.name), err));
         part->entries[i] = (ingot_entry){0};

@@ -37,6 +37,7 @@ struct ingot_model {
     size_t count, capacity;
     ingot_name_index index;
     ingot_notes notes;
+    ingot_notes objections; /* What other readers of the files would refuse. Only a check reports these. */
     /* What else its container needs in order to write it again, such as a graph. */
     void *remainder;
     void (*free_remainder)(void *remainder);

@@ -69,7 +69,7 @@ static ingot_status read_metadata(reader *r, ingot_error *err) {
         const char *key = take_string(&at, &length);
         INGOT_TRY(ingot_in_named("metadata key", key, length, read_key(r, &at, key, length, err), err));
     }
-    ingot_ggml_check_metadata(&r->model->metadata, &r->model->notes);
+    ingot_ggml_check_metadata(&r->model->metadata, &r->model->objections);
     return INGOT_OK;
 }
 
@@ -86,7 +86,7 @@ static ingot_status read_alignment(reader *r, ingot_error *err) {
                           INGOT_GGUF_ALIGNMENT_KEY " is %" PRIu64 ", which is not a power of two", r->alignment);
     }
     if (!is_power_of_two || value.type != INGOT_VALUE_U32) {
-        ingot_warn(&r->model->notes, NULL, "ggml cannot load an alignment that is not a u32 and a power of two");
+        ingot_warn(&r->model->objections, NULL, "ggml cannot load an alignment that is not a u32 and a power of two");
     }
     r->data_start = ingot_round_up(r->header.size, r->alignment);
     return INGOT_OK;
@@ -124,7 +124,7 @@ static ingot_status check_table(reader *r, ingot_range *ranges, ingot_error *err
     }
     const uint64_t file_size = ingot_buffer_size(r->input->bytes);
     INGOT_TRY(ingot_ranges_check(ranges, r->header.tensor_count, file_size, err));
-    ingot_notes *notes = &r->model->notes;
+    ingot_notes *notes = &r->model->objections;
     if (all_known && !is_packed)
         ingot_warn(notes, NULL, "ggml cannot load tensors that are out of order or have gaps between them");
     if (packed_end > 0 && r->data_start + packed_end > file_size)
@@ -194,7 +194,7 @@ static ingot_status add_tensor(reader *r, table_row *row, ingot_error *err) {
     ingot_tensor_info stored = r->model->entries[r->model->count - 1].info;
     stored.shape += stored.rank - stored_rank;
     stored.rank = stored_rank;
-    ingot_ggml_check_tensor(&stored, &r->model->notes);
+    ingot_ggml_check_tensor(&stored, &r->model->objections);
     return INGOT_OK;
 }
 
