@@ -49,7 +49,7 @@ struct ingot_wire_type {
 
 /* Initializers. A field's key is the name of its member. */
 #define INGOT_WIRE_FIELD(owner, member, type) \
-    { #member, offsetof(owner, member), &(type) }
+    { #member, offsetof(owner, member), &type }
 #define INGOT_WIRE_FIELDS(form, owner, ...)                                           \
     {                                                                                 \
         .kind = (form), .size = sizeof(owner), .fields = (const ingot_wire_field[]) { \

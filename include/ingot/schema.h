@@ -1,0 +1,56 @@
+/* Weight schemas. A schema names stored components, and gives each logical tensor a tree that builds it from them.
+ * It holds no data and never changes, so threads may share it. docs/weight-trees.md has its JSON. */
+#ifndef INGOT_SCHEMA_H
+#define INGOT_SCHEMA_H
+
+#include <ingot/tensor.h>
+
+INGOT_BEGIN_DECLS
+
+#define INGOT_MAX_TREE_DEPTH 16
+#define INGOT_MAX_TREE_SIZE 4096 /* Nodes plus bindings. */
+
+/* The format_id of ingot's own scheme for quantized nodes. */
+#define INGOT_LINEAR_FORMAT "ingot.linear"
+
+typedef struct ingot_schema ingot_schema;
+
+/* Parses and validates. The caller frees `*out`, which is NULL on failure. Fails with INGOT_ERR_BAD_JSON,
+ * INGOT_ERR_LIMIT_EXCEEDED, INGOT_ERR_BAD_SCHEMA, INGOT_ERR_BAD_ENCODING, INGOT_ERR_BAD_TREE, INGOT_ERR_DTYPE_MISMATCH,
+ * or as ingot_layout_validate() does. */
+INGOT_API ingot_status ingot_schema_from_json(const char *text, size_t length, ingot_schema **out, ingot_error *err);
+
+/* The canonical form, so equal schemas give equal text. Free it with ingot_free(). */
+INGOT_API ingot_status ingot_schema_to_json(const ingot_schema *schema, char **out, ingot_error *err);
+
+INGOT_API void ingot_schema_free(ingot_schema *schema); /* Takes NULL. */
+
+/* A component or a tensor. The schema owns it, and fields may be added at its end. */
+typedef struct ingot_schema_entry {
+    const char *id;
+    const uint64_t *dimensions;
+    size_t rank;
+    uint64_t bytes; /* A component's size, or the sum over a tensor's components. */
+    bool required;
+    ingot_dtype element_type;          /* A tensor's logical type. For a component that is not dense, U8. */
+    const char *const *external_names; /* A component's names in files. A tensor has none. */
+    size_t external_name_count;
+} ingot_schema_entry;
+
+/* Both lists are sorted by id. An index out of range gives NULL. */
+INGOT_API size_t ingot_schema_component_count(const ingot_schema *schema);
+INGOT_API const ingot_schema_entry *ingot_schema_component(const ingot_schema *schema, size_t index);
+INGOT_API size_t ingot_schema_tensor_count(const ingot_schema *schema);
+INGOT_API const ingot_schema_entry *ingot_schema_tensor(const ingot_schema *schema, size_t index);
+
+/* The tensor with this id. `components` has a buffer for each of the schema's components, in their order; those that
+ * the tensor does not use may be NULL. It reads nothing yet, retains the buffers, and outlives the schema.
+ * Fails with INGOT_ERR_NOT_FOUND, INGOT_ERR_STORAGE_TOO_SMALL if a buffer's size is not its component's, or
+ * INGOT_ERR_UNSUPPORTED for a format_id that ingot cannot decode. Reads check stored indices, and fail with
+ * INGOT_ERR_INDEX_OUT_OF_BOUNDS. */
+INGOT_API ingot_status ingot_schema_open_tensor(const ingot_schema *schema, const char *id,
+                                                ingot_buffer *const *components, ingot_tensor **out, ingot_error *err);
+
+INGOT_END_DECLS
+
+#endif
