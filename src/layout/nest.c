@@ -84,7 +84,7 @@ static uint64_t take_run(ingot_nest *nest) {
 static bool falls_on_bytes(const ingot_nest *nest, uint64_t run, size_t unit_bits) {
     uint64_t all = run | (uint64_t)nest->from | (uint64_t)nest->to;
     for (size_t k = 0; k < nest->depth; k++) all |= (uint64_t)nest->loops[k].from | (uint64_t)nest->loops[k].to;
-    return (all & -all) * unit_bits % 8 == 0;
+    return unit_bits % 8 == 0 || (all & -all) * unit_bits % 8 == 0;
 }
 
 /* Multiplies every offset and stride by `unit_bits`, then divides it by `divisor`. */

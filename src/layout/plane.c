@@ -90,7 +90,7 @@ INLINE void transpose_square(const uint8_t *src, int64_t src_pitch, uint8_t *dst
     for (int64_t i = 0; i < side; i++) store(dst + i * dst_pitch, rows[i]);
 }
 
-/* Short cells are copied as two overlapping moves, which is far cheaper than a call. */
+/* For a cell of a few vectors, moves that overlap at its end are far cheaper than a call. */
 INLINE void copy_cell(uint8_t *dst, const uint8_t *src, size_t cell) {
     enum { LONGEST_INLINE = 256 };
     if (cell < VECTOR || cell > LONGEST_INLINE) {
@@ -150,16 +150,147 @@ static void copy_tile(ingot_loop outer, ingot_loop inner, const uint8_t *src, ui
     }
 }
 
-void ingot_plane_copy(const ingot_plane *plane, const uint8_t *src, uint8_t *dst) {
+INLINE ingot_loop part_of(ingot_loop loop, uint64_t first, uint64_t most) {
+    return shortened(loop, ingot_min(most, loop.extent - first));
+}
+
+static void copy_in_tiles(const ingot_plane *plane, const uint8_t *src, uint8_t *dst) {
     const ingot_loop outer = plane->outer, inner = plane->inner;
-    const uint64_t side = 64;
+    /* Where the inner loop has the shortest step on both sides, nothing is gained by cutting it. */
+    const uint64_t side = outer.extent == 1 || inner.from <= outer.from ? INT64_MAX : plane->cell < VECTOR ? 64 : 32;
     for (uint64_t j = 0; j < inner.extent; j += side) {
         for (uint64_t i = 0; i < outer.extent; i += side) {
-            copy_tile(shortened(outer, ingot_min(side, outer.extent - i)),
-                      shortened(inner, ingot_min(side, inner.extent - j)),
+            copy_tile(part_of(outer, i, side), part_of(inner, j, side),
                       src + (int64_t)i * outer.from + (int64_t)j * inner.from,
                       dst + (int64_t)i * outer.to + (int64_t)j * inner.to, plane->cell);
         }
+    }
+}
+
+/* The address may be past the end of the source, so it is worked out as an integer. */
+INLINE void prefetch(const uint8_t *base, int64_t offset) {
+    __builtin_prefetch((const void *)((uintptr_t)base + (uintptr_t)offset)); /* NOLINT(performance-no-int-to-ptr) */
+}
+
+/* For cells of whole aligned vectors, which follow one another in the destination. */
+static void stream_cells(const ingot_plane *plane, const uint8_t *src, uint8_t *dst) {
+    enum { STRIP = 16, LONGEST_WHOLE_STRIP = 64, STEPS_AHEAD = 2 };
+    const ingot_loop outer = plane->outer, inner = plane->inner;
+    const int64_t cell = (int64_t)plane->cell;
+    const uint64_t strip = inner.extent <= LONGEST_WHOLE_STRIP ? inner.extent : STRIP;
+    for (uint64_t first = 0; first < inner.extent; first += strip) {
+        const int64_t end = (int64_t)ingot_min(first + strip, inner.extent);
+        for (int64_t i = 0; i < (int64_t)outer.extent; i++) {
+            for (int64_t j = (int64_t)first; j < end; j++) {
+                const uint8_t *in = src + i * outer.from + j * inner.from;
+                uint8_t *out = dst + i * outer.to + j * inner.to;
+                for (int64_t at = 0; at < cell; at += LINE) prefetch(in, at + STEPS_AHEAD * outer.from);
+                for (int64_t at = 0; at < cell; at += VECTOR) stream(out + at, load(in + at));
+            }
+        }
+    }
+}
+
+/* A tile that has been put together in the cache, and is being streamed out a row at a time. A row answers for its
+ * destination from the first line boundary at or after byte `first` to the first one at or after byte `end`, so that
+ * only the two ends of a destination row are partial lines. */
+typedef struct {
+    const uint8_t *staged;
+    uint8_t *dst;
+    size_t first, end;
+    uint64_t rows, written;
+} staged_tile;
+
+INLINE void stream_rows(const ingot_plane *plane, staged_tile *tile, size_t pitch, uint64_t until) {
+    for (; tile->written < until; tile->written++) {
+        uint8_t *row = tile->dst + (int64_t)tile->written * plane->outer.to;
+        const size_t begin = tile->first == 0 ? 0 : tile->first + -(uintptr_t)(row + tile->first) % LINE;
+        const size_t end =
+            ingot_min(tile->end + -(uintptr_t)(row + tile->end) % LINE, plane->inner.extent * plane->cell);
+        if (begin < end)
+            stream_bytes(row + begin, tile->staged + tile->written * pitch + (begin - tile->first), end - begin);
+    }
+}
+
+enum { STAGE_ROWS = 128, STAGE_WIDTH = 4 * LINE, STAGE_BYTES = STAGE_ROWS * (STAGE_WIDTH + LINE) };
+
+/* Stages one tile while it streams out the one before. Memory serves reads and writes at once only if they are mixed
+ * this finely; done in turns, the two take half as long again. */
+INLINE void stage_tile(const ingot_plane *plane, ingot_loop down, ingot_loop across, const uint8_t *src, uint8_t *stage,
+                       staged_tile *previous, size_t cell) {
+    enum { ROWS_AHEAD = 8 };
+    const uint64_t group = ingot_max(VECTOR / cell, 4), depth = ingot_max(LINE / cell, 1);
+    const uint64_t steps = ingot_ceil_div(across.extent, group) * ingot_ceil_div(down.extent, depth);
+    const uint64_t rows_per_step = (previous->rows << 16) / steps; /* In units of 2^-16. */
+    uint64_t progress = 0;
+    for (uint64_t j = 0; j < across.extent; j += group) {
+        const uint64_t next = j + ingot_max(group, ROWS_AHEAD);
+        const int64_t ahead = next < across.extent
+                                  ? (int64_t)next * across.from
+                                  : (int64_t)(next - across.extent) * across.from + (int64_t)down.extent * down.from;
+        for (uint64_t i = 0; i < down.extent; i += depth) {
+            const uint8_t *line = src + (int64_t)i * down.from;
+            for (int64_t k = 0; k < (int64_t)group; k++) prefetch(line, ahead + k * across.from + LINE - 1);
+            const uint8_t *in = line + (int64_t)j * across.from;
+            uint8_t *out = stage + (int64_t)i * down.to + j * cell;
+            if (VECTOR / 2 % cell == 0 && i + depth <= down.extent && j + group <= across.extent) {
+                copy_small_cells(shortened(down, depth), shortened(across, group), in, out, cell);
+            } else {
+                copy_tile(part_of(down, i, depth), part_of(across, j, group), in, out, plane->cell);
+            }
+            stream_rows(plane, previous, (size_t)down.to, (progress += rows_per_step) >> 16);
+        }
+    }
+    stream_rows(plane, previous, (size_t)down.to, previous->rows);
+}
+
+/* For small cells that follow one another in the destination. */
+INLINE void stream_through_stages(const ingot_plane *plane, const uint8_t *src, uint8_t *dst, size_t cell,
+                                  uint8_t (*stages)[STAGE_BYTES]) {
+    const ingot_loop outer = plane->outer, inner = plane->inner;
+    const uint64_t columns = ingot_max(STAGE_WIDTH / cell, 32), spare = ingot_ceil_div(LINE, cell);
+    const size_t pitch = (columns + spare) * cell, lead = -(uintptr_t)dst % LINE;
+    const uint64_t rows = STAGE_BYTES / pitch;
+    /* If every row has its line boundaries at the same cells, tiles are cut there. If not, they overlap by a line. */
+    const bool lines_agree = outer.to % LINE == 0 && LINE % cell == 0 && lead % cell == 0;
+    staged_tile previous = {0};
+    for (uint64_t j = 0, width; j < inner.extent; j += width) {
+        width = columns + (j == 0 && lines_agree ? lead / cell : 0);
+        const ingot_loop across = {ingot_min(width + (lines_agree ? 0 : spare), inner.extent - j), inner.from,
+                                   (int64_t)cell};
+        for (uint64_t i = 0; i < outer.extent; i += rows) {
+            const ingot_loop down = {ingot_min(rows, outer.extent - i), outer.from, (int64_t)pitch};
+            uint8_t *stage = stages[previous.staged == stages[0]];
+            stage_tile(plane, down, across, src + (int64_t)i * outer.from + (int64_t)j * inner.from, stage, &previous,
+                       cell);
+            previous = (staged_tile){stage, dst + (int64_t)i * outer.to, j * cell, (j + width) * cell, down.extent, 0};
+        }
+    }
+    stream_rows(plane, &previous, pitch, previous.rows);
+}
+
+/* Not inlined, so that only large copies have the stages on their stack. */
+static __attribute__((noinline)) void stream_small_cells(const ingot_plane *plane, const uint8_t *src, uint8_t *dst) {
+    alignas(LINE) uint8_t stages[2][STAGE_BYTES];
+    switch (plane->cell) {
+    case 1: stream_through_stages(plane, src, dst, 1, stages); break;
+    case 2: stream_through_stages(plane, src, dst, 2, stages); break;
+    case 4: stream_through_stages(plane, src, dst, 4, stages); break;
+    case 8: stream_through_stages(plane, src, dst, 8, stages); break;
+    default: stream_through_stages(plane, src, dst, plane->cell, stages); break;
+    }
+}
+
+void ingot_plane_copy(const ingot_plane *plane, const uint8_t *src, uint8_t *dst) {
+    const ingot_loop outer = plane->outer, inner = plane->inner;
+    const size_t cell = plane->cell, row = inner.extent * cell;
+    const bool streams = plane->streaming && inner.to == (int64_t)cell && row >= STAGE_WIDTH;
+    if (streams && cell >= 2 * VECTOR && (cell | (uintptr_t)dst | (uint64_t)outer.to) % VECTOR == 0) {
+        stream_cells(plane, src, dst);
+    } else if (streams && cell <= STAGE_WIDTH && outer.extent * cell >= LINE && outer.from < inner.from) {
+        stream_small_cells(plane, src, dst);
+    } else {
+        copy_in_tiles(plane, src, dst);
     }
 }
 

@@ -1,5 +1,4 @@
 /* Buffers over files, read with pread or mapped. */
-#include <fcntl.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <sys/mman.h>
@@ -7,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/error.h"
+#include "base/file.h"
 #include "storage/buffer.h"
 
 /* The context of both kinds of buffer: it has a descriptor or a mapping. */
@@ -28,20 +28,8 @@ static void release_file(void *context) {
     free(context);
 }
 
-static ingot_status fail_shrunk(uint64_t needed, ingot_error *err) {
-    return ingot_fail(err, INGOT_ERR_TRUNCATED, "the file was truncated while open: it no longer has %" PRIu64 " bytes",
-                      needed);
-}
-
 static ingot_status read_file(void *context, uint64_t offset, void *dst, size_t length, ingot_error *err) {
-    const file_source *file = context;
-    for (size_t done = 0; done < length;) {
-        const ssize_t count = pread(file->descriptor, (uint8_t *)dst + done, length - done, (off_t)(offset + done));
-        if (count < 0 && errno != EINTR) return ingot_fail_os(err, errno, "cannot read");
-        if (count == 0) return fail_shrunk(offset + length, err);
-        if (count > 0) done += (size_t)count;
-    }
-    return INGOT_OK;
+    return ingot_file_read_at(((const file_source *)context)->descriptor, offset, dst, length, err);
 }
 
 /* Closes `file` on failure. */
@@ -57,27 +45,12 @@ static ingot_status adopt_file(file_source file, uint8_t *data, uint64_t size, i
     return ingot_fail_memory(err);
 }
 
-static ingot_status stat_regular(int descriptor, struct stat *facts, ingot_error *err) {
-    if (fstat(descriptor, facts) != 0) return ingot_fail_os(err, errno, "cannot examine");
-    if (S_ISDIR(facts->st_mode)) return ingot_fail_os(err, EISDIR, "cannot read");
-    if (!S_ISREG(facts->st_mode)) {
-        return ingot_fail(err, INGOT_ERR_IO, "not a regular file; a pipe or a device cannot be read at random");
-    }
-    return INGOT_OK;
-}
-
 ingot_status ingot_buffer_open_file(const char *path, ingot_buffer **out, ingot_error *err) {
     INGOT_REQUIRE(path && out, err);
     *out = NULL;
-    /* Without O_NONBLOCK, opening a FIFO waits for a writer. Regular files ignore it. */
-    const int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
-    if (descriptor < 0) return ingot_fail_os(err, errno, "cannot open");
+    int descriptor;
     struct stat facts;
-    const ingot_status status = stat_regular(descriptor, &facts, err);
-    if (status != INGOT_OK) {
-        close(descriptor);
-        return status;
-    }
+    INGOT_TRY(ingot_file_open(path, &descriptor, &facts, err));
     const file_source file = {.device = facts.st_dev, .inode = facts.st_ino, .descriptor = descriptor};
     return adopt_file(file, NULL, (uint64_t)facts.st_size, out, err);
 }
@@ -98,8 +71,11 @@ int ingot_buffer_descriptor(const ingot_buffer *buffer) {
 
 static ingot_status map_range(int descriptor, uint64_t offset, uint64_t size, ingot_buffer **out, ingot_error *err) {
     struct stat facts;
-    INGOT_TRY(stat_regular(descriptor, &facts, err));
-    if ((uint64_t)facts.st_size < offset + size) return fail_shrunk(offset + size, err);
+    if (fstat(descriptor, &facts) != 0) return ingot_fail_os(err, errno, "cannot map");
+    if ((uint64_t)facts.st_size < offset + size) {
+        return ingot_fail(err, INGOT_ERR_TRUNCATED, "truncated while open: byte %" PRIu64 " is gone",
+                          offset + size - 1);
+    }
     const uint64_t lead = offset % (uint64_t)sysconf(_SC_PAGESIZE);
     uint8_t *mapping = mmap(NULL, lead + size, PROT_READ, MAP_PRIVATE, descriptor, (off_t)(offset - lead));
     if (mapping == MAP_FAILED) return ingot_fail_os(err, errno, "cannot map");

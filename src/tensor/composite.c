@@ -30,7 +30,15 @@ static ingot_status read_composite(ingot_reader *reader, const ingot_tensor *ten
     return INGOT_OK;
 }
 
-static const ingot_tensor_kind composite_kind = {.read = read_composite};
+static size_t row_sources(const ingot_tensor *tensor) {
+    const size_t last = tensor->rank - 1;
+    for (size_t i = 0; i < tensor->input_count; i++) {
+        if (tensor->inputs[i]->shape[last] != tensor->shape[last]) return 0;
+    }
+    return tensor->input_count;
+}
+
+static const ingot_tensor_kind composite_kind = {.read = read_composite, .row_sources = row_sources};
 
 /* Parts differ in dtype only where they are floats or blocks. */
 static ingot_dtype common_dtype(ingot_tensor *const *parts, size_t count) {

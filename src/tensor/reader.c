@@ -102,8 +102,11 @@ ingot_status ingot_reader_box(ingot_reader *reader, const ingot_tensor *tensor, 
 bool ingot_tensor_prefers_boxes(const ingot_tensor *tensor, uint64_t *rows, uint64_t *columns) {
     const ingot_box whole = ingot_tensor_box(tensor);
     if (tensor->panel_rows == 0 || tensor->elements == 0 || whole.rows == 1) return false;
-    const uint64_t wideness = ingot_max(ingot_dtype_bit_width(tensor->dtype) / 32, 1);
-    const uint64_t budget = INGOT_PANEL_ELEMENTS / wideness;
+    /* About 4 MiB, counting narrow elements as the F32 that they are likely to become. Blocks are about a byte a value.
+     */
+    const uint64_t value_bytes =
+        ingot_dtype_is_quantized(tensor->dtype) ? 1 : ingot_max(ingot_dtype_block_bytes(tensor->dtype), sizeof(float));
+    const uint64_t budget = INGOT_PANEL_ELEMENTS * sizeof(float) / value_bytes;
     *rows = ingot_min(ingot_min(tensor->panel_rows, whole.rows), budget / INGOT_LARGEST_BLOCK);
     *columns = ingot_min(budget / *rows / INGOT_LARGEST_BLOCK * INGOT_LARGEST_BLOCK, whole.columns);
     /* Short rows leave room for more of them, which makes each read of the source longer. */

@@ -122,7 +122,11 @@ static ingot_status read_remapped(ingot_reader *reader, const ingot_tensor *tens
     return move_runs(reader, input, &map, covered, target, err);
 }
 
-static const ingot_tensor_kind remap_kind = {.read = read_remapped};
+static size_t row_sources(const ingot_tensor *tensor) {
+    return ((const remap_state *)tensor->state)->axis + 1 < tensor->rank;
+}
+
+static const ingot_tensor_kind remap_kind = {.read = read_remapped, .row_sources = row_sources};
 
 static ingot_status remap_new(ingot_tensor *values, size_t axis, ingot_tensor *indices, size_t digit_count,
                               ingot_tensor **out, ingot_error *err) {

@@ -83,7 +83,25 @@ static ingot_status read_strided(ingot_reader *reader, const ingot_tensor *tenso
 
 static void destroy_strided(ingot_tensor *tensor) { ingot_storage_release(((strided_state *)tensor->state)->storage); }
 
-static const ingot_tensor_kind strided_kind = {.read = read_strided, .destroy = destroy_strided};
+/* Whether each row is consecutive whole pieces of the source, when that is cut into pieces of `length`. */
+static bool rows_are_runs_of(uint64_t length, const uint64_t *shape, const int64_t *strides, size_t rank,
+                             int64_t start) {
+    if (rank == 0) return false;
+    const size_t last = rank - 1;
+    bool whole = start % (int64_t)length == 0 && strides[last] == 1 && shape[last] % length == 0;
+    for (size_t k = 0; k < last; k++) whole &= shape[k] == 1 || strides[k] % (int64_t)length == 0;
+    return whole;
+}
+
+static size_t row_sources(const ingot_tensor *tensor) {
+    const strided_state *state = tensor->state;
+    if (state->storage || tensor->elements == 0) return 0;
+    return rows_are_runs_of(ingot_tensor_box(tensor->inputs[0]).columns, tensor->shape, state->strides, tensor->rank,
+                            state->start);
+}
+
+static const ingot_tensor_kind strided_kind = {
+    .read = read_strided, .row_sources = row_sources, .destroy = destroy_strided};
 
 ingot_status ingot_frame_dense(ingot_frame *frame, ingot_dtype dtype, const uint64_t *shape, size_t rank,
                                ingot_error *err) {
@@ -111,15 +129,9 @@ void ingot_frame_of(ingot_tensor *tensor, ingot_frame *out) {
     memcpy(out->strides, state->strides, tensor->rank * sizeof *out->strides);
 }
 
-/* Whether each row is a run of whole blocks. */
 static bool keeps_blocks(const ingot_frame *frame) {
-    const int64_t block = (int64_t)ingot_unit_elements(frame->dtype);
-    if (block == 1) return true;
-    if (frame->rank == 0) return false;
-    const size_t last = frame->rank - 1;
-    bool keeps = frame->start % block == 0 && frame->strides[last] == 1 && frame->shape[last] % (uint64_t)block == 0;
-    for (size_t k = 0; k < last; k++) keeps &= frame->shape[k] == 1 || frame->strides[k] % block == 0;
-    return keeps;
+    const uint64_t block = ingot_unit_elements(frame->dtype);
+    return block == 1 || rows_are_runs_of(block, frame->shape, frame->strides, frame->rank, frame->start);
 }
 
 /* How many elements of the source the frame needs, counted from its first and rounded up to whole units. */

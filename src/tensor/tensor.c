@@ -1,6 +1,7 @@
 #include "tensor/tensor.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/checked.h"
 #include "base/error.h"
@@ -36,7 +37,8 @@ ingot_status ingot_tensor_new(const ingot_tensor_recipe *recipe, ingot_tensor **
                              .rank = recipe->rank,
                              .shape = (uint64_t *)(tensor + 1),
                              .elements = elements,
-                             .input_count = recipe->input_count};
+                             .input_count = recipe->input_count,
+                             .state_size = recipe->state_size};
     tensor->inputs = (ingot_tensor **)(tensor->shape + tensor->rank);
     tensor->state = tensor->inputs + tensor->input_count;
     for (size_t k = 0; k < tensor->rank; k++) tensor->shape[k] = recipe->shape[k];
@@ -46,6 +48,25 @@ ingot_status ingot_tensor_new(const ingot_tensor_recipe *recipe, ingot_tensor **
     }
     *out = tensor;
     return INGOT_OK;
+}
+
+size_t ingot_tensor_row_sources(const ingot_tensor *view) {
+    return view->kind->row_sources ? view->kind->row_sources(view) : 0;
+}
+
+ingot_status ingot_tensor_rebuild(const ingot_tensor *view, ingot_tensor *const *sources, ingot_tensor **out,
+                                  ingot_error *err) {
+    *out = NULL;
+    ingot_tensor **inputs = malloc(view->input_count * sizeof *inputs);
+    if (!inputs) return ingot_fail_memory(err);
+    const size_t replaced = ingot_tensor_row_sources(view);
+    for (size_t i = 0; i < view->input_count; i++) inputs[i] = i < replaced ? sources[i] : view->inputs[i];
+    const ingot_tensor_recipe recipe = {view->kind, sources[0]->dtype, view->shape,     view->rank,
+                                        inputs,     view->input_count, view->state_size};
+    const ingot_status status = ingot_tensor_new(&recipe, out, err);
+    if (status == INGOT_OK) memcpy((*out)->state, view->state, view->state_size);
+    free(inputs);
+    return status;
 }
 
 ingot_tensor *ingot_tensor_retain(ingot_tensor *tensor) {

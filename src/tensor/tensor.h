@@ -31,6 +31,9 @@ typedef struct {
      * densely to `values`, at any alignment. It runs in the default floating-point mode. */
     ingot_status (*compute)(ingot_reader *reader, const ingot_tensor *tensor, const ingot_region *region,
                             uint8_t *values, ingot_error *err);
+    /* How many of the first inputs the tensor is made of, if it does nothing but move their whole rows; otherwise 0.
+     * May be NULL. A kind that has this keeps only plain values in its state when the answer is not 0. */
+    size_t (*row_sources)(const ingot_tensor *tensor);
     void (*destroy)(ingot_tensor *tensor); /* Frees what the state holds. May be NULL. */
 } ingot_tensor_kind;
 
@@ -53,7 +56,8 @@ struct ingot_tensor {
     uint64_t panel_rows;
     size_t input_count;
     ingot_tensor **inputs; /* Retained. An entry may be NULL. */
-    void *state;           /* The kind's own, zero-filled at first. */
+    size_t state_size;
+    void *state; /* The kind's own, zero-filled at first. */
 };
 
 typedef struct {
@@ -68,6 +72,13 @@ typedef struct {
 
 /* Checks the dtype and the shape, and makes the tensor in one allocation. The caller then fills in its state. */
 ingot_status ingot_tensor_new(const ingot_tensor_recipe *recipe, ingot_tensor **out, ingot_error *err);
+
+/* The kind's `row_sources`, or 0. */
+size_t ingot_tensor_row_sources(const ingot_tensor *view);
+
+/* The same view over other row sources, which have the shapes of its own and all one dtype. The result has it too. */
+ingot_status ingot_tensor_rebuild(const ingot_tensor *view, ingot_tensor *const *sources, ingot_tensor **out,
+                                  ingot_error *err);
 
 /* ---- For use inside `read` and `compute` */
 
