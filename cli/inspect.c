@@ -154,6 +154,7 @@ static int run(const cli_arguments *arguments) {
     findings found = {0};
     if (status == INGOT_OK && cli_flag(arguments, HASH)) status = find_hashes(model, &found, &error);
     if (status == INGOT_OK && cli_flag(arguments, STATS)) status = find_statistics(model, threads, &found, &error);
+    if (status == INGOT_OK) cli_print_warnings(ingot_model_notes(model));
     if (status == INGOT_OK && cli_flag(arguments, JSON)) {
         print_json(model, &found);
     } else if (status == INGOT_OK) {

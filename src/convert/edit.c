@@ -147,6 +147,19 @@ static ingot_status copy_panel(const void *context, const ingot_scan_panels *pan
         file->path, ingot_file_write_at(e->staged[panels->item].fd, offset, panels->a.data, panels->count, err), err);
 }
 
+/* Publishing would sync too, but that can take longer than the copy, and a request to stop must still count after it.
+ */
+static ingot_status sync_files(const editor *e, ingot_error *err) {
+    uint64_t total = 0;
+    for (size_t i = 0; i < e->file_count; i++) {
+        total += ingot_tensor_bytes(e->files[i].data.tensor);
+        if (e->staged[i].replaces && fsync(e->staged[i].fd) != 0)
+            return ingot_in_file(e->files[i].path, ingot_fail_os(err, errno, "cannot write"), err);
+    }
+    if (!e->options.progress || e->options.progress(e->options.progress_context, total, total)) return INGOT_OK;
+    return ingot_fail(err, INGOT_ERR_CANCELLED, "cancelled");
+}
+
 /* Another edit may have ended meanwhile, and its changes would be lost. */
 static ingot_status check_not_replaced(const edited_file *file, ingot_error *err) {
     struct stat info;
@@ -161,11 +174,13 @@ static ingot_status write_files(editor *e, ingot_error *err) {
     const ingot_scan_options options = {sizeof options, e->options.threads, e->options.progress,
                                         e->options.progress_context};
     INGOT_TRY(ingot_scan_run(&copy, &options, err));
+    INGOT_TRY(sync_files(e, err));
     for (size_t i = 0; i < e->file_count; i++) {
         if (!e->options.output) INGOT_TRY(check_not_replaced(&e->files[i], err));
         ingot_inform(&e->notes, NULL, "wrote %s", e->files[i].path);
     }
-    if (e->file_count == 0) ingot_inform(&e->notes, NULL, "the metadata was so already, and nothing was written");
+    if (e->file_count == 0)
+        ingot_inform(&e->notes, NULL, "the metadata already has these values, so nothing was written");
     INGOT_TRY(ingot_notes_check(&e->notes, err));
     return ingot_staged_publish(e->staged, e->file_count, err);
 }

@@ -19,8 +19,6 @@ def model(tmp_path):
 
 def test_good_files_pass():
     for case in MANIFEST["good"]:
-        if case["file"].split("/")[1] in ("npy", "npz", "onnx"):
-            continue
         assert run_json("check", CONTAINERS / case["file"])["errors"] == [], case["file"]
 
 

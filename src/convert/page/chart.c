@@ -137,7 +137,7 @@ void ingot_page_write_chart(ingot_page *page) {
     if (count == 0) count = page->compared_count;
     qsort(page->compared, count, sizeof *page->compared, compare_names);
     const axis y = choose_axis(page);
-    const size_t run = ingot_ceil_div(count, MOST_BARS);
+    const size_t run = count > MOST_BARS ? ingot_ceil_div(count, MOST_BARS) : 1;
     ingot_bytes_printf(out, "<h2>Error by tensor</h2>\n<p>Relative RMSE%s, in order of name. ",
                        y.is_logarithmic ? " on a logarithmic scale" : "");
     if (count < page->compared_count) ingot_bytes_text(out, "Equal tensors are left out. ");
