@@ -4,8 +4,11 @@ file(GLOB INGOT_KERNEL_SOURCES CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/codec
 set(INGOT_ISAS portable)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
     list(APPEND INGOT_ISAS avx2 avx512)
+elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
+    list(APPEND INGOT_ISAS neon)
 endif()
 set(INGOT_FLAGS_portable -DINGOT_COMPACT_KERNELS)
+set(INGOT_FLAGS_neon -DINGOT_SIMD_NEON)
 set(INGOT_FLAGS_avx2 -DINGOT_SIMD_AVX2 -mavx2 -mfma -mf16c)
 set(INGOT_FLAGS_avx512 -DINGOT_SIMD_AVX512 -mavx2 -mfma -mf16c
     -mavx512f -mavx512bw -mavx512dq -mavx512vl -mavx512vnni -mavx512vbmi)

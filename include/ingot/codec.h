@@ -50,7 +50,7 @@ INGOT_API ingot_status ingot_encode(ingot_dtype dtype, const float *src, void *d
 /* Decodes `count` values, a whole number of blocks if the type is quantized. Every bit pattern is accepted. */
 INGOT_API ingot_status ingot_decode(ingot_dtype dtype, const void *src, float *dst, size_t count, ingot_error *err);
 
-/* The instruction set in use: "portable", "avx2" or "avx512". It is the best that the CPU has, capped by the
+/* The instruction set in use: "portable", "avx2", "avx512" or "neon". It is the best that the CPU has, capped by the
  * environment variable INGOT_ISA, which is read once. If that names no instruction set, this gives NULL and calls
  * that need a codec fail. */
 INGOT_API const char *ingot_isa(void);

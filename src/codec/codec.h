@@ -39,7 +39,7 @@ typedef struct {
     const struct ingot_packer *packer;
 } ingot_codec_set;
 
-extern const ingot_codec_set ingot_codecs_portable, ingot_codecs_avx2, ingot_codecs_avx512;
+extern const ingot_codec_set ingot_codecs_portable, ingot_codecs_avx2, ingot_codecs_avx512, ingot_codecs_neon;
 
 /* The best set that the CPU runs and INGOT_ISA allows. Fails only if that variable is misspelt. */
 ingot_status ingot_codecs_active(const ingot_codec_set **out, ingot_error *err);

@@ -20,7 +20,11 @@ static bool always(void) { return true; }
 /* A cap allows its own row and those above it. */
 static const instruction_set instruction_sets[] = {
     {"portable", &ingot_codecs_portable, always},
+#if defined(__aarch64__)
+    {"neon", &ingot_codecs_neon, always},
+#else
     {"neon", NULL, NULL},
+#endif
 #if defined(__x86_64__)
     {"avx2", &ingot_codecs_avx2, ingot_cpu_has_avx2},
     {"avx512", &ingot_codecs_avx512, ingot_cpu_has_avx512},

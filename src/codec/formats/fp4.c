@@ -3,9 +3,10 @@
 
 #include <float.h>
 
+#include "codec/simd/lookup.h"
 #include "codec/stages/blocks.h"
+#include "codec/stages/codes.h"
 #include "codec/stages/lanes.h"
-#include "codec/stages/packing.h"
 #include "codec/stages/peaks.h"
 
 enum { RUNS = 32 }; /* The scales of a batch. */

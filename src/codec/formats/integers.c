@@ -24,7 +24,7 @@ INLINE cast_result narrow_codes(vf32 values, ingot_overflow overflow, int bits, 
     INLINE cast_result name##_codes(vf32 values, ingot_overflow overflow) {                                         \
         return narrow_codes(values, overflow, bits, lowest, highest);                                               \
     }                                                                                                               \
-    DEFINE_CAST(name, bits)
+    DEFINE_CAST(name, bits, NULL)
 
 DEFINE_NARROW(i16, 16, INT16_MIN, INT16_MAX);
 DEFINE_NARROW(u16, 16, 0, UINT16_MAX);
@@ -46,7 +46,7 @@ INLINE cast_result t1_codes(vf32 values, ingot_overflow overflow) {
     return (cast_result){(values >= 0) & 1, is_nan(values) | ((f32_abs(f32_round(values)) != 1) & strict)};
 }
 
-DEFINE_CAST(t1, 1);
+DEFINE_CAST(t1, 1, NULL);
 
 INLINE vf32 boolean_values(const uint8_t *step, size_t i) {
     return i32_to_f32(i32_min(load_u8_widened(step + i), i32_all(1)));
@@ -57,7 +57,7 @@ INLINE cast_result boolean_codes(vf32 values, ingot_overflow overflow) {
     return (cast_result){i32_min(magnitude_bits(values), i32_all(1)), is_nan(values)};
 }
 
-DEFINE_CAST(boolean, 8);
+DEFINE_CAST(boolean, 8, NULL);
 
 /* Types of 32 and 64 bits. Vectors take the values that also fit an I32, and leave the rest to scalar code. */
 
@@ -77,7 +77,7 @@ INLINE size_t encode_wide_steps(const float *src, uint8_t *dst, size_t count, in
                                 int bits, cast_codes_fn *codes_of) {
     const size_t size = (size_t)bits / 8;
     for (size_t done = 0; done < count; done += INGOT_CAST_STEP) {
-        done += encode_steps(src + done, dst + done * size, count - done, bits, overflow, codes_of);
+        done += encode_steps(src + done, dst + done * size, count - done, bits, overflow, codes_of, NULL);
         if (done == count) break;
         done -= done % INGOT_CAST_STEP;
         const size_t taken =

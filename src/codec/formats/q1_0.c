@@ -3,7 +3,6 @@
 
 #include "codec/stages/blocks.h"
 #include "codec/stages/lanes.h"
-#include "codec/stages/packing.h"
 #include "codec/stages/peaks.h"
 
 enum { BATCH = 16, VECTORS = BATCH / LANES };

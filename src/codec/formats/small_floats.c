@@ -47,13 +47,32 @@ INLINE vf32 small_float_values(const uint8_t *step, size_t i, small_float type) 
     return (vf32)(bits | sign);
 }
 
-/* The code of each magnitude, given as F32 bits. Adding a power of two whose last place is worth one step of the
- * type does the rounding, and leaves the number of steps in the sum's low bits. */
-INLINE vi32 round_magnitudes(vi32 magnitude, small_float type) {
+/* The code of each magnitude, given as F32 bits, up to `top_code`. Adding a power of two whose last place is worth one
+ * step of the type does the rounding. The sum then has the number of steps in its low bits, and the binade in its
+ * exponent. `rebias`, which is even and so spares the ties, makes their total the code. */
+INLINE vi32 round_magnitudes(vi32 magnitude, small_float type, int32_t top_code) {
     const int32_t least_normal = widened(type, 1 << type.fraction_bits);
-    const vi32 binade = i32_max(magnitude & F32_INFINITY_BITS, i32_all(least_normal));
-    const vi32 power = binade + dropped_bits_of(type) * F32_EXPONENT_ONE;
-    return (vi32)((vf32)magnitude + (vf32)power) - power + ((binade - least_normal) >> dropped_bits_of(type));
+    const int32_t raise = dropped_bits_of(type) * F32_EXPONENT_ONE;
+    const int32_t rebias = -((least_normal + raise) >> dropped_bits_of(type)) & 0xFF;
+    const vi32 capped = i32_min(magnitude, i32_all(widened(type, top_code)));
+    const vi32 power = i32_max(capped & F32_INFINITY_BITS, i32_all(least_normal)) + (raise + rebias);
+    const vi32 sum = (vi32)((vf32)capped + (vf32)power);
+    return (sum + (sum >> dropped_bits_of(type))) & 0xFF;
+}
+
+/* With nothing above the largest value, signs are all that is left to do, and they can be done on bytes. */
+INLINE bool store_ordinary(const float *values, uint8_t *to, small_float type) {
+    vi32 bits[4], rounded[4];
+    UNROLLED
+    for (size_t k = 0; k < 4; k++) {
+        bits[k] = load_i32(values + k * LANES);
+        rounded[k] = round_magnitudes(magnitude_bits((vf32)bits[k]), type, largest_code_of(type) + 1);
+    }
+    const vu32 codes = (vu32)u8_narrow(rounded), each_byte = (vu32)i32_all(0x01010101);
+    vu32 signs = (vu32)i8_narrow(bits) & 0x80 * each_byte;
+    if (type.kind == NAN_AT_NEGATIVE_ZERO) signs &= codes + 0x7F * each_byte;
+    store_byte_codes(to, (vi8)(codes | signs >> (8 - bits_of(type))), bits_of(type));
+    return !any_byte_set((vi8)(codes + (uint32_t)(0x7F - largest_code_of(type)) * each_byte));
 }
 
 /* The magnitudes that are refused run from `first` to `last`, as F32 bits. */
@@ -72,8 +91,7 @@ INLINE cast_result small_float_codes(vf32 values, ingot_overflow overflow, small
     const bool clamps = type.kind == ALL_FINITE || overflow == INGOT_OVERFLOW_SATURATE;
     const vi32 magnitude = magnitude_bits(values), is_nan = magnitude > F32_INFINITY_BITS;
     const vi32 sign = (vi32)((vu32)values >> (32 - bits_of(type))) & sign_bit;
-    const vi32 rounded =
-        round_magnitudes(i32_min(magnitude, i32_all(widened(type, largest_code_of(type) + !clamps))), type);
+    const vi32 rounded = round_magnitudes(magnitude, type, largest_code_of(type) + !clamps);
     vi32 codes = rounded | sign;
     switch (type.kind) {
     case ALL_FINITE: codes ^= is_nan & (2 * sign_bit - 1); break; /* As in ml_dtypes: a zero of the other sign. */
@@ -84,14 +102,14 @@ INLINE cast_result small_float_codes(vf32 values, ingot_overflow overflow, small
     return (cast_result){codes, refused_magnitudes(magnitude, overflow, type)};
 }
 
-#define DEFINE_SMALL_FLOAT(name, exponent_bits, fraction_bits, bias, kind)                                   \
-    INLINE vf32 name##_values(const uint8_t *step, size_t i) {                                               \
-        return small_float_values(step, i, (small_float){exponent_bits, fraction_bits, bias, kind});         \
-    }                                                                                                        \
-    INLINE cast_result name##_codes(vf32 values, ingot_overflow overflow) {                                  \
-        return small_float_codes(values, overflow, (small_float){exponent_bits, fraction_bits, bias, kind}); \
-    }                                                                                                        \
-    DEFINE_CAST(name, 1 + (exponent_bits) + (fraction_bits))
+#define DEFINE_SMALL_FLOAT(name, exponent_bits, fraction_bits, bias, kind)                                     \
+    static const small_float name = {exponent_bits, fraction_bits, bias, kind};                                \
+    INLINE vf32 name##_values(const uint8_t *step, size_t i) { return small_float_values(step, i, name); }     \
+    INLINE cast_result name##_codes(vf32 values, ingot_overflow overflow) {                                    \
+        return small_float_codes(values, overflow, name);                                                      \
+    }                                                                                                          \
+    INLINE bool name##_shortcut(const float *values, uint8_t *to) { return store_ordinary(values, to, name); } \
+    DEFINE_CAST(name, 1 + (exponent_bits) + (fraction_bits), name##_shortcut)
 
 DEFINE_SMALL_FLOAT(f8_e4m3, 4, 3, 7, NAN_AT_ALL_ONES);
 DEFINE_SMALL_FLOAT(f8_e4m3_fnuz, 4, 3, 8, NAN_AT_NEGATIVE_ZERO);
@@ -120,4 +138,4 @@ INLINE cast_result f8_e8m0_codes(vf32 values, ingot_overflow overflow) {
                          outside & ~is_nan & (overflow == INGOT_OVERFLOW_ERROR ? -1 : 0)};
 }
 
-DEFINE_CAST(f8_e8m0, 8);
+DEFINE_CAST(f8_e8m0, 8, NULL);

@@ -1,8 +1,8 @@
 /* Q2_0, TQ2_0 and TQ1_0. */
 #include "codec/scalar/ternary.h"
 
+#include "codec/simd/lookup.h"
 #include "codec/stages/blocks.h"
-#include "codec/stages/packing.h"
 #include "codec/stages/symmetric.h"
 
 /* The four values that a block's codes stand for. False if its scale is not finite. */
@@ -79,9 +79,16 @@ INLINE uint32_t encode_batch(const float *values, uint8_t *out, size_t block_val
     return refused;
 }
 
+/* Each word of four codes folds into its low byte, and the four vectors fill a byte of the word each. */
 INLINE void pack_q2_0(const u8x16 *codes, uint8_t *block) {
+    const u8x16 in_order = {0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15};
+    u32x4 bytes = {0};
     UNROLLED
-    for (size_t k = 0; k < Q2_0_VALUES / 16; k++) store_sixteen_codes(block + Q2_0_CODES_AT + 4 * k, codes[k], 2);
+    for (int k = 0; k < 4; k++) {
+        const u32x4 twos = (u32x4)codes[k] | (u32x4)codes[k] >> 6;
+        bytes |= ((twos | twos >> 12) & 0xFF) << (8 * k);
+    }
+    store_u8x16(block + Q2_0_CODES_AT, u8x16_lookup((u8x16)bytes, in_order));
 }
 
 INLINE void pack_tq2_0(const u8x16 *codes, uint8_t *block) {

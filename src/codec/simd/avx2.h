@@ -23,6 +23,7 @@ INLINE vi16 i16_mul_round(vi16 a, vi16 b) { return (vi16)_mm256_mulhrs_epi16((__
 INLINE vi8 i8_min(vi8 a, vi8 b) { return (vi8)_mm256_min_epi8((__m256i)a, (__m256i)b); }
 INLINE vi8 i8_max(vi8 a, vi8 b) { return (vi8)_mm256_max_epi8((__m256i)a, (__m256i)b); }
 INLINE unsigned lanes_set(vi32 mask) { return (unsigned)_mm256_movemask_ps((__m256)mask); }
+INLINE bool any_byte_set(vi8 bytes) { return _mm256_movemask_epi8((__m256i)bytes) != 0; }
 INLINE unsigned bytes_set(u8x16 bytes) { return (unsigned)_mm_movemask_epi8((__m128i)bytes); }
 
 INLINE vi32 i32_lookup(const int32_t table[4], vi32 index) {

@@ -26,6 +26,7 @@ INLINE vi32 i16_dot(vi32 sum, vi16 a, vi16 b) {
 INLINE vi8 i8_min(vi8 a, vi8 b) { return (vi8)_mm512_min_epi8((__m512i)a, (__m512i)b); }
 INLINE vi8 i8_max(vi8 a, vi8 b) { return (vi8)_mm512_max_epi8((__m512i)a, (__m512i)b); }
 INLINE unsigned lanes_set(vi32 mask) { return _mm512_movepi32_mask((__m512i)mask); }
+INLINE bool any_byte_set(vi8 bytes) { return _mm512_movepi8_mask((__m512i)bytes) != 0; }
 INLINE unsigned bytes_set(u8x16 bytes) { return (unsigned)_mm_movemask_epi8((__m128i)bytes); }
 
 INLINE vi32 i32_lookup(const int32_t table[4], vi32 index) {

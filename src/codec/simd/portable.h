@@ -70,6 +70,8 @@ INLINE unsigned lanes_set(vi32 mask) {
     return bits;
 }
 
+INLINE bool any_byte_set(vi8 bytes) { return (((u64x2)bytes)[0] | ((u64x2)bytes)[1]) & 0x8080808080808080U; }
+
 INLINE unsigned bytes_set(u8x16 bytes) {
     unsigned bits = 0;
     for (unsigned k = 0; k < sizeof bytes; k++) bits |= (unsigned)(bytes[k] >> 7) << k;

@@ -73,6 +73,7 @@ INLINE vi32 i8_widen(u8x16 bytes, size_t first); /* LANES signed bytes, from a c
 INLINE void i8_split(vi8 bytes, u8x16 parts[VECTOR_BYTES / 16]); /* Unlike a store, this stays in registers. */
 INLINE vu16 u16_narrow(vu32 first, vu32 second);                 /* In order. Lanes must fit 16 bits. */
 INLINE unsigned lanes_set(vi32 mask);                            /* Bit k is the sign of lane k. */
+INLINE bool any_byte_set(vi8 bytes);                             /* Whether any is negative. */
 INLINE unsigned bytes_set(u8x16 bytes);                          /* Bit k is the top bit of byte k. */
 
 /* Memory, at any alignment. Each of these reads or writes LANES elements. */
@@ -149,6 +150,8 @@ INLINE vf32 f32_round_to_f16(vf32 a) {
 #include "codec/simd/avx512.h"
 #elif defined(INGOT_SIMD_AVX2)
 #include "codec/simd/avx2.h"
+#elif defined(INGOT_SIMD_NEON)
+#include "codec/simd/neon.h"
 #else
 #include "codec/simd/portable.h"
 #endif

@@ -27,12 +27,17 @@ typedef struct {
 
 typedef cast_result cast_codes_fn(vf32 values, ingot_overflow overflow);
 
+/* A shorter way with four vectors that hold no special value. Returns false if they do, having stored anything. */
+typedef bool cast_shortcut_fn(const float *values, uint8_t *to);
+
+/* `shortcut` may be NULL. */
 INLINE size_t encode_steps(const float *src, uint8_t *dst, size_t count, int bits, ingot_overflow overflow,
-                           cast_codes_fn *codes_of) {
+                           cast_codes_fn *codes_of, cast_shortcut_fn *shortcut) {
     enum { STRIDE = 4 * LANES, PREFETCH_DISTANCE = 512 };
     for (size_t done = 0; done < count; done += STRIDE, dst += STRIDE / 8 * (size_t)bits) {
         vi32 codes[4], refused[4];
         prefetch_values(src, done + PREFETCH_DISTANCE, STRIDE);
+        if (shortcut && __builtin_expect(shortcut(src + done, dst), 1)) continue;
         UNROLLED
         for (size_t k = 0; k < 4; k++) {
             const cast_result result = codes_of(load_f32(src + done + k * LANES), overflow);
@@ -62,12 +67,6 @@ INLINE size_t encode_steps(const float *src, uint8_t *dst, size_t count, int bit
         ingot_cast_decode(name##_decode_steps, bits, src, dst, count);              \
     }
 
-/* Makes NAME_encode_steps from the cast_codes_fn NAME_codes. */
-#define DEFINE_CAST_STEPS(name, bits)                                                                          \
-    static size_t name##_encode_steps(const float *src, uint8_t *dst, size_t count, ingot_overflow overflow) { \
-        return encode_steps(src, dst, count, bits, overflow, name##_codes);                                    \
-    }
-
 /* Makes the codec from NAME_decode and NAME_encode_steps. */
 #define DEFINE_CAST_CODEC(name, bits)                                                                              \
     static size_t name##_encode(const float *src, uint8_t *dst, size_t count, const ingot_encode_params *params) { \
@@ -75,9 +74,12 @@ INLINE size_t encode_steps(const float *src, uint8_t *dst, size_t count, int bit
     }                                                                                                              \
     const ingot_codec INGOT_CODEC(name) = {.decode = name##_decode, .encode = name##_encode}
 
-#define DEFINE_CAST(name, bits)     \
-    DEFINE_CAST_DECODER(name, bits) \
-    DEFINE_CAST_STEPS(name, bits)   \
+/* Makes all of a codec from NAME_values and the cast_codes_fn NAME_codes. */
+#define DEFINE_CAST(name, bits, shortcut)                                                                      \
+    static size_t name##_encode_steps(const float *src, uint8_t *dst, size_t count, ingot_overflow overflow) { \
+        return encode_steps(src, dst, count, bits, overflow, name##_codes, shortcut);                          \
+    }                                                                                                          \
+    DEFINE_CAST_DECODER(name, bits)                                                                            \
     DEFINE_CAST_CODEC(name, bits)
 
 #endif

@@ -3,7 +3,6 @@
 #define INGOT_CODEC_STAGES_PACKING_H
 
 #include "codec/simd/lookup.h"
-#include "codec/stages/codes.h"
 
 /* The LANES codes that start at code `first`, of 1, 2, 4, 6 or 8 bits. Reads only the sixteen codes around them. */
 INLINE vi32 load_codes(const uint8_t *bytes, size_t first, int bits) {
@@ -16,31 +15,33 @@ INLINE vi32 load_codes(const uint8_t *bytes, size_t first, int bits) {
     return two_bytes >> (starts & 7) & ((1 << bits) - 1);
 }
 
-/* Packs sixteen codes of 1, 2, 4 or 6 bits into 2 * bits bytes. */
-INLINE void store_sixteen_codes(uint8_t *to, u8x16 codes, int bits) {
-    if (bits == 1) {
-        ingot_store_u16(to, (uint16_t)bytes_set(shift_bytes_up(codes, 7)));
+/* Packs a vector of codes, each in a byte, at 1, 2, 4, 6 or 8 bits. */
+INLINE void store_byte_codes(uint8_t *to, vi8 codes, int bits) {
+    if (bits == 8) {
+        store_i32(to, (vi32)codes);
         return;
     }
-    const u32x4 twos = (u32x4)(((u16x8)codes & 0xFF) | (u16x8)codes >> 8 << bits);
-    const u32x4 fours = (twos & 0xFFFF) | twos >> 16 << (2 * bits);
+    const vu16 twos = ((vu16)codes & 0xFF) | (vu16)codes >> 8 << bits;
+    const vi32 fours = i16_dot(i32_all(0), (vi16)twos, (vi16)i32_all(1 | 1 << (16 + 2 * bits)));
     const u8x16 filled_bytes = bits == 2   ? (u8x16){0, 4, 8, 12}
                                : bits == 4 ? (u8x16){0, 1, 4, 5, 8, 9, 12, 13}
                                            : (u8x16){0, 1, 2, 4, 5, 6, 8, 9, 10, 12, 13, 14};
-    const u8x16 packed = u8x16_lookup((u8x16)fours, filled_bytes);
-    memcpy(to, &packed, 2 * (size_t)bits);
+    u8x16 parts[VECTOR_BYTES / 16];
+    i8_split(bits == 1 ? (vi8)((vu16)codes << 7) : (vi8)fours, parts);
+    UNROLLED
+    for (size_t k = 0; k < VECTOR_BYTES / 16; k++, to += 2 * bits) {
+        const u64x2 packed = bits == 1 ? (u64x2){bytes_set(parts[k])} : (u64x2)u8x16_lookup(parts[k], filled_bytes);
+        const uint64_t first = packed[0];
+        memcpy(to, &first, bits < 4 ? 2 * (size_t)bits : sizeof first);
+        if (bits == 6) ingot_store_u32(to + sizeof first, ((u32x4)packed)[2]);
+    }
 }
 
 /* Stores four vectors of codes. Codes of 32 or 64 bits are signed; narrower ones must fit their width unsigned. */
 INLINE void store_codes(uint8_t *to, const vi32 four[4], int bits) {
     typedef int64_t i64_lanes __attribute__((vector_size(LANES * sizeof(int64_t))));
-    if (bits < 8) {
-        u8x16 parts[VECTOR_BYTES / 16];
-        i8_split(u8_narrow(four), parts);
-        UNROLLED
-        for (size_t k = 0; k < VECTOR_BYTES / 16; k++) store_sixteen_codes(to + 2 * k * (size_t)bits, parts[k], bits);
-    } else if (bits == 8) {
-        store_i32(to, (vi32)u8_narrow(four));
+    if (bits <= 8) {
+        store_byte_codes(to, u8_narrow(four), bits);
     } else if (bits == 16) {
         store_u16(to, u16_narrow((vu32)four[0], (vu32)four[1]));
         store_u16(to + VECTOR_BYTES, u16_narrow((vu32)four[2], (vu32)four[3]));

@@ -15,3 +15,6 @@ file(GLOB sources CONFIGURE_DEPENDS test_*.c)
 foreach(source IN LISTS sources)
     ingot_add_test(${source} ${harness})
 endforeach()
+
+get_directory_property(targets BUILDSYSTEM_TARGETS)
+add_custom_target(codec_tests DEPENDS ${targets})

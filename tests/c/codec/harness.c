@@ -21,6 +21,8 @@ static const instruction_set instruction_sets[] = {
     {"avx2", &ingot_codecs_avx2, ingot_cpu_has_avx2},
     {"avx512", &ingot_codecs_avx512, ingot_cpu_has_avx512},
     {"emulated_avx512", &ingot_codecs_emulated, ingot_cpu_has_avx2},
+#elif defined(__aarch64__)
+    {"neon", &ingot_codecs_neon, NULL},
 #endif
 };
 
