@@ -63,12 +63,23 @@ static void refuses_a_scale_that_overflows(const subject *s) {
         if (s->dtype == INGOT_DTYPE_NVFP4) {
             const float clamped =
                 decoded(s, encoded(s, values, HEIGHT, WIDTH, (ingot_encode_options){0}), COUNT)[index];
-            assert_true(fabsf(clamped) == 6 * 448 || (i >= 2 && clamped == 0));
+            assert_true(clamped == copysignf(6 * 448, values[index]));
         } else {
             assert_refused_at(s, values, (ingot_encode_options){0}, INGOT_ERR_OUT_OF_RANGE, index);
         }
         values[index] = 0;
     }
+}
+
+static bool stores_a_sum(ingot_dtype dtype) { return dtype == INGOT_DTYPE_Q8_1; }
+
+static void refuses_a_sum_that_overflows(const subject *s) {
+    float *values = random_weights(COUNT, 7);
+    values[1000] = 40000;
+    values[1001] = 30000;
+    assert_refused_at(s, values, (ingot_encode_options){0}, INGOT_ERR_OUT_OF_RANGE, 1000);
+    values[1001] = -30000;
+    assert_true(decoded(s, encoded(s, values, HEIGHT, WIDTH, (ingot_encode_options){0}), COUNT)[1000] > 39900);
 }
 
 static void saturates_on_request(const subject *s) {
@@ -106,20 +117,36 @@ static void constants_and_spikes_are_kept(const subject *s) {
     }
 }
 
-/* From subnormals up. A scale near the least F16 can be rounded to twice its size, hence the allowance. */
-static void every_magnitude_is_sensible_or_refused(const subject *s) {
+/* Rows of the same weights, scaled from subnormal upward, until one is refused. */
+static size_t fill_rising_rows(const subject *s, float *values) {
     const float *weights = random_weights(WIDTH, 5);
     uint8_t *blocks = case_memory(bytes_for(s, WIDTH));
-    for (int exponent = -149; exponent <= 126; exponent += abs(exponent) < 30 || abs(exponent) > 118 ? 1 : 11) {
-        float row[WIDTH];
+    size_t rows = 0;
+    for (int exponent = -149; exponent <= 126; exponent += abs(exponent) < 30 || abs(exponent) > 118 ? 1 : 11, rows++) {
+        float *row = values + rows * WIDTH;
         for (size_t i = 0; i < WIDTH; i++) row[i] = ldexpf(weights[i], exponent);
+        if (ldexpf(3, exponent) <= fminf(s->codec->highest, -s->codec->lowest)) continue;
         const ingot_status status =
             try_encode(s, row, blocks, 1, WIDTH, (ingot_encode_options){.overflow = INGOT_OVERFLOW_ERROR}, NULL);
-        if (status == INGOT_OK) {
-            assert_error_within(s, row, 1.01 * root_mean_square(row, NULL, WIDTH) + 0x1p-20, "scaled weights");
-        } else {
-            assert_int_equal(status, INGOT_ERR_OUT_OF_RANGE);
-            assert_true(ldexpf(3, exponent) > fminf(s->codec->highest, -s->codec->lowest));
+        if (status == INGOT_OK) continue;
+        assert_int_equal(status, INGOT_ERR_OUT_OF_RANGE);
+        break;
+    }
+    return rows;
+}
+
+/* A scale near the least F16 can be rounded to twice its size, hence the allowance. */
+static void every_magnitude_is_sensible_or_refused(const subject *s) {
+    float *values = case_memory(sizeof(float[128][WIDTH]));
+    const size_t rows = fill_rising_rows(s, values);
+    const float *importances[] = {NULL, reference_importance()};
+    for (size_t k = 0; k < (is_searched(s->dtype) ? 2 : 1); k++) {
+        const ingot_encode_options options = {.importance = importances[k], .overflow = INGOT_OVERFLOW_ERROR};
+        const float *got = decoded(s, encoded(s, values, rows, WIDTH, options), rows * WIDTH);
+        for (size_t at = 0; at < rows * WIDTH; at += WIDTH) {
+            const double error = root_mean_square(got + at, values + at, WIDTH),
+                         signal = root_mean_square(values + at, NULL, WIDTH);
+            if (!(error <= 1.01 * signal + 0x1p-20)) fail_msg("pass %zu: error %g, signal %g", k, error, signal);
         }
     }
 }
@@ -143,6 +170,7 @@ int main(int argc, char **argv) {
         CHECK(refuses_nan_and_infinity, ingot_dtype_is_quantized),
         CHECK(refuses_bad_importance, ingot_dtype_is_quantized),
         CHECK(refuses_a_scale_that_overflows, has_a_narrow_scale),
+        CHECK(refuses_a_sum_that_overflows, stores_a_sum),
         CHECK(saturates_on_request, ingot_dtype_is_quantized),
         CHECK(zeros_stay_zeros, ingot_dtype_is_quantized),
         CHECK(constants_and_spikes_are_kept, ingot_dtype_is_quantized),

@@ -95,12 +95,32 @@ static void no_row_errs_more_than_its_signal(const subject *s) {
     }
 }
 
+static bool is_q2_0(ingot_dtype dtype) { return dtype == INGOT_DTYPE_Q2_0; }
+static bool is_q8_1(ingot_dtype dtype) { return dtype == INGOT_DTYPE_Q8_1; }
+
+static void q2_0_matches_a_worked_example(const subject *s) {
+    const float values[64] = {-2, 0.99F, 1, 2, -1, -0.99F, [63] = 1.5F};
+    uint8_t block[18];
+    memset(block, 0x55, sizeof block);
+    memcpy(block, (uint8_t[]){0x00, 0x40, 0xA4, 0x54}, 4);
+    block[17] = 0x95;
+    assert_same_bytes(encoded(s, values, 1, 64, (ingot_encode_options){0}), block, sizeof block, 1);
+    block[3] = 0x5C;
+    const float want[64] = {-2, 0, 2, 2, -2, 4, [63] = 2};
+    assert_same_bytes(decoded(s, block, 64), want, sizeof want, sizeof(float));
+}
+
+static void q8_1_decodes_as_q8_0_does(const subject *s) {
+    const float *got = decoded(s, reference_file(s->dtype, "plain.bin", &(size_t){0}), PORTABLE_ROWS * COLUMNS);
+    assert_same_bytes(got, reference_file(INGOT_DTYPE_Q8_0, "plain.f32", &(size_t){0}),
+                      PORTABLE_ROWS * COLUMNS * sizeof(float), sizeof(float));
+}
+
 int main(int argc, char **argv) {
     static const check checks[] = {
-        CHECK(decodes_bit_for_bit, ggml_decodes),
-        CHECK(encodes_byte_for_byte, ggml_follows_a_rule),
-        CHECK(errs_no_more_than_ggml, is_searched),
-        CHECK(no_row_errs_more_than_its_signal, is_searched),
+        CHECK(decodes_bit_for_bit, ggml_decodes),      CHECK(encodes_byte_for_byte, ggml_follows_a_rule),
+        CHECK(q2_0_matches_a_worked_example, is_q2_0), CHECK(q8_1_decodes_as_q8_0_does, is_q8_1),
+        CHECK(errs_no_more_than_ggml, is_searched),    CHECK(no_row_errs_more_than_its_signal, is_searched),
     };
     return run_checks(checks, INGOT_COUNT_OF(checks), argc, argv);
 }
