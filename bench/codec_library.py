@@ -3,12 +3,11 @@
 import ctypes
 import enum
 import functools
-import os
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
 import numpy as np
+from common import load_library
 from numpy.typing import NDArray
 
 Floats = NDArray[np.float32]
@@ -40,8 +39,7 @@ class _Options(ctypes.Structure):
 
 @functools.cache
 def _library() -> ctypes.CDLL:
-    build = Path(os.environ.get("INGOT_BUILD", Path(__file__).parent.parent / "build"))
-    library = ctypes.CDLL(str(build / "libingot.so"))
+    library = load_library()
     library.ingot_isa.restype = ctypes.c_char_p
     return library
 
@@ -102,7 +100,7 @@ def encoder(
     best: bool = False,
     overflow: Overflow = Overflow.DEFAULT,
 ) -> Callable[[], None]:
-    """A call that encodes `values` into `out`. The caller keeps `importance` alive."""
+    """A call that encodes `values` into `out`. Only the caller keeps `importance` alive."""
     rows, columns = map(ctypes.c_size_t, np.atleast_2d(values).shape)
     options = ctypes.byref(_Options(ctypes.sizeof(_Options), address(importance), overflow, best))
     return _bind(_library().ingot_encode, _number(dtype), address(values), address(out), rows, columns, options)

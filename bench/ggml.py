@@ -3,12 +3,12 @@
 import ctypes
 import functools
 import importlib.util
-import os
 from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
 from codec_library import Bytes, Floats, address, aligned, storage_bytes
+from common import PEER
 
 TYPE_IDS = {
     "Q8_K": 15, "Q8_1": 9, "Q8_0": 8, "Q6_K": 14, "Q5_1": 7, "Q5_0": 6, "Q5_K": 13, "Q4_1": 3, "Q4_0": 2, "Q4_K": 12,
@@ -87,8 +87,7 @@ class Ggml:
 @functools.cache
 def reference() -> Ggml | None:
     """conda-forge's llama.cpp, in the prefix that INGOT_PEER names. It has no fused multiply-add."""
-    prefix = os.environ.get("INGOT_PEER")
-    return Ggml("conda-forge", Path(prefix) / "lib") if prefix else None
+    return Ggml("conda-forge", PEER / "lib") if (PEER / "lib").is_dir() else None
 
 
 @functools.cache

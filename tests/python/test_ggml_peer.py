@@ -6,8 +6,9 @@ import numpy as np
 import pytest
 from codec_errors import ALWAYS_SEARCHED, SEARCHED
 from codec_library import Overflow, decode, encode
+from support import needs_peer
 
-pytestmark = pytest.mark.skipif(ggml.reference() is None, reason="INGOT_PEER is not set")
+pytestmark = needs_peer
 
 ROWS = 96
 
