@@ -28,7 +28,8 @@ INTEGERS = {
     "BITSET": (8, 0, 255),
 }
 
-pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")  # NumPy warns of the overflows under test.
+# NumPy warns of the overflows under test.
+pytestmark = [pytest.mark.loads_library, pytest.mark.filterwarnings("ignore::RuntimeWarning")]
 
 
 def floats(*values):

@@ -8,7 +8,7 @@ from codec_errors import ALWAYS_SEARCHED, SEARCHED
 from codec_library import Overflow, decode, encode
 from support import needs_peer
 
-pytestmark = needs_peer
+pytestmark = [needs_peer, pytest.mark.loads_library]
 
 ROWS = 96
 
