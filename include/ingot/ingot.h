@@ -19,6 +19,7 @@
 #include <ingot/metadata.h>
 #include <ingot/model.h>
 #include <ingot/notes.h>
+#include <ingot/quantize.h>
 #include <ingot/report.h>
 #include <ingot/schema.h>
 #include <ingot/shape.h>
