@@ -14,6 +14,7 @@
 #include <zlib.h>
 
 #include "base/checked.h"
+#include "base/crc32.h"
 #include "base/file.h"
 #include "base/memory.h"
 #include "base/path.h"
@@ -103,7 +104,7 @@ static ingot_status inflate_to(stream *s, const deflated *d, uint64_t end, ingot
         s->zlib.avail_out = (uInt)step_length(s->produced, end);
         const int result = inflate(&s->zlib, Z_NO_FLUSH);
         const size_t length = (size_t)(s->zlib.next_out - output);
-        s->crc32 = (uint32_t)crc32_z(s->crc32, output, length);
+        s->crc32 = ingot_crc32(s->crc32, output, length);
         s->produced += length;
         if (result != Z_OK && (result != Z_STREAM_END || s->produced < end)) return fail_inflating(s, result, err);
     }

@@ -3,9 +3,8 @@
 #include <pthread.h>
 #include <stdlib.h>
 
-#include <zlib.h>
-
 #include "base/checked.h"
+#include "base/crc32.h"
 #include "base/memory.h"
 #include "format/npz/zip.h"
 
@@ -36,7 +35,7 @@ static ingot_status crc_from_file(const stored *s, uint64_t index, uint32_t *out
     uint8_t bytes[BLOCK_BYTES];
     const size_t length = block_length(s, index);
     INGOT_TRY(ingot_buffer_read(s->file, s->member.data_offset + index * BLOCK_BYTES, bytes, length, err));
-    *out = (uint32_t)crc32_z(0, bytes, length);
+    *out = ingot_crc32(0, bytes, length);
     return INGOT_OK;
 }
 
@@ -48,7 +47,7 @@ static ingot_status note_block(stored *s, uint64_t index, const uint8_t *bytes, 
     const uint64_t start = index * BLOCK_BYTES;
     uint32_t crc;
     if (start >= offset && start + block_length(s, index) <= offset + length) {
-        crc = (uint32_t)crc32_z(0, bytes + (start - offset), block_length(s, index));
+        crc = ingot_crc32(0, bytes + (start - offset), block_length(s, index));
     } else {
         INGOT_TRY(crc_from_file(s, index, &crc, err));
     }
@@ -66,7 +65,7 @@ static ingot_status check_if_complete(stored *s, ingot_error *err) {
         s->crc32 = 0;
         for (uint64_t i = 0; i < ingot_ceil_div(s->member.size, BLOCK_BYTES); i++) {
             if (!atomic_load(&s->blocks[i].is_known)) INGOT_TRY(crc_from_file(s, i, &s->blocks[i].crc32, err));
-            s->crc32 = (uint32_t)crc32_combine(s->crc32, s->blocks[i].crc32, (z_off_t)block_length(s, i));
+            s->crc32 = ingot_crc32_join(s->crc32, s->blocks[i].crc32, block_length(s, i));
         }
         s->is_joined = true;
     }

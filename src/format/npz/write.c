@@ -2,9 +2,8 @@
  * again once the tensors are written. */
 #include <string.h>
 
-#include <zlib.h>
-
 #include "base/checked.h"
+#include "base/crc32.h"
 #include "base/text.h"
 #include "format/npy/npy.h"
 #include "format/npz/npz.h"
@@ -130,7 +129,7 @@ static ingot_bytes frame_member(const ingot_output_tensor *tensor, uint64_t offs
     const ingot_zip_member member = {
         .name = tensor->info.name,
         .name_length = strlen(tensor->info.name),
-        .crc32 = (uint32_t)crc32_combine(crc32_z(0, npy.data, npy.size), tensor->crc32, (z_off_t)tensor->info.bytes),
+        .crc32 = ingot_crc32_join(ingot_crc32(0, npy.data, npy.size), tensor->crc32, tensor->info.bytes),
         .size = npy.size + tensor->info.bytes,
         .header_offset = offset};
     put_directory_entry(directory, &member);
