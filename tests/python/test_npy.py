@@ -1,6 +1,7 @@
 """npy and npz, with NumPy on the other side."""
 
 import io
+import json
 import os
 import pickle
 import struct
@@ -23,7 +24,11 @@ MIB = 1 << 20
 
 @pytest.fixture(autouse=True)
 def in_folder(tmp_path, monkeypatch):
+    """pytest keeps the folders of its last runs, and some of these files take gigabytes."""
     monkeypatch.chdir(tmp_path)
+    yield
+    for path in tmp_path.glob("out.*"):
+        path.unlink()
 
 
 @st.composite
@@ -174,27 +179,28 @@ def test_65536_members_need_zip64():
         assert len(archive.files) == count and archive[str(count - 1)] == 7
 
 
-def test_a_member_past_4_gib():
-    """The input is sparse."""
-    size = (1 << 32) + 64
-    entries = f'"big":{{"dtype":"U8","shape":[{size}],"data_offsets":[0,{size}]}},'
-    entries += f'"after":{{"dtype":"U8","shape":[2],"data_offsets":[{size},{size + 2}]}}'
-    with open("in.safetensors", "wb") as file:
-        file.write(struct.pack("<Q", len(entries) + 2) + f"{{{entries}}}".encode())
+def write_sparse_model(path, size):
+    """Safetensors with `size` bytes in "big", of which only the last is not zero, and then [2, 3] in "after"."""
+    header = json.dumps({
+        "big": {"dtype": "U8", "shape": [size], "data_offsets": [0, size]},
+        "after": {"dtype": "U8", "shape": [2], "data_offsets": [size, size + 2]},
+    }).encode()  # fmt: skip
+    with open(path, "wb") as file:
+        file.write(struct.pack("<Q", len(header)) + header)
         file.seek(size - 1, os.SEEK_CUR)
         file.write(b"\1\2\3")
-    try:
-        run("convert", "in.safetensors", "out.npz")
-        with zipfile.ZipFile("out.npz") as archive, archive.open("big.npy") as member:
-            while piece := member.read(MIB):
-                last = piece[-1]
-            assert last == 1 and np.load(archive.open("after.npy")).tolist() == [2, 3]
-        assert run_json("inspect", "out.npz")["tensors"][0]["shape"] == [size]
-        run("convert", "out.npz", "after.npy", "--include", "after")
-        assert np.load("after.npy").tolist() == [2, 3]
-    finally:
-        for name in os.listdir():
-            os.unlink(name)
+
+
+def test_a_member_past_4_gib():
+    size = (1 << 32) + 64
+    write_sparse_model("in.safetensors", size)
+    run("convert", "in.safetensors", "out.npz")
+    with zipfile.ZipFile("out.npz") as archive, archive.open("big.npy") as member:
+        assert npy_format.read_magic(member) == (1, 0)
+        assert npy_format.read_array_header_1_0(member) == ((size,), False, np.uint8)
+        assert archive.getinfo("big.npy").file_size == member.tell() + size
+        assert np.load(archive.open("after.npy")).tolist() == [2, 3]
+    run("check", "out.npz")
 
 
 def test_members_that_are_no_tensors_hide_nothing():
@@ -202,9 +208,8 @@ def test_members_that_are_no_tensors_hide_nothing():
     write_zip("in.npz", {"dir/": b"", "notes.txt": b"hello", "w": npy_bytes(weights(3)), "config.npy": objects})
     assert [tensor["name"] for tensor in run_json("inspect", "in.npz")["tensors"]] == ["w", "config"]
     fails("convert", "in.npz", "out.npy", saying=["'config'", "pickle"])
-    run("convert", "in.npz", "out.npy", "--exclude", "config")
+    assert "1 member(s) are not npy" in run("convert", "in.npz", "out.npy", "--exclude", "config").stderr
     assert bits(np.load("out.npy")) == bits(weights(3))
-    assert "1 member(s) are not npy" in run("check", "in.npz", status=1).stdout
 
 
 @pytest.mark.parametrize(

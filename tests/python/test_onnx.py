@@ -2,7 +2,6 @@
 
 import os
 import shutil
-import struct
 from pathlib import Path
 
 import ml_dtypes
@@ -15,17 +14,13 @@ from hypothesis import strategies as st
 from onnx import TensorProto, helper, numpy_helper
 from safetensors.numpy import load_file, save_file
 from support import dtypes_of, f32_hash, fails, read_gguf, run, run_json, tensors_of, weights
+from test_npy import in_folder, write_sparse_model  # noqa: F401
 from test_round_trips import TEXT, any_bits, quick
 
 PLAIN_TYPES = ["i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f2", "f4", "f8", "c8"]
 SMALL_FLOATS = ["bfloat16", "float8_e4m3fn", "float8_e4m3fnuz", "float8_e5m2", "float8_e5m2fnuz", "float8_e8m0fnu"]
 NARROW_BITS = {"bool": 1, "int4": 4, "uint4": 4, "float4_e2m1fn": 4, "int2": 2, "uint2": 2}
 X = weights(2, 32, seed=9)
-
-
-@pytest.fixture(autouse=True)
-def in_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
 
 
 def bits(values):
@@ -294,25 +289,15 @@ def test_the_input_data_file_is_never_replaced():
 
 
 def test_a_model_past_2_gib_gets_external_data():
-    """The input is sparse."""
     size = 1 << 31
-    entries = f'"big":{{"dtype":"U8","shape":[{size}],"data_offsets":[0,{size}]}},'
-    entries += f'"small":{{"dtype":"U8","shape":[2],"data_offsets":[{size},{size + 2}]}}'
-    with open("in.safetensors", "wb") as file:
-        file.write(struct.pack("<Q", len(entries) + 2) + f"{{{entries}}}".encode())
-        file.seek(size - 1, os.SEEK_CUR)
-        file.write(b"\1\2\3")
-    try:
-        run("convert", "in.safetensors", "out.onnx")
-        onnx.checker.check_model("out.onnx")
-        big, small = onnx.load("out.onnx", load_external_data=False).graph.initializer
-        keys = {entry.key: entry.value for entry in big.external_data}
-        assert keys == {"location": "out.onnx.data", "offset": "0", "length": str(size)}
-        assert small.raw_data == b"\2\3" and np.memmap("out.onnx.data", mode="r")[size - 1] == 1
-        assert run_json("inspect", "out.onnx")["tensors"][0]["shape"] == [size]
-    finally:
-        for name in os.listdir():
-            os.unlink(name)
+    write_sparse_model("in.safetensors", size)
+    run("convert", "in.safetensors", "out.onnx")
+    onnx.checker.check_model("out.onnx")
+    big, after = onnx.load("out.onnx", load_external_data=False).graph.initializer
+    keys = {entry.key: entry.value for entry in big.external_data}
+    assert keys == {"location": "out.onnx.data", "offset": "0", "length": str(size)}
+    assert after.raw_data == b"\2\3" and np.memmap("out.onnx.data", mode="r")[size - 1] == 1
+    assert run_json("inspect", "out.onnx")["tensors"][0]["shape"] == [size]
 
 
 # ---- The encoding
