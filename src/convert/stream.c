@@ -6,9 +6,8 @@
 #include <string.h>
 #include <unistd.h>
 
-#include <zlib.h>
-
 #include "base/checked.h"
+#include "base/crc32.h"
 #include "base/file.h"
 #include "base/parallel.h"
 #include "codec/transcode.h"
@@ -90,7 +89,7 @@ static ingot_status encode_run(const ingot_plan *plan, worker *w, size_t index, 
 
 /* A CRC is linear, so each run's can be carried to the tensor's end and added in, in any order. */
 static void add_to_crc(task *t, const uint8_t *bytes, uint64_t size, uint64_t bytes_after) {
-    atomic_fetch_xor(&t->crc32, (unsigned)crc32_combine(crc32_z(0, bytes, size), 0, (z_off_t)bytes_after));
+    atomic_fetch_xor(&t->crc32, ingot_crc32_join(ingot_crc32(0, bytes, size), 0, bytes_after));
 }
 
 static ingot_status write_run(stream *s, worker *w, size_t index, ingot_panel values, uint64_t first, uint64_t count,

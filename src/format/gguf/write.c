@@ -29,7 +29,8 @@ static void write_string(ingot_bytes *out, const char *text) {
 }
 
 void ingot_gguf_write_metadata(ingot_bytes *out, const ingot_metadata *metadata) {
-    for (const ingot_metadata_entry *entry = metadata->entries; entry != metadata->entries + metadata->count; entry++) {
+    for (size_t i = 0; i < metadata->count; i++) {
+        const ingot_metadata_entry *entry = &metadata->entries[i];
         write_string(out, entry->key);
         ingot_bytes_number(out, entry->type, sizeof(uint32_t));
         ingot_bytes_append(out, entry->encoded, entry->size);
