@@ -32,7 +32,7 @@ static const grid_tuning iq1_s_tuning = {
     .weight = {.mean_floor = 2},
     .guess = {1.05F, 0.13F},
     .trials = {1, 1},
-    .boost = {0.116F, 0.12F},
+    .boost = {0.105F, 0.12F},
 };
 
 static const grid_format iq1_s_format = {
@@ -73,10 +73,10 @@ static void iq1_m_write(const grid_fields *fields, uint8_t *out) {
 }
 
 static const grid_tuning iq1_m_plain = {
-    .weight = {.mean_floor = 0.08F, .peak_floor = 0.02F, .squared = true},
+    .weight = {.mean_floor = 0.6F, .peak_floor = 0.02F, .squared = true},
     .guess = {0.97F, 0.06F},
     .trials = {1, 1},
-    .boost = {0.135F, 0.12F},
+    .boost = {0.11F, 0.12F},
 };
 
 static const grid_tuning iq1_m_with_importance = {

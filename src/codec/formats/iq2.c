@@ -31,7 +31,7 @@ static const grid_tuning iq2_xxs_tuning = {
     .weight = {.mean_floor = 1, .peak_floor = 0.018F},
     .guess = {0.58F, 0.033F},
     .trials = {3, 1.27F},
-    .boost = {0.052F, 0.06F},
+    .boost = {0.028F, 0.06F},
 };
 
 static const grid_format iq2_xxs_format = {
@@ -76,7 +76,7 @@ static const grid_tuning iq2_xs_tuning = {
     .weight = {.mean_floor = 1},
     .guess = {0.62F, 0.023F},
     .trials = {3, 1.35F},
-    .boost = {0.052F, 0.04F},
+    .boost = {0.025F, 0.04F},
 };
 
 static const grid_format iq2_xs_format = {
@@ -118,17 +118,17 @@ static void iq2_s_nearest(const grid_batch *batch, const vf32 *steps, const vf32
 }
 
 static const grid_tuning iq2_s_plain = {
-    .weight = {.mean_floor = 0.45F, .peak_floor = 0.06F, .squared = true},
+    .weight = {.mean_floor = 1, .peak_floor = 0.06F, .squared = true},
     .guess = {0.54F, 0.03F},
     .trials = {3, 1.27F},
-    .boost = {0.05F, 0.038F},
+    .boost = {0.022F, 0.038F},
 };
 
 static const grid_tuning iq2_s_with_importance = {
     .weight = {.mean_floor = 2},
     .guess = {0.59F, 0.038F},
     .trials = {3, 1.31F},
-    .boost = {0.041F, 0.035F},
+    .boost = {0.02F, 0.035F},
 };
 
 static const grid_format iq2_s_format = {

@@ -29,17 +29,17 @@ static void iq3_xxs_nearest(const grid_batch *batch, const vf32 *steps, const vf
 }
 
 static const grid_tuning iq3_xxs_plain = {
-    .weight = {.mean_floor = 0.21F, .peak_floor = 0.014F, .squared = true},
-    .guess = {0.177F, 0.026F},
+    .weight = {.mean_floor = 0.55F, .peak_floor = 0.014F, .squared = true},
+    .guess = {0.18F, 0.026F},
     .trials = {4, 1.17F},
-    .boost = {0.026F, 0.016F},
+    .boost = {0.01F, 0.016F},
 };
 
 static const grid_tuning iq3_xxs_with_importance = {
     .weight = {.mean_floor = 2},
     .guess = {0.195F, 0.038F},
     .trials = {4, 1.17F},
-    .boost = {0.02F, 0.01F},
+    .boost = {0.01F, 0.01F},
 };
 
 static const grid_format iq3_xxs_format = {
@@ -82,17 +82,17 @@ static void iq3_s_nearest(const grid_batch *batch, const vf32 *steps, const vf32
 }
 
 static const grid_tuning iq3_s_plain = {
-    .weight = {.mean_floor = 0.2F, .peak_floor = 0.024F, .squared = true},
-    .guess = {0.144F, 0.044F},
+    .weight = {.mean_floor = 0.6F, .peak_floor = 0.024F, .squared = true},
+    .guess = {0.155F, 0.044F},
     .trials = {3, 1.15F},
-    .boost = {0.033F, 0.009F},
+    .boost = {0.012F, 0.009F},
 };
 
 static const grid_tuning iq3_s_with_importance = {
     .weight = {.mean_floor = 2},
-    .guess = {0.203F, 0.042F},
-    .trials = {4, 1.18F},
-    .boost = {0.032F, 0.009F},
+    .guess = {0.195F, 0.042F},
+    .trials = {3, 1.19F},
+    .boost = {0.012F, 0.009F},
 };
 
 static const grid_format iq3_s_format = {

@@ -119,8 +119,8 @@ static inline void find_leaders(const grid_format *format, const trial_pool *poo
     }
 }
 
-/* A least-squares fit shrinks the values, which harms a model more than its error shows. A close fit shrinks
- * them little, so there the factor tapers off, which bounds the share that it adds to the error. */
+/* A least-squares fit shrinks the values, and this factor on d undoes part of that. A close fit shrinks them little, so
+ * there it tapers off, which bounds the share that it adds to the error. */
 static inline vf32 enlargement(const grid_batch *batch, const grid_fit *fits, const vf32 *steps) {
     vf32 signal = {0}, explained = {0};
     for (size_t g = 0; g < groups_in(batch->format); g++) {
