@@ -18,7 +18,7 @@ enum {
 void ingot_packed_use_fp4(ingot_packed *packed) {
     static const float magnitudes[8] = {0, 0.5F, 1, 1.5F, 2, 3, 4, 6};
     packed->bits = 4;
-    packed->has_codebook = true;
+    packed->has_codebook = packed->is_fp4 = true;
     for (size_t code = 0; code < 16; code++)
         packed->codebook[code] = code < 8 ? magnitudes[code] : -magnitudes[code - 8];
 }

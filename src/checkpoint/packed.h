@@ -27,6 +27,7 @@ typedef struct {
     unsigned bits;
     uint32_t added_to_words; /* To each whole unit, before its fields are taken. */
     bool has_codebook;       /* Otherwise a code is its own level. */
+    bool is_fp4;             /* The codebook is E2M1. */
     float codebook[16];
 
     uint64_t group_rows, group_columns; /* A group is a box. Zeros make it one whole row. */

@@ -1,0 +1,218 @@
+#include "checkpoint/repack.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#include "base/checked.h"
+#include "base/endian.h"
+#include "base/error.h"
+#include "base/float_mode.h"
+#include "checkpoint/panel.h"
+
+_Static_assert(INGOT_DTYPE_COUNT <= 64, "a set of dtypes is one word");
+#define ONLY(name) INGOT_DTYPE_BIT(INGOT_DTYPE_##name)
+#define WITH_MINIMUM (ONLY(Q4_1) | ONLY(Q5_1))
+
+/* The types whose value is a scale in F16 times an integer, and the range of that. */
+static const struct {
+    ingot_dtype dtype;
+    float lowest, highest;
+} centred_types[] = {
+    {INGOT_DTYPE_TQ2_0, -1, 2}, {INGOT_DTYPE_Q4_0, -8, 7}, {INGOT_DTYPE_Q5_0, -16, 15}, {INGOT_DTYPE_Q8_0, -128, 127}};
+
+static ingot_dtype_set all_centred_types(void) {
+    ingot_dtype_set set = 0;
+    for (size_t i = 0; i < INGOT_COUNT_OF(centred_types); i++) set |= INGOT_DTYPE_BIT(centred_types[i].dtype);
+    return set;
+}
+
+static bool has_signed_codes(const ingot_packed *packed) {
+    return packed->packing == INGOT_PACKED_NOT && packed->codes->dtype == INGOT_DTYPE_I8;
+}
+
+/* The most significant bits in a level less its zero point, or 0 if that is too many to be of use. */
+static int level_precision(const ingot_packed *packed) {
+    if (packed->zero_points || packed->biases) return 0;
+    if (packed->codes->dtype == INGOT_DTYPE_F8_E4M3) return 4;
+    if (packed->is_fp4) return 2;
+    return packed->has_codebook ? 0 : (int)packed->bits - 1;
+}
+
+/* What the layout allows, before any scale is seen. */
+static ingot_dtype_set possible_types(const ingot_packed *packed) {
+    ingot_dtype_set set = 0;
+    if (packed->is_fp4 && !packed->zero_points && packed->scales->dtype == INGOT_DTYPE_F8_E8M0) set = ONLY(MXFP4);
+    if (has_signed_codes(packed)) set = ONLY(Q8_0);
+    if (packed->packing != INGOT_PACKED_NOT && !packed->has_codebook) {
+        set = (packed->biases ? 0 : all_centred_types()) | (packed->bits <= 4 ? ONLY(Q4_1) : 0) |
+              (packed->bits <= 5 ? ONLY(Q5_1) : 0);
+    }
+    for (ingot_dtype_set rest = set; rest; rest &= rest - 1) {
+        const ingot_dtype dtype = (ingot_dtype)__builtin_ctzll(rest);
+        const uint64_t block = ingot_dtype_block_elements(dtype);
+        if (packed->group_index || packed->columns % block != 0 || packed->group_columns % block != 0)
+            set &= ~INGOT_DTYPE_BIT(dtype);
+    }
+    return set | (level_precision(packed) > 0 && !packed->group_index ? ONLY(BF16) : 0);
+}
+
+/* Adding a power of two rounds a small magnitude to a multiple of F16's least step. There are no branches, so that
+ * loops over this vectorise. */
+static int32_t is_exact_in_f16(float value) {
+    const float magnitude = fabsf(value);
+    return (magnitude <= 65504.0F) & ((ingot_bits_of_f32(value) & 0x1FFF) == 0) &
+           ((magnitude >= 0x1p-14F) | (magnitude + 0.5F - 0.5F == magnitude));
+}
+
+static bool are_exact_in_f16(const float *values, size_t count) {
+    int32_t all = 1;
+    for (size_t i = 0; i < count; i++) all &= is_exact_in_f16(values[i]);
+    return all;
+}
+
+/* Whether each scale times any level of `precision` bits is exact in BF16, which has 8. */
+static bool products_fit_bf16(const float *scales, size_t count, int precision) {
+    const int spare_bits = precision == 1 ? 7 : precision >= 7 ? 0 : 7 - precision;
+    int32_t all = 1;
+    for (size_t i = 0; i < count; i++) {
+        const float magnitude = fabsf(scales[i]);
+        all &= (ingot_bits_of_f32(magnitude) << (9 + spare_bits) == 0) & (magnitude <= 0x1p118F) &
+               ((magnitude >= 0x1p-117F) | (magnitude == 0));
+    }
+    return all;
+}
+
+static bool has_nan(const float *values, size_t count) {
+    int32_t any = 0;
+    for (size_t i = 0; i < count; i++) any |= values[i] != values[i];
+    return any;
+}
+
+static bool are_integers_within(const float *values, size_t count, float lowest, float highest) {
+    int32_t all = 1;
+    for (size_t i = 0; i < count; i++)
+        all &= (values[i] >= lowest) & (values[i] <= highest) & (values[i] + 0x1.8p23F - 0x1.8p23F == values[i]);
+    return all;
+}
+
+static bool zero_points_are_within(const ingot_packed *packed, const ingot_group_values *groups, float lowest,
+                                   float highest) {
+    return groups->zero_points ? are_integers_within(groups->zero_points, groups->count, lowest, highest)
+                               : are_integers_within(&packed->zero_point, 1, lowest, highest);
+}
+
+static bool minimums_are_exact(const ingot_packed *packed, const ingot_group_values *groups) {
+    if (groups->biases) return are_exact_in_f16(groups->biases, groups->count);
+    if (!zero_points_are_within(packed, groups, -256, 256)) return false;
+    for (size_t i = 0; i < groups->count; i++) {
+        const float zero_point = groups->zero_points ? groups->zero_points[i] : packed->zero_point;
+        if (!is_exact_in_f16(zero_point * groups->scales[i])) return false;
+    }
+    return true;
+}
+
+static ingot_dtype_set types_that_hold(const ingot_packed *packed, const ingot_group_values *groups,
+                                       ingot_dtype_set set) {
+    if (set & ONLY(BF16) && !products_fit_bf16(groups->scales, groups->count, level_precision(packed)))
+        set &= ~ONLY(BF16);
+    if (set & ONLY(MXFP4) && has_nan(groups->scales, groups->count)) set &= ~ONLY(MXFP4);
+    const ingot_dtype_set with_f16_scale = all_centred_types() | WITH_MINIMUM;
+    if (set & with_f16_scale && !are_exact_in_f16(groups->scales, groups->count)) set &= ~with_f16_scale;
+    if (set & WITH_MINIMUM && !minimums_are_exact(packed, groups)) set &= ~WITH_MINIMUM;
+
+    const float lowest_code = has_signed_codes(packed) ? INT8_MIN : 0;
+    const float highest_code = lowest_code + (float)((1 << packed->bits) - 1);
+    for (size_t i = 0; i < INGOT_COUNT_OF(centred_types); i++) {
+        const ingot_dtype_set bit = INGOT_DTYPE_BIT(centred_types[i].dtype);
+        if (set & bit && !zero_points_are_within(packed, groups, highest_code - centred_types[i].highest,
+                                                 lowest_code - centred_types[i].lowest))
+            set &= ~bit;
+    }
+    return set;
+}
+
+static ingot_status survey_groups(ingot_reader *reader, const ingot_packed *packed, ingot_dtype_set *set,
+                                  ingot_error *err) {
+    enum { GROUPS_AT_ONCE = 1 << 16 };
+    const uint64_t rows = ingot_ceil_div(packed->rows, packed->group_rows);
+    const uint64_t columns = ingot_ceil_div(packed->columns, packed->group_columns);
+    const uint64_t width = ingot_min(columns, GROUPS_AT_ONCE), height = GROUPS_AT_ONCE / width;
+    for (uint64_t row = 0; *set && row < rows; row += height) {
+        for (uint64_t column = 0; *set && column < columns; column += width) {
+            const ingot_box box = {row, ingot_min(height, rows - row), column, ingot_min(width, columns - column)};
+            ingot_group_values groups;
+            reader->used = 0;
+            INGOT_TRY(ingot_read_groups(reader, packed, box, &groups, err));
+            *set = types_that_hold(packed, &groups, *set);
+        }
+    }
+    return INGOT_OK;
+}
+
+static ingot_status survey(ingot_reader *reader, const ingot_tensor *tensor, ingot_dtype_set *set, ingot_error *err) {
+    const ingot_packed *packed = ingot_packed_of(tensor);
+    if (packed) {
+        *set &= possible_types(packed);
+        return survey_groups(reader, packed, set, err);
+    }
+    const size_t sources = ingot_tensor_row_sources(tensor);
+    if (sources == 0) *set = 0;
+    for (size_t i = 0; i < sources; i++) INGOT_TRY(survey(reader, tensor->inputs[i], set, err));
+    return INGOT_OK;
+}
+
+ingot_status ingot_keep_lossless_types(const ingot_tensor *tensor, ingot_dtype_set *dtypes, ingot_error *err) {
+    ingot_reader reader = {0};
+    const ingot_float_mode mode = ingot_float_mode_enter();
+    const ingot_status status = survey(&reader, tensor, dtypes, err);
+    ingot_float_mode_leave(mode);
+    ingot_reader_free(&reader);
+    return status;
+}
+
+static ingot_status pack_panel(ingot_reader *reader, const ingot_code_panel *panel, const void *context, uint8_t *dst,
+                               ptrdiff_t stride, ingot_error *err) {
+    (void)reader, (void)err;
+    const ingot_dtype dtype = *(const ingot_dtype *)context;
+    const size_t run_bytes = ingot_dtype_bytes_of(dtype, INGOT_LONGEST_RUN);
+    ingot_code_buffer buffer;
+    for (uint64_t row = 0; row < panel->box.rows; row++) {
+        uint8_t *blocks = dst + (ptrdiff_t)row * stride;
+        for (uint64_t column = 0; column < panel->box.columns; column += INGOT_LONGEST_RUN) {
+            const size_t count = ingot_min(INGOT_LONGEST_RUN, panel->box.columns - column);
+            const ingot_row_groups groups = ingot_panel_groups(panel, row, column);
+            panel->kernels->packer->blocks(dtype, ingot_panel_codes(panel, row, column, count, &buffer), &groups,
+                                           blocks + column / INGOT_LONGEST_RUN * run_bytes, count);
+        }
+    }
+    return INGOT_OK;
+}
+
+static ingot_status read_repacked(ingot_reader *reader, const ingot_tensor *tensor, const ingot_region *region,
+                                  const ingot_target *target, ingot_error *err) {
+    return ingot_read_by_panels(reader, tensor, ingot_packed_of(tensor->inputs[0]), region, target, pack_panel,
+                                &tensor->dtype, err);
+}
+
+static const ingot_tensor_kind repacked_kind = {.read = read_repacked};
+
+static ingot_status repack_sources(const ingot_tensor *view, ingot_dtype dtype, ingot_tensor **out, ingot_error *err) {
+    const size_t count = ingot_tensor_row_sources(view);
+    ingot_tensor **sources = calloc(count + 1, sizeof *sources);
+    if (!sources) return ingot_fail_memory(err);
+    ingot_status status = INGOT_OK;
+    for (size_t i = 0; status == INGOT_OK && i < count; i++)
+        status = ingot_repack(view->inputs[i], dtype, &sources[i], err);
+    if (status == INGOT_OK) status = ingot_tensor_rebuild(view, sources, out, err);
+    for (size_t i = 0; i < count; i++) ingot_tensor_release(sources[i]);
+    free(sources);
+    return status;
+}
+
+ingot_status ingot_repack(const ingot_tensor *tensor, ingot_dtype dtype, ingot_tensor **out, ingot_error *err) {
+    *out = NULL;
+    if (!ingot_packed_of(tensor)) return repack_sources(tensor, dtype, out, err);
+    ingot_tensor *const input = (ingot_tensor *)tensor;
+    return ingot_tensor_new(&(ingot_tensor_recipe){&repacked_kind, dtype, tensor->shape, tensor->rank, &input, 1, 0},
+                            out, err);
+}

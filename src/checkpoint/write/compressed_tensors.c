@@ -1,0 +1,101 @@
+/* Writing three formats of compressed-tensors, for weights alone. schemes/compressed_tensors.c has the layouts. */
+#include <inttypes.h>
+
+#include "checkpoint/write/rounding.h"
+#include "checkpoint/write/writer.h"
+
+#define LARGEST_E2M1 6.0F
+
+typedef struct {
+    const ingot_scheme_writer *writer;
+    const char *format;
+    const char *weights; /* The members of "weights" that every group has. */
+} format;
+
+static bool any_has_group(const ingot_linear_layer *layers, size_t count, uint64_t group) {
+    for (size_t i = 0; i < count; i++) {
+        if (layers[i].group == group) return true;
+    }
+    return false;
+}
+
+/* The first size that is in use goes to all linear layers. A name outranks a class, so the others list their layers. */
+static void describe_groups(const format *f, const ingot_linear_layer *layers, size_t count, ingot_bytes *json) {
+    size_t written = 0;
+    for (const uint64_t *group = f->writer->groups; *group; group++) {
+        if (!any_has_group(layers, count, *group)) continue;
+        ingot_bytes_printf(json, "%s\"group_%zu\":{\"format\":\"%s\",\"targets\":", written > 0 ? "," : "", written,
+                           f->format);
+        if (written++ == 0) {
+            ingot_bytes_text(json, "[\"Linear\"]");
+        } else {
+            ingot_write_layer_names(layers, count, *group, json);
+        }
+        ingot_bytes_printf(json, ",\"weights\":{%s,\"symmetric\":true,\"dynamic\":false", f->weights);
+        if (*group > 1) ingot_bytes_printf(json, ",\"group_size\":%" PRIu64, *group);
+        ingot_bytes_text(json, "},\"input_activations\":null,\"output_activations\":null}");
+    }
+}
+
+static void describe(const format *f, const ingot_linear_layer *layers, size_t count, ingot_bytes *json) {
+    ingot_bytes_printf(json,
+                       "{\"quant_method\":\"compressed-tensors\",\"format\":\"%s\","
+                       "\"quantization_status\":\"compressed\",\"config_groups\":{",
+                       f->format);
+    describe_groups(f, layers, count, json);
+    ingot_bytes_text(json, "},\"ignore\":");
+    ingot_write_layer_names(layers, count, 0, json);
+    ingot_bytes_text(json, "}");
+}
+
+static ingot_status round_layer(const ingot_rounding *rounding, const char *suffix, ingot_dtype dtype,
+                                ingot_components out, ingot_error *err) {
+    out[0].suffix = suffix;
+    out[1].suffix = ".weight_scale";
+    INGOT_TRY(ingot_rounded_codes_new(rounding, dtype, &out[0].tensor, err));
+    return ingot_rounded_scales_new(rounding, &out[1].tensor, err);
+}
+
+static ingot_status encode_fp8(const ingot_linear_layer *layer, ingot_components out, ingot_error *err) {
+    const ingot_rounding rounding = {
+        layer->matrix, 1, layer->matrix->shape[1], INGOT_DTYPE_F8_E4M3, INGOT_LARGEST_E4M3, layer->float_dtype, NULL};
+    return round_layer(&rounding, ".weight", INGOT_DTYPE_F8_E4M3, out, err);
+}
+
+static void describe_fp8(const ingot_linear_layer *layers, size_t count, ingot_bytes *json) {
+    describe(
+        &(format){&ingot_fp8_writer, "float-quantized", "\"num_bits\":8,\"type\":\"float\",\"strategy\":\"channel\""},
+        layers, count, json);
+}
+
+static ingot_status encode_int4(const ingot_linear_layer *layer, ingot_components out, ingot_error *err) {
+    const ingot_rounding rounding = {layer->matrix, 1, layer->group, INGOT_DTYPE_I4, 7.5F, layer->float_dtype, NULL};
+    INGOT_TRY(round_layer(&rounding, ".weight_packed", INGOT_DTYPE_I32, out, err));
+    out[2].suffix = ".weight_shape";
+    return ingot_constant_vector(layer->matrix->shape, INGOT_DTYPE_I64, 2, &out[2].tensor, err);
+}
+
+static void describe_int4(const ingot_linear_layer *layers, size_t count, ingot_bytes *json) {
+    describe(&(format){&ingot_int4_writer, "pack-quantized", "\"num_bits\":4,\"type\":\"int\",\"strategy\":\"group\""},
+             layers, count, json);
+}
+
+static ingot_status encode_nvfp4(const ingot_linear_layer *layer, ingot_components out, ingot_error *err) {
+    const ingot_rounding rounding = {
+        layer->matrix, 1, layer->group, INGOT_DTYPE_F4_E2M1, LARGEST_E2M1, INGOT_DTYPE_F8_E4M3, layer->global_scale};
+    out[2].suffix = ".weight_global_scale";
+    out[2].tensor = ingot_tensor_retain(layer->global_scale);
+    return round_layer(&rounding, ".weight_packed", INGOT_DTYPE_U8, out, err);
+}
+
+static void describe_nvfp4(const ingot_linear_layer *layers, size_t count, ingot_bytes *json) {
+    describe(&(format){&ingot_nvfp4_writer, "nvfp4-pack-quantized",
+                       "\"num_bits\":4,\"type\":\"float\",\"strategy\":\"tensor_group\","
+                       "\"scale_dtype\":\"torch.float8_e4m3fn\""},
+             layers, count, json);
+}
+
+const ingot_scheme_writer ingot_fp8_writer = {"fp8", {1}, 0, encode_fp8, describe_fp8};
+const ingot_scheme_writer ingot_int4_writer = {"int4", {128, 64, 32}, 0, encode_int4, describe_int4};
+const ingot_scheme_writer ingot_nvfp4_writer = {
+    "nvfp4", {16}, LARGEST_E2M1 *INGOT_LARGEST_E4M3, encode_nvfp4, describe_nvfp4};

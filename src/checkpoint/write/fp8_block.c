@@ -1,0 +1,25 @@
+/* Writing block FP8. schemes/fp8_block.c has the layout. */
+#include "checkpoint/write/rounding.h"
+#include "checkpoint/write/writer.h"
+
+enum { BLOCK = 128 };
+
+static ingot_status encode(const ingot_linear_layer *layer, ingot_components out, ingot_error *err) {
+    const ingot_rounding rounding = {layer->matrix,      BLOCK,           BLOCK, INGOT_DTYPE_F8_E4M3,
+                                     INGOT_LARGEST_E4M3, INGOT_DTYPE_F32, NULL};
+    out[0].suffix = ".weight";
+    out[1].suffix = ".weight_scale_inv";
+    INGOT_TRY(ingot_rounded_codes_new(&rounding, INGOT_DTYPE_F8_E4M3, &out[0].tensor, err));
+    return ingot_rounded_scales_new(&rounding, &out[1].tensor, err);
+}
+
+static void describe(const ingot_linear_layer *layers, size_t count, ingot_bytes *json) {
+    ingot_bytes_printf(json,
+                       "{\"quant_method\":\"fp8\",\"fmt\":\"e4m3\",\"activation_scheme\":\"dynamic\","
+                       "\"weight_block_size\":[%d,%d],\"modules_to_not_convert\":",
+                       BLOCK, BLOCK);
+    ingot_write_layer_names(layers, count, 0, json);
+    ingot_bytes_text(json, "}");
+}
+
+const ingot_scheme_writer ingot_fp8_block_writer = {"fp8-block", {1}, 0, encode, describe};

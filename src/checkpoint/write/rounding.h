@@ -1,0 +1,33 @@
+/* Tensors that quantize a matrix as they are read, by rounding to nearest. A block's scale depends on that block alone,
+ * so the codes and the scales agree however each is cut up between threads. */
+#ifndef INGOT_CHECKPOINT_WRITE_ROUNDING_H
+#define INGOT_CHECKPOINT_WRITE_ROUNDING_H
+
+#include "tensor/tensor.h"
+
+typedef struct {
+    ingot_tensor *matrix;
+    uint64_t block_rows, block_columns; /* Blocks at an edge may be short. */
+    /* F8_E4M3; F4_E2M1; I4, which is stored raised by 8; or U4, for NF4 with the high nibble first. */
+    ingot_dtype code_dtype;
+    float top; /* What a block's largest magnitude is scaled to. */
+    ingot_dtype scale_dtype;
+    ingot_tensor *global_scale; /* NULL, or one F32 by which a reader divides every scale. */
+} ingot_rounding;
+
+/* Each row's codes, as whole units of `dtype`. Reading either tensor fails if a value is not finite. */
+ingot_status ingot_rounded_codes_new(const ingot_rounding *rounding, ingot_dtype dtype, ingot_tensor **out,
+                                     ingot_error *err);
+ingot_status ingot_rounded_scales_new(const ingot_rounding *rounding, ingot_tensor **out, ingot_error *err);
+
+/* One F32: `top` over the largest magnitude in all the matrices. The threads that first read it share the search. */
+ingot_status ingot_global_scale_new(ingot_tensor *const *matrices, size_t count, float top, ingot_tensor **out,
+                                    ingot_error *err);
+
+/* The size of box in which to read `columns` columns of a matrix, in whole blocks of the given size. */
+ingot_box ingot_strip_size(const ingot_tensor *matrix, uint64_t columns, uint64_t block_rows, uint64_t block_columns);
+/* The box as F32 in scratch memory, followed by zeros for the kernels that run past their end. */
+ingot_status ingot_read_strip(ingot_reader *reader, const ingot_tensor *matrix, ingot_box box, float **out,
+                              ingot_error *err);
+
+#endif

@@ -1,0 +1,53 @@
+/* The schemes that can be written: how each stores a layer, and what it says in config.json. */
+#ifndef INGOT_CHECKPOINT_WRITE_WRITER_H
+#define INGOT_CHECKPOINT_WRITE_WRITER_H
+
+#include "base/bytes.h"
+#include "tensor/tensor.h"
+
+/* Every matrix of a model is listed as one of these, since a loader must be told of those that stay plain. */
+typedef struct {
+    char *name;              /* Without ".weight". */
+    ingot_tensor *matrix;    /* Borrowed. */
+    uint64_t group;          /* What `group_for` gave, or 0 if it stays plain. */
+    ingot_dtype float_dtype; /* F16, BF16 or F32: what a loader holds it in, and with it some schemes' scales. */
+    ingot_tensor *global_scale;
+} ingot_linear_layer;
+
+enum { INGOT_MOST_COMPONENTS = 4 };
+
+/* The list owns its tensors. An entry that is not in use is zero. */
+typedef struct {
+    const char *suffix;
+    ingot_tensor *tensor;
+} ingot_components[INGOT_MOST_COMPONENTS];
+
+typedef struct {
+    const char *name;
+    /* The sizes of group that it may use, the best first and up to a 0. A row must be whole groups. */
+    uint64_t groups[4];
+    float global_top; /* If it is not 0, a layer needs a global scale with this top. */
+    /* The caller releases the components, whatever the result. */
+    ingot_status (*encode)(const ingot_linear_layer *layer, ingot_components out, ingot_error *err);
+    /* Writes its quantization_config. */
+    void (*describe)(const ingot_linear_layer *layers, size_t count, ingot_bytes *json);
+} ingot_scheme_writer;
+
+/* In any letter case. Fails with INGOT_ERR_INVALID_ARGUMENT, listing the names. */
+ingot_status ingot_scheme_writer_named(const char *name, const ingot_scheme_writer **out, ingot_error *err);
+
+/* ---- For the writers */
+
+extern const ingot_scheme_writer ingot_fp8_block_writer, ingot_fp8_writer, ingot_int4_writer, ingot_nvfp4_writer,
+    ingot_nf4_writer;
+
+#define INGOT_LARGEST_E4M3 448.0F
+
+/* A JSON list of the layers that have this group. The plain ones include the output head, even if it is not stored. */
+void ingot_write_layer_names(const ingot_linear_layer *layers, size_t count, uint64_t group, ingot_bytes *json);
+
+/* A vector with a copy of these values. */
+ingot_status ingot_constant_vector(const void *values, ingot_dtype dtype, uint64_t count, ingot_tensor **out,
+                                   ingot_error *err);
+
+#endif
