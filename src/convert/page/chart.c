@@ -7,7 +7,7 @@
 #include "convert/page/page.h"
 
 enum { WIDTH = 11200, HEIGHT = 3500, LEFT = 700, RIGHT = 11100, TOP = 200, BOTTOM = 3100 };
-enum { MOST_BARS = 1000, WIDEST_BAR = 500, SHORTEST_BAR = 20, MOST_TICKS = 6, CHARACTER_WIDTH = 75 };
+enum { MOST_BARS = 1000, WIDEST_BAR = 500, SHORTEST_BAR = 20, MOST_TICKS = 6, MOST_DECADES = 4, CHARACTER_WIDTH = 75 };
 
 /* With `is_logarithmic`, these are powers of ten. */
 typedef struct {
@@ -22,7 +22,8 @@ static double round_step(double number) {
     return power * (number <= power ? 1 : number <= 2 * power ? 2 : number <= 5 * power ? 5 : 10);
 }
 
-/* Linear, unless that would hide the smaller errors. */
+/* Linear, unless that would hide the smaller errors. Negligible ones fall below the axis, so as not to flatten the
+ * rest. */
 static axis choose_axis(const ingot_page *page) {
     const double widest_linear_ratio = 50, tiny = 1e-300;
     double least = INFINITY, most = 0;
@@ -37,8 +38,8 @@ static axis choose_axis(const ingot_page *page) {
         const double step = round_step(most / MOST_TICKS);
         return (axis){.step = step, .steps = (int)ceil(most / step)};
     }
-    const double low = ceil(log10(least)) - 1, span = ceil(log10(most)) - low, step = ceil(span / MOST_TICKS);
-    return (axis){true, low, step, (int)ceil(span / step)};
+    const double top = ceil(log10(most)), decades = fmin(top - ceil(log10(least)) + 1, MOST_DECADES);
+    return (axis){true, top - decades, 1, (int)decades};
 }
 
 /* 0 at the bottom of the axis, and 1 at its top. */
