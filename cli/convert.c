@@ -14,6 +14,9 @@ enum {
     INCLUDE,
     EXCLUDE,
     RENAME,
+    KEEP_NAMES,
+    HF_NAMES,
+    PRE_TOKENIZER,
     RAW,
     SPLIT_MAX_SIZE,
     PARTS,
@@ -37,6 +40,9 @@ static const cli_option options[OPTION_COUNT + 1] = {
     [INCLUDE] = {"--include", "REGEX", "write only the tensors that match"},
     [EXCLUDE] = {"--exclude", "REGEX", "leave out the tensors that match"},
     [RENAME] = {"--rename", "REGEX=NEW", "replace each match in a name; $1 or \\1 is a group"},
+    [KEEP_NAMES] = {"--keep-names", NULL, "do not give a Hugging Face folder llama.cpp's names and tokenizer"},
+    [HF_NAMES] = {"--hf-names", NULL, "give a GGUF model transformers' names, row order and config.json"},
+    [PRE_TOKENIZER] = {"--pre-tokenizer", "NAME", "llama.cpp's name for the way that the tokenizer cuts words"},
     [RAW] = {"--raw", NULL, "copy a quantized checkpoint's stored components"},
     [SPLIT_MAX_SIZE] = {"--split-max-size", "SIZE", "write shards of at most this size, such as 500M or 4G"},
     [PARTS] = {"--parts", "N", "write N shards, balanced by size"},
@@ -48,6 +54,9 @@ static const cli_option options[OPTION_COUNT + 1] = {
 };
 
 static int run(const cli_arguments *arguments) {
+    const bool keeps_names = cli_flag(arguments, KEEP_NAMES), restores_names = cli_flag(arguments, HF_NAMES);
+    if (keeps_names && restores_names)
+        return cli_usage_error(arguments->command, "give --keep-names or --hf-names, not both");
     ingot_convert_options chosen = {
         .struct_size = sizeof chosen,
         .type = cli_value(arguments, TYPE),
@@ -58,6 +67,10 @@ static int run(const cli_arguments *arguments) {
         .include = cli_values(arguments, INCLUDE),
         .exclude = cli_values(arguments, EXCLUDE),
         .rename = cli_values(arguments, RENAME),
+        .names = keeps_names      ? INGOT_NAMES_KEEP
+                 : restores_names ? INGOT_NAMES_HF
+                                  : INGOT_NAMES_DEFAULT,
+        .pre_tokenizer = cli_value(arguments, PRE_TOKENIZER),
         .raw = cli_flag(arguments, RAW),
         .strict = cli_flag(arguments, STRICT),
         .saturate = cli_flag(arguments, SATURATE),
@@ -79,8 +92,11 @@ const cli_command cli_convert_command = {
     .most_operands = 2,
     .summary = "Write a model in another container or type",
     .details = "IN is a file, a shard, a shard index or a model folder. OUT's extension picks the container;\n"
-               "a trailing / or an existing folder means a Hugging Face folder.\n\n"
+               "a trailing / or an existing folder means a Hugging Face folder. A folder of Llama, Mistral,\n"
+               "Qwen2, Qwen3 or GPT-2 that is written as GGUF becomes a model that llama.cpp runs.\n\n"
                "Examples:\n"
+               "  ingot convert Llama-3.2-1B/ model.gguf --type Q4_K_M\n"
+               "  ingot convert model.gguf restored/ --hf-names --type BF16\n"
                "  ingot convert model.safetensors model.gguf --type Q4_K\n"
                "  ingot convert model.gguf model.safetensors --type BF16\n"
                "  ingot convert model.gguf small.gguf --type Q4_K --tensor-type 'attn_v=Q6_K'\n",

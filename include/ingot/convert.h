@@ -71,6 +71,11 @@ INGOT_API const ingot_notes *ingot_plan_notes(const ingot_plan *plan);
 INGOT_API size_t ingot_plan_file_count(const ingot_plan *plan);
 INGOT_API const char *ingot_plan_file(const ingot_plan *plan, size_t index, uint64_t *size);
 
+/* A Hugging Face folder's tensors as converting it to GGUF would see them: under llama.cpp's names, in its row order,
+ * with the keys of the model's sizes but no tokenizer. Nothing is copied, so close `*out` before `model`. It is NULL,
+ * with no error, unless the model is a folder of a supported architecture. */
+INGOT_API ingot_status ingot_model_with_llama_names(const ingot_model *model, ingot_model **out, ingot_error *err);
+
 /* Plan and run in one call, for callers who do not need the notes. */
 INGOT_API ingot_status ingot_model_save(const ingot_model *model, const char *path,
                                         const ingot_convert_options *options, ingot_error *err);

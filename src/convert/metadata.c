@@ -1,19 +1,11 @@
 /* Which metadata carries over. */
 #include <string.h>
 
-#include "base/checked.h"
-#include "base/text.h"
 #include "convert/plan.h"
 #include "format/gguf/gguf.h"
 
 static bool describes_the_files(const char *key, const ingot_container *to) {
-    static const char *const keys[] = {INGOT_GGUF_PART_NUMBER_KEY, INGOT_GGUF_PART_COUNT_KEY,
-                                       INGOT_GGUF_TOTAL_TENSORS_KEY, INGOT_PLAN_KEY};
-    for (size_t i = 0; i < INGOT_COUNT_OF(keys); i++) {
-        if (strcmp(key, keys[i]) == 0) return true;
-    }
-    return ingot_starts_with(key, INGOT_GGUF_SHAPE_KEY_PREFIX) ||
-           (to != &ingot_gguf && strcmp(key, INGOT_GGUF_ALIGNMENT_KEY) == 0);
+    return strcmp(key, INGOT_GGUF_ALIGNMENT_KEY) == 0 ? to != &ingot_gguf : ingot_gguf_describes_files(key);
 }
 
 ingot_status ingot_plan_copy_metadata(ingot_plan *plan, ingot_error *err) {

@@ -50,6 +50,7 @@ static ingot_status choose_files(ingot_plan *plan, size_t only_part, ingot_error
 
 ingot_status ingot_plan_lay_out(ingot_plan *plan, const char *path, size_t only_part, ingot_error *err) {
     INGOT_TRY(ingot_in_file(path, plan->container->lay_out(&plan->output, err), err));
+    INGOT_TRY(ingot_plan_add_config(plan, err));
     INGOT_TRY(ingot_plan_add_side_files(plan, err));
     INGOT_TRY(choose_files(plan, only_part, err));
     return ingot_notes_check(&plan->output.notes, err);
@@ -59,6 +60,7 @@ static ingot_status make_plan(ingot_plan *plan, const char *path, const ingot_co
                               ingot_error *err) {
     INGOT_TRY(choose_container(plan, path, err));
     if (plan->folder) INGOT_TRY(check_not_input(plan, plan->output.path, err));
+    INGOT_TRY(ingot_plan_choose_source(plan, options, err));
     INGOT_TRY(ingot_plan_choose_names(plan, options, err));
     INGOT_TRY(ingot_plan_copy_metadata(plan, err));
     if (options->imatrix) INGOT_TRY(ingot_importance_load(options->imatrix, &plan->importance, err));
@@ -83,6 +85,7 @@ ingot_status ingot_plan_start(const ingot_model *model, const ingot_convert_opti
         .progress = options->progress,
         .progress_context = options->progress_context,
     };
+    ingot_notes_add_all(&(*out)->output.notes, &model->notes);
     return INGOT_OK;
 }
 
@@ -110,6 +113,7 @@ void ingot_plan_free(ingot_plan *plan) {
     if (!plan) return;
     for (size_t i = 0; i < plan->output.tensor_count; i++) ingot_tensor_release(plan->feeds[i].tensor);
     ingot_output_free(&plan->output);
+    ingot_model_close(plan->translated);
     ingot_importance_free(&plan->importance);
     free(plan->feeds);
     free(plan->folder);

@@ -7,6 +7,7 @@
 #include "codec/transcode.h"
 #include "convert/fit.h"
 #include "convert/rules.h"
+#include "dtype/dtype.h"
 #include "format/gguf/gguf.h"
 #include "model/weights.h"
 
@@ -128,6 +129,12 @@ static ingot_status find_override(chooser *c, const ingot_tensor_info *info, con
     return INGOT_OK;
 }
 
+/* For a tensor that no option gives a type. */
+static bool takes_f32(const chooser *c, const ingot_tensor_info *info) {
+    if (c->plan->is_for_llama) return needs_f32(c, info) || info->dtype == INGOT_DTYPE_F64;
+    return c->has_type && !is_for_weights(c->type) && ingot_dtype_is_real(info->dtype);
+}
+
 static ingot_status choose_type(chooser *c, ingot_output_tensor *tensor, ingot_error *err) {
     const override *singled_out;
     INGOT_TRY(find_override(c, &tensor->info, &singled_out, err));
@@ -136,8 +143,7 @@ static ingot_status choose_type(chooser *c, ingot_output_tensor *tensor, ingot_e
         const ingot_dtype wanted = c->plan->preset ? ingot_mix_next(&c->mix, &tensor->info) : c->type;
         return ingot_fit_wanted_type(c->plan, tensor, wanted, c->strict, err);
     }
-    if (c->has_type && !is_for_weights(c->type) && ingot_dtype_is_real(tensor->info.dtype))
-        return ingot_fit_wanted_type(c->plan, tensor, INGOT_DTYPE_F32, c->strict, err);
+    if (takes_f32(c, &tensor->info)) return ingot_fit_wanted_type(c->plan, tensor, INGOT_DTYPE_F32, c->strict, err);
     return ingot_fit_own_type(c->plan, tensor, err);
 }
 
@@ -181,9 +187,24 @@ ingot_status ingot_types_review(ingot_plan *plan, ingot_error *err) {
     return INGOT_OK;
 }
 
+ingot_dtype ingot_plan_main_type(const ingot_plan *plan) {
+    uint64_t values[INGOT_DTYPE_COUNT] = {0};
+    ingot_dtype most = INGOT_DTYPE_F32;
+    for (size_t i = 0; i < plan->output.tensor_count; i++) {
+        const ingot_dtype dtype = plan->output.tensors[i].info.dtype;
+        values[dtype] += ingot_tensor_elements(plan->feeds[i].tensor);
+        if (values[dtype] > values[most]) most = dtype;
+    }
+    return most;
+}
+
 static bool find_file_type(const chooser *c, uint32_t *out) {
-    if (c->plan->preset) *out = c->plan->preset->file_type;
-    return c->plan->preset || (c->has_type && ingot_file_type_of(c->type, out));
+    if (c->plan->preset) {
+        *out = c->plan->preset->file_type;
+        return true;
+    }
+    if (c->has_type) return ingot_file_type_of(c->type, out);
+    return c->plan->is_for_llama && ingot_file_type_of(ingot_plan_main_type(c->plan), out);
 }
 
 static ingot_status describe_types(const chooser *c, ingot_error *err) {

@@ -132,7 +132,7 @@ static bool is_seventy_b(const ingot_metadata *metadata, uint64_t layers, bool s
 
 ingot_mix ingot_mix_start(const ingot_preset *preset, const ingot_metadata *metadata, bool has_importance) {
     const uint64_t layers = ingot_architecture_count(metadata, INGOT_BLOCK_COUNT_KEY, 0),
-                   experts = ingot_architecture_count(metadata, "expert_count", 0),
+                   experts = ingot_architecture_count(metadata, INGOT_EXPERT_COUNT_KEY, 0),
                    heads = ingot_architecture_count(metadata, INGOT_HEAD_COUNT_KEY, 0),
                    kv_heads = ingot_architecture_count(metadata, INGOT_KV_HEAD_COUNT_KEY, heads);
     const unsigned facts = fact_if(ingot_architecture_is(metadata, "falcon"), FALCON) |

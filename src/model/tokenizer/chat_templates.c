@@ -1,0 +1,118 @@
+/* Chat templates, from whichever of transformers' three places has them. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/file.h"
+#include "base/path.h"
+#include "base/text.h"
+#include "model/tokenizer/arrays.h"
+#include "model/tokenizer/parts.h"
+
+#define TEMPLATE_KEY "tokenizer.chat_template"
+#define EXTENSION ".jinja"
+#define OLD_FILE "chat_template.json"
+
+typedef struct {
+    const ingot_tokenizer *t;
+    bool has_any;
+    ingot_bytes names; /* llama.cpp's array of those beside the default. */
+    uint64_t name_count;
+} collector;
+
+static char plain_character(char c) {
+    const bool is_plain = (c >= '0' && c <= '9') || (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z');
+    return is_plain ? c : (char)'_';
+}
+
+static ingot_status add_default(collector *c, const char *text, size_t length, ingot_error *err) {
+    c->has_any = true;
+    return ingot_metadata_set_text(c->t->metadata, TEMPLATE_KEY, text, length, err);
+}
+
+static ingot_status add_named(collector *c, const char *name, size_t name_length, const char *text, size_t length,
+                              ingot_error *err) {
+    if (name_length == strlen("default") && ingot_starts_with(name, "default"))
+        return add_default(c, text, length, err);
+    ingot_bytes key = {0};
+    ingot_bytes_text(&key, TEMPLATE_KEY ".");
+    const size_t start = ingot_array_start_string(&c->names);
+    for (size_t i = 0; i < name_length; i++) {
+        const char plain = plain_character(name[i]);
+        ingot_bytes_append(&key, &plain, 1);
+        ingot_bytes_append(&c->names, &plain, 1);
+    }
+    ingot_array_end_string(&c->names, start);
+    c->name_count++;
+    c->has_any = true;
+    ingot_status status = ingot_bytes_check(&key, err);
+    if (status == INGOT_OK) status = ingot_metadata_set_text(c->t->metadata, (char *)key.data, text, length, err);
+    ingot_bytes_free(&key);
+    return status;
+}
+
+static ingot_status add_from_json(collector *c, const ingot_json *settings, ingot_error *err) {
+    const ingot_json *value = ingot_setting(settings, "chat_template");
+    if (ingot_json_is(value, INGOT_JSON_STRING)) return add_default(c, value->text, value->length, err);
+    if (value && !ingot_json_is(value, INGOT_JSON_ARRAY))
+        return ingot_fail(err, INGOT_ERR_BAD_FILE, "chat_template is neither a text nor a list");
+    INGOT_JSON_EACH_ITEM (item, value) {
+        const ingot_json *name = ingot_json_get(item, "name"), *text = ingot_json_get(item, "template");
+        if (!ingot_json_is(name, INGOT_JSON_STRING) || !ingot_json_is(text, INGOT_JSON_STRING))
+            return ingot_fail(err, INGOT_ERR_BAD_FILE, "an item of chat_template lacks its name or its template");
+        INGOT_TRY(add_named(c, name->text, name->length, text->text, text->length, err));
+    }
+    return INGOT_OK;
+}
+
+/* `file` may be absent. */
+static ingot_status add_from_file(collector *c, const char *folder, const char *file, const char *name,
+                                  size_t name_length, ingot_error *err) {
+    char *text;
+    size_t length;
+    INGOT_TRY(ingot_settings_load_text(folder, file, &text, &length, err));
+    if (!text) return INGOT_OK;
+    const ingot_status status = ingot_utf8_prefix(text, length) == length
+                                    ? add_named(c, name, name_length, text, length, err)
+                                    : ingot_fail(err, INGOT_ERR_BAD_FILE, "it is not UTF-8; save it as that");
+    free(text);
+    return ingot_in_folder(folder, file, status, err);
+}
+
+static ingot_status add_from_folder(collector *c, ingot_error *err) {
+    char *folder = ingot_path_join(c->t->folder, "additional_chat_templates"), **files = NULL;
+    if (!folder) return ingot_fail_memory(err);
+    size_t count = 0;
+    ingot_status status = ingot_path_is_folder(folder) ? ingot_folder_list(folder, &files, &count, err) : INGOT_OK;
+    for (size_t i = 0; status == INGOT_OK && i < count; i++) {
+        if (ingot_ends_with(files[i], EXTENSION))
+            status = add_from_file(c, folder, files[i], files[i], strlen(files[i]) - strlen(EXTENSION), err);
+    }
+    ingot_folder_list_free(files, count);
+    free(folder);
+    return status;
+}
+
+static ingot_status collect(collector *c, ingot_error *err) {
+    const char *folder = c->t->folder;
+    INGOT_TRY(ingot_in_folder(folder, INGOT_TOKENIZER_CONFIG_FILE, add_from_json(c, c->t->settings.root, err), err));
+    if (c->has_any) return INGOT_OK;
+    INGOT_TRY(add_from_file(c, folder, "chat_template" EXTENSION, "default", strlen("default"), err));
+    INGOT_TRY(add_from_folder(c, err));
+    if (c->has_any) return INGOT_OK;
+    ingot_json_document old;
+    INGOT_TRY(ingot_settings_load(folder, OLD_FILE, &old, err));
+    const ingot_status status = add_from_json(c, old.root, err);
+    ingot_json_free(&old);
+    return ingot_in_folder(folder, OLD_FILE, status, err);
+}
+
+ingot_status ingot_tokenizer_write_chat_templates(const ingot_tokenizer *t, ingot_error *err) {
+    collector c = {.t = t};
+    ingot_array_start(&c.names, INGOT_VALUE_STRING, 0);
+    ingot_status status = collect(&c, err);
+    ingot_array_set_count(&c.names, c.name_count);
+    if (status == INGOT_OK && c.name_count > 0)
+        status = ingot_metadata_adopt(t->metadata, TEMPLATE_KEY "s", INGOT_VALUE_ARRAY, &c.names, err);
+    ingot_bytes_free(&c.names);
+    return status;
+}
