@@ -1,0 +1,56 @@
+"""The whole `ingot quantize` command beside llama-quantize, with its scaling and its memory."""
+
+from pathlib import Path
+
+import gguf
+from common import COMMAND, PEER, Table, Words, best_command_seconds, peak_mib, scratch_folder
+from make_model import make_model
+
+LAYERS = 4
+SPEEDUPS = {"Q4_K_M": 30, "Q6_K": 15, "IQ4_XS": 100, "Q8_0": 5}
+
+
+def repeat_layers(model: Path, path: Path, layers: int) -> None:
+    """A deeper model with the same weights over again, which is much quicker than drawing new ones."""
+    reader, writer = gguf.GGUFReader(model), gguf.GGUFWriter(path, "llama")
+    writer.add_block_count(layers)
+    for tensor in reader.tensors:
+        names = [tensor.name]
+        if tensor.name.startswith("blk."):
+            _, first, rest = tensor.name.split(".", 2)
+            names = [f"blk.{layer}.{rest}" for layer in range(int(first), layers, LAYERS)]
+        for name in names:
+            writer.add_tensor(name, tensor.data, raw_dtype=tensor.tensor_type)
+    writer.write_header_to_file()
+    writer.write_kv_data_to_file()
+    writer.write_tensors_to_file()
+    writer.close()
+
+
+def main() -> None:
+    with scratch_folder() as folder:
+        model, large, out = folder / "model.gguf", folder / "large.gguf", folder / "out.gguf"
+        make_model(model, LAYERS)
+
+        def ours(preset: str, threads: int = 2, source: Path = model) -> Words:
+            return [COMMAND, "quantize", source, out, preset, str(threads)]
+
+        table = Table(f"Quantizing {model.stat().st_size / 1e6:.0f} MB of BF16 on two threads")
+        for preset, target in SPEEDUPS.items():
+            peer: Words = [PEER / "bin" / "llama-quantize", model, out, preset, "2"]
+            best = best_command_seconds({"ours": ours(preset), "peer": peer}, out, rounds=3)
+            measured = f"{best['ours']:.2f} s; llama-quantize {best['peer']:.2f} s"
+            table.row(preset, measured, best["peer"] / best["ours"], at_least=target)
+
+        best = best_command_seconds({"one": ours("Q4_K_M", 1), "two": ours("Q4_K_M")}, out)
+        measured = f"{best['two']:.2f} s; one thread {best['one']:.2f} s"
+        table.row("Q4_K_M, two threads over one", measured, best["one"] / best["two"], at_least=1.7)
+
+        repeat_layers(model, large, 12 * LAYERS)
+        for source in (model, large):
+            size = f"a model of {source.stat().st_size / 1e9:.1f} GB"
+            table.row("Q4_K_M, resident memory", size, peak_mib(ours("Q4_K_M", source=source)), at_most=64, unit=" MiB")
+
+
+if __name__ == "__main__":
+    main()
