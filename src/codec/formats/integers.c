@@ -15,7 +15,7 @@ INLINE vf32 narrow_values(const uint8_t *step, size_t i, int bits, bool is_signe
 INLINE cast_result narrow_codes(vf32 values, ingot_overflow overflow, int bits, float lowest, float highest) {
     const vf32 rounded = f32_round(values), clamped = f32_clamp(rounded, lowest, highest);
     const int32_t strict = overflow == INGOT_OVERFLOW_SATURATE ? 0 : -1;
-    return (cast_result){f32_to_truncated_i32(clamped) & ((1 << bits) - 1),
+    return (cast_result){f32_to_truncated_i32(clamped) & i32_all((1 << bits) - 1),
                          is_nan(values) | ((clamped != rounded) & strict)};
 }
 

@@ -12,7 +12,7 @@ INLINE vi32 load_codes(const uint8_t *bytes, size_t first, int bits) {
     const u64x2 words = {ingot_load_unsigned(sixteen, size < 8 ? size : 8), size > 8 ? ingot_load_u32(sixteen + 8) : 0};
     const vi32 starts = (lane_numbers() + (int)(first % 16)) * bits;
     const vi32 two_bytes = (vi32)i8_lookup((u8x16)words, (vi8)((starts >> 3) * 0x0101 + 0x0100));
-    return two_bytes >> (starts & 7) & ((1 << bits) - 1);
+    return two_bytes >> (starts & 7) & i32_all((1 << bits) - 1);
 }
 
 /* Packs a vector of codes, each in a byte, at 1, 2, 4, 6 or 8 bits. */
