@@ -1,4 +1,5 @@
-/* Comparing two models, A and B, in any containers and types. Tensors are paired by name. */
+/* Comparing two models, A and B, in any containers and types. Tensors are paired by name. Beside a GGUF that has
+ * llama.cpp's names, a Hugging Face folder is seen as ingot_model_with_llama_names() gives it. */
 #ifndef INGOT_DIFF_H
 #define INGOT_DIFF_H
 

@@ -40,8 +40,8 @@ static void compare_key(ingot_diff *diff, const char *key, const ingot_metadata_
     row->difference = (ingot_key_difference){key, decoded(a, &row->a), decoded(b, &row->b)};
 }
 
-static ingot_status compare_metadata(ingot_diff *diff, ingot_error *err) {
-    const ingot_metadata *a = &diff->a->metadata, *b = &diff->b->metadata;
+static ingot_status compare_metadata(ingot_diff *diff, const ingot_metadata *a, const ingot_metadata *b,
+                                     ingot_error *err) {
     diff->keys = calloc(a->count + b->count + 1, sizeof *diff->keys);
     if (!diff->keys) return ingot_fail_memory(err);
     for (size_t i = 0; i < a->count; i++)
@@ -84,6 +84,32 @@ static ingot_status pair_tensors(ingot_diff *diff, const ingot_model *a, const i
     return INGOT_OK;
 }
 
+static size_t count_shared_names(const ingot_model *a, const ingot_model *b) {
+    size_t count = 0;
+    for (size_t i = 0; i < a->count; i++) count += ingot_model_find(b, a->entries[i].info.name, NULL);
+    return count;
+}
+
+/* A Hugging Face folder is seen as a conversion to GGUF would write it, if more tensors then find their partners. */
+static ingot_status match_names(ingot_diff *diff, const char *side, const ingot_model **model, const ingot_model *other,
+                                ingot_error *err) {
+    const size_t shared = count_shared_names(*model, other);
+    if (diff->translated || other->container != &ingot_gguf || 2 * shared >= (*model)->count) return INGOT_OK;
+    ingot_model *translated;
+    ingot_error refusal;
+    const ingot_status status = ingot_model_with_llama_names(*model, &translated, &refusal);
+    if (status == INGOT_ERR_NO_MEMORY) return ingot_fail_memory(err);
+    if (status != INGOT_OK) {
+        ingot_inform(&diff->notes, NULL, "%s could not be given llama.cpp's names: %s", side, refusal.message);
+    } else if (translated && count_shared_names(translated, other) > shared) {
+        ingot_inform(&diff->notes, NULL, "%s is compared under llama.cpp's names, and in its order of rows", side);
+        *model = diff->translated = translated;
+    } else {
+        ingot_model_close(translated);
+    }
+    return INGOT_OK;
+}
+
 static ingot_scan_item item(const void *context, size_t index) {
     const ingot_diff_row *row = &((const ingot_diff *)context)->rows[index];
     return row->pair.pairing == INGOT_PAIR_COMPARED ? (ingot_scan_item){row->a, row->b} : (ingot_scan_item){0};
@@ -99,8 +125,11 @@ static void merge(void *context, size_t index, const void *result) {
 }
 
 static ingot_status compare(ingot_diff *diff, const ingot_scan_options *options, ingot_error *err) {
-    INGOT_TRY(compare_metadata(diff, err));
-    INGOT_TRY(pair_tensors(diff, diff->a, diff->b, err));
+    const ingot_model *a = diff->a, *b = diff->b;
+    INGOT_TRY(match_names(diff, "A", &a, b, err));
+    INGOT_TRY(match_names(diff, "B", &b, a, err));
+    INGOT_TRY(compare_metadata(diff, &a->metadata, &b->metadata, err));
+    INGOT_TRY(pair_tensors(diff, a, b, err));
     const ingot_scan scan = {diff, diff->row_count, item, visit, sizeof(ingot_error_sums), merge, NULL};
     INGOT_TRY(ingot_scan_run(&scan, options, err));
     ingot_error_sums total = {0};
@@ -130,6 +159,7 @@ ingot_status ingot_diff_create(const ingot_model *a, const ingot_model *b, const
 
 void ingot_diff_free(ingot_diff *diff) {
     if (!diff) return;
+    ingot_model_close(diff->translated);
     ingot_notes_free(&diff->notes);
     free(diff->rows);
     free(diff->keys);

@@ -75,6 +75,25 @@ def test_metadata_is_listed_and_does_not_fail():
     ]
 
 
+def test_a_folder_meets_its_gguf_under_llama_names():
+    query = weights(4, 4)
+    config = {"architectures": ["LlamaForCausalLM"], "model_type": "llama", "num_hidden_layers": 1, "vocab_size": 2}
+    config |= {"hidden_size": 4, "intermediate_size": 4, "num_attention_heads": 1, "max_position_embeddings": 8}
+    config |= {"num_key_value_heads": 1, "rms_norm_eps": 1e-5, "tie_word_embeddings": True}
+    matrices = [f"self_attn.{role}_proj" for role in "qkvo"] + [f"mlp.{role}_proj" for role in ("gate", "up", "down")]
+    tensors = {f"model.layers.0.{name}.weight": query for name in matrices}
+    tensors |= {f"model.layers.0.{name}_layernorm.weight": weights(4) for name in ("input", "post_attention")}
+    os.mkdir("folder")
+    Path("folder/config.json").write_text(json.dumps(config))
+    tensors |= {"model.embed_tokens.weight": weights(2, 4), "model.norm.weight": weights(4)}
+    save_file(tensors, "folder/model.safetensors")
+    write_gguf("m.gguf", {"blk.0.attn_q.weight": query[[0, 2, 1, 3]], "blk.0.attn_v.weight": query}, "llama")
+    for pair in [("folder", "m.gguf"), ("m.gguf", "folder")]:
+        result = run_json("diff", *pair, status=1)
+        assert "compared under llama.cpp's names" in result["notes"][0]["message"]
+        assert [found["rmse"] for found in result["tensors"]] == [0, 0]
+
+
 def test_bad_arguments_write_nothing():
     save_file({"w": weights(2)}, A)
     for tolerance in ["-1", "nan", "1x", ""]:
