@@ -1,3 +1,4 @@
+/* The codecs of IQ4_NL and IQ4_XS. scalar/iq4.h gives the layout. */
 #include "codec/stages/iq4_levels.h"
 #include "codec/stages/k_blocks.h"
 #include "codec/stages/scale_search.h"
@@ -37,17 +38,33 @@ INLINE bool iq4_xs_decode_block(const uint8_t *block, float *to, bool stream) {
     return true;
 }
 
-static const scaled_format nl_format = {LONE_SHAPE, REACH, 1, 2, &iq4_table};
-static const scaled_format xs_format = {{XS_GROUPS, IQ4_GROUP_VALUES, false}, REACH, XS_SCALE_REACH, 2, &iq4_table};
+static const scaled_format nl_format = {
+    .shape = LONE_SHAPE, .reach = REACH, .scale_reach = 1, .spread = 2, .table = &iq4_table};
+static const scaled_format xs_format = {.shape = {XS_GROUPS, IQ4_GROUP_VALUES, false},
+                                        .reach = REACH,
+                                        .scale_reach = XS_SCALE_REACH,
+                                        .spread = 2,
+                                        .table = &iq4_table};
 
 static const scale_trials nl_plans[EFFORTS][2] = {
-    {{{{-115, -7.2F, 4}, {108.5F, 6, 3}}, 0.9F}, {{{-114, -8.8F, 4}, {114, 16, 2}}, 0}},
-    {{{{-103, -1.6F, 24}, {96, 1.8F, 22}}, 1.2F}, {{{-90, -2.5F, 24}, {85, 2.5F, 22}, {-155, -10, 6}}, 0}},
+    [INGOT_EFFORT_DEFAULT][WITHOUT_IMPORTANCE] = {.peak_levels = {{-115, -7.2F, 4}, {108.5F, 6, 3}},
+                                                  .weight_floor = 0.9F},
+    [INGOT_EFFORT_DEFAULT][WITH_IMPORTANCE] = {.peak_levels = {{-114, -8.8F, 4}, {114, 16, 2}}},
+    [INGOT_EFFORT_BEST][WITHOUT_IMPORTANCE] = {.peak_levels = {{-103, -1.6F, 24}, {96, 1.8F, 22}},
+                                               .weight_floor = 1.2F},
+    [INGOT_EFFORT_BEST][WITH_IMPORTANCE] = {.peak_levels = {{-90, -2.5F, 24}, {85, 2.5F, 22}, {-155, -10, 6}}},
 };
 static const scale_plan xs_plans[EFFORTS][2] = {
-    {{.trials = {{{-122, -7.3F, 3}, {108, 6, 3}}, 0.6F}}, {.trials = {{{-112, -9, 4}, {113, 15, 2}}, 0}}},
-    {{{{{-94, -2.4F, 20}, {97, 2.4F, 18}}, 1}, {33, -0.5F, 16}, {-0.5F, 1, 2}},
-     {{{{-90, -3, 20}, {86, 3, 18}, {-155, -10, 6}}, 0}, {33, -0.5F, 16}, {-0.5F, 1, 2}}},
+    [INGOT_EFFORT_DEFAULT][WITHOUT_IMPORTANCE] = {.trials = {.peak_levels = {{-122, -7.3F, 3}, {108, 6, 3}},
+                                                             .weight_floor = 0.6F}},
+    [INGOT_EFFORT_DEFAULT][WITH_IMPORTANCE] = {.trials = {.peak_levels = {{-112, -9, 4}, {113, 15, 2}}}},
+    [INGOT_EFFORT_BEST][WITHOUT_IMPORTANCE] = {.trials = {.peak_levels = {{-94, -2.4F, 20}, {97, 2.4F, 18}},
+                                                          .weight_floor = 1},
+                                               .largest_scale = {33, -0.5F, 16},
+                                               .moves = {-0.5F, 1, 2}},
+    [INGOT_EFFORT_BEST][WITH_IMPORTANCE] = {.trials = {.peak_levels = {{-90, -3, 20}, {86, 3, 18}, {-155, -10, 6}}},
+                                            .largest_scale = {33, -0.5F, 16},
+                                            .moves = {-0.5F, 1, 2}},
 };
 
 INLINE uint32_t iq4_nl_search(const float *values, const float *importance, ingot_effort effort, uint8_t *out) {

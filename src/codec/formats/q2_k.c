@@ -1,3 +1,4 @@
+/* The codec of Q2_K. scalar/q2_k.h gives the layout. */
 #include "codec/scalar/q2_k.h"
 
 #include "codec/stages/affine_search.h"
@@ -20,7 +21,11 @@ INLINE bool q2_k_decode_block(const uint8_t *block, float *to, bool stream) {
     return true;
 }
 
-static const affine_format format = {{GROUPS, GROUP_VALUES, false}, TOP_CODE, TOP_SCALE, 1, 0.04F};
+static const affine_format format = {.shape = {GROUPS, GROUP_VALUES, false},
+                                     .top_code = TOP_CODE,
+                                     .top_scale = TOP_SCALE,
+                                     .spread = 1,
+                                     .rms_share = 0.04F};
 
 static const affine_trial q2_plain_trials[] = {
     {{17, 98, 479, 586}, {52, 49, 57, 95}},   {{61, -5, 276, -474}, {63, 51, 70, 44}},
@@ -35,17 +40,17 @@ static const affine_trial q2_importance_trials[] = {
 };
 
 static const affine_plan q2_plans[EFFORTS][2] = {
-    {{.trials = {.table = TABLE(q2_plain_trials)}}, {.trials = {.table = TABLE(q2_importance_trials)}}},
-    {{{TABLE(q2_plain_trials), false, {{-0.7F, 0.4F, 4}, {0, 0, 0}}},
-      {15.8F, -0.4F, 10},
-      {15.8F, -0.4F, 10},
-      {0, 0, 0},
-      TABLE(nearby_moves)},
-     {{TABLE(q2_importance_trials), false, {{-0.7F, 0.4F, 4}, {-1.5F, 1.2F, 3}}},
-      {15.8F, -0.4F, 10},
-      {15.8F, -0.4F, 10},
-      {0, 0, 0},
-      TABLE(nearby_moves)}},
+    [INGOT_EFFORT_DEFAULT][WITHOUT_IMPORTANCE] = {.trials = {.table = TABLE(q2_plain_trials)}},
+    [INGOT_EFFORT_DEFAULT][WITH_IMPORTANCE] = {.trials = {.table = TABLE(q2_importance_trials)},
+                                               .moves = TABLE(offset_moves)},
+    [INGOT_EFFORT_BEST][WITHOUT_IMPORTANCE] = {.trials = {.table = TABLE(q2_plain_trials),
+                                                          .margins = {{-0.7F, 0.4F, 4}}},
+                                               .largest_stored = {15.8F, -0.4F, 10},
+                                               .moves = TABLE(nearby_moves)},
+    [INGOT_EFFORT_BEST][WITH_IMPORTANCE] = {.trials = {.table = TABLE(q2_importance_trials),
+                                                       .margins = {{-0.7F, 0.4F, 4}, {-1.5F, 1.2F, 3}}},
+                                            .largest_stored = {15.8F, -0.4F, 10},
+                                            .moves = TABLE(nearby_moves)},
 };
 
 INLINE void write_scales(const affine_fit *fit, uint8_t *out) {

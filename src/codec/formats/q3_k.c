@@ -1,3 +1,4 @@
+/* The codec of Q3_K. scalar/q3_k.h gives the layout. */
 #include "codec/scalar/q3_k.h"
 
 #include "codec/stages/k_blocks.h"
@@ -28,13 +29,22 @@ INLINE bool q3_k_decode_block(const uint8_t *block, float *to, bool stream) {
     return true;
 }
 
-static const scaled_format format = {{GROUPS, GROUP_VALUES, false}, REACH, SCALE_REACH, 3, NULL};
+static const scaled_format format = {
+    .shape = {GROUPS, GROUP_VALUES, false}, .reach = REACH, .scale_reach = SCALE_REACH, .spread = 3};
 
 static const scale_plan q3_plans[EFFORTS][2] = {
-    {{.trials = {{{-3.8F, -0.3F, 3}, {3.15F, 0, 1}}, 0.5F}},
-     {.trials = {{{-3.2F, -0.2F, 8}, {2.8F, 0.35F, 3}, {-5.2F, -0.8F, 3}}, 0}, .largest_scale = {33, -1, 6}}},
-    {{.trials = {{{-3.2F, -0.2F, 8}, {2.8F, 0.2F, 4}}, 0.6F}, .largest_scale = {33, -1, 8}},
-     {{{{-3.2F, -0.07F, 22}, {2, 0.2F, 14}, {-2, -0.45F, 14}}, 0}, {34, -0.5F, 16}, {-0.5F, 1, 2}}},
+    [INGOT_EFFORT_DEFAULT][WITHOUT_IMPORTANCE] = {.trials = {.peak_levels = {{-3.8F, -0.3F, 3}, {3.15F, 0, 1}},
+                                                             .weight_floor = 0.5F}},
+    [INGOT_EFFORT_DEFAULT][WITH_IMPORTANCE] =
+        {.trials = {.peak_levels = {{-3.2F, -0.2F, 8}, {2.8F, 0.35F, 3}, {-5.2F, -0.8F, 3}}},
+         .largest_scale = {33, -1, 6}},
+    [INGOT_EFFORT_BEST][WITHOUT_IMPORTANCE] = {.trials = {.peak_levels = {{-3.2F, -0.2F, 8}, {2.8F, 0.2F, 4}},
+                                                          .weight_floor = 0.6F},
+                                               .largest_scale = {33, -1, 8}},
+    [INGOT_EFFORT_BEST][WITH_IMPORTANCE] =
+        {.trials = {.peak_levels = {{-3.2F, -0.07F, 22}, {2, 0.2F, 14}, {-2, -0.45F, 14}}},
+         .largest_scale = {34, -0.5F, 16},
+         .moves = {-0.5F, 1, 2}},
 };
 
 INLINE void write_scales(const scaled_fit *fit, uint8_t *out) {

@@ -1,3 +1,4 @@
+/* The codecs of Q4_K and Q5_K. scalar/q4_k_q5_k.h gives the layout. */
 #include "codec/scalar/q4_k_q5_k.h"
 
 #include "codec/stages/affine_search.h"
@@ -12,12 +13,12 @@ typedef struct {
     code_plane planes[2];
 } variant;
 
-static const variant q4 = {
-    {{GROUPS, GROUP_VALUES, false}, Q4_TOP_CODE, TOP_SCALE, 2, 1}, Q4_K_BYTES, 1, {{Q4_K_NIBBLES_AT, 32, 0, 4}}};
-static const variant q5 = {{{GROUPS, GROUP_VALUES, false}, Q5_TOP_CODE, TOP_SCALE, 2, 1},
-                           Q5_K_BYTES,
-                           2,
-                           {{Q5_K_NIBBLES_AT, 32, 0, 4}, {Q5_K_FIFTH_BITS_AT, 32, 4, 1}}};
+#define FORMAT_WITH(top) \
+    { .shape = {GROUPS, GROUP_VALUES, false}, .top_code = (top), .top_scale = TOP_SCALE, .spread = 2, .rms_share = 1 }
+
+static const variant q4 = {FORMAT_WITH(Q4_TOP_CODE), Q4_K_BYTES, 1, {{Q4_K_NIBBLES_AT, 32, 0, 4}}};
+static const variant q5 = {
+    FORMAT_WITH(Q5_TOP_CODE), Q5_K_BYTES, 2, {{Q5_K_NIBBLES_AT, 32, 0, 4}, {Q5_K_FIFTH_BITS_AT, 32, 4, 1}}};
 
 /* The 12 packed bytes are three words, each with a byte for each of four groups: the first four scales, the first
  * four offsets, and the low nibbles of the other scales and offsets, whose top two bits ride on the first two words. */
@@ -76,33 +77,35 @@ static const affine_trial q5_importance_trials[] = {
 };
 
 static const affine_plan q4_plans[EFFORTS][2] = {
-    {{.trials = {.table = TABLE(q4_plain_trials), .unclamped = true}, .dominant_margins = {-0.3F, 0.45F, 3}},
-     {.trials = {.table = TABLE(q4_importance_trials)}, .dominant_margins = {-0.5F, 0.45F, 4}}},
-    {{{TABLE(q4_plain_trials), false, {{-0.7F, 0.35F, 6}, {0, 0, 0}}},
-      {65, -1, 12},
-      {65, -1, 12},
-      {0, 0, 0},
-      TABLE(nearby_moves)},
-     {{TABLE(q4_importance_trials), false, {{-0.7F, 0.35F, 6}, {-1.8F, 2, 3}}},
-      {65, -1, 12},
-      {65, -1, 12},
-      {0, 0, 0},
-      TABLE(nearby_moves)}},
+    [INGOT_EFFORT_DEFAULT][WITHOUT_IMPORTANCE] = {.trials = {.table = TABLE(q4_plain_trials), .unclamped = true},
+                                                  .dominant_margins = {-0.3F, 0.45F, 3}},
+    [INGOT_EFFORT_DEFAULT][WITH_IMPORTANCE] = {.trials = {.table = TABLE(q4_importance_trials)},
+                                               .dominant_margins = {-0.7F, 0.5F, 5},
+                                               .moves = TABLE(offset_moves)},
+    [INGOT_EFFORT_BEST][WITHOUT_IMPORTANCE] = {.trials = {.table = TABLE(q4_plain_trials),
+                                                          .margins = {{-0.7F, 0.35F, 6}}},
+                                               .largest_stored = {65, -1, 12},
+                                               .moves = TABLE(nearby_moves)},
+    [INGOT_EFFORT_BEST][WITH_IMPORTANCE] = {.trials = {.table = TABLE(q4_importance_trials),
+                                                       .margins = {{-0.7F, 0.35F, 6}, {-1.8F, 2, 3}}},
+                                            .largest_stored = {65, -1, 12},
+                                            .moves = TABLE(nearby_moves)},
 };
 
 static const affine_plan q5_plans[EFFORTS][2] = {
-    {{.trials = {.table = TABLE(q5_plain_trials), .unclamped = true}, .dominant_margins = {-0.3F, 0.45F, 3}},
-     {.trials = {.table = TABLE(q5_importance_trials)}}},
-    {{{TABLE(q5_plain_trials), false, {{-0.6F, 0.4F, 6}, {0, 0, 0}}},
-      {65, -1, 14},
-      {65, -1, 14},
-      {0, 0, 0},
-      TABLE(nearby_moves)},
-     {{TABLE(q5_importance_trials), false, {{-0.6F, 0.4F, 6}, {-1.8F, 2.4F, 3}}},
-      {65, -1, 14},
-      {65, -1, 14},
-      {0, 0, 0},
-      TABLE(nearby_moves)}},
+    [INGOT_EFFORT_DEFAULT][WITHOUT_IMPORTANCE] = {.trials = {.table = TABLE(q5_plain_trials), .unclamped = true},
+                                                  .dominant_margins = {-0.3F, 0.45F, 3}},
+    [INGOT_EFFORT_DEFAULT][WITH_IMPORTANCE] = {.trials = {.table = TABLE(q5_importance_trials)},
+                                               .dominant_margins = {-0.7F, 0.5F, 5},
+                                               .moves = TABLE(offset_moves)},
+    [INGOT_EFFORT_BEST][WITHOUT_IMPORTANCE] = {.trials = {.table = TABLE(q5_plain_trials),
+                                                          .margins = {{-0.6F, 0.4F, 6}}},
+                                               .largest_stored = {65, -1, 14},
+                                               .moves = TABLE(nearby_moves)},
+    [INGOT_EFFORT_BEST][WITH_IMPORTANCE] = {.trials = {.table = TABLE(q5_importance_trials),
+                                                       .margins = {{-0.6F, 0.4F, 6}, {-1.8F, 2.4F, 3}}},
+                                            .largest_stored = {65, -1, 14},
+                                            .moves = TABLE(nearby_moves)},
 };
 
 INLINE void write_scales(const affine_fit *fit, size_t bytes, uint8_t *out) {

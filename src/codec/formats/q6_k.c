@@ -1,3 +1,4 @@
+/* The codec of Q6_K. scalar/q6_k.h gives the layout. */
 #include "codec/scalar/q6_k.h"
 
 #include "codec/stages/k_blocks.h"
@@ -18,13 +19,21 @@ INLINE bool q6_k_decode_block(const uint8_t *block, float *to, bool stream) {
     return true;
 }
 
-static const scaled_format format = {{GROUPS, GROUP_VALUES, false}, REACH, SCALE_REACH, 0, NULL};
+static const scaled_format format = {
+    .shape = {GROUPS, GROUP_VALUES, false}, .reach = REACH, .scale_reach = SCALE_REACH, .spread = 0};
 
 static const scale_plan q6_plans[EFFORTS][2] = {
-    {{.trials = {{{-32.08F, 1.02F, 4}, {-31.78F, 0, 1}}, 0.35F}},
-     {.trials = {{{-32.3F, 0.53F, 5}, {-29.1F, 3.2F, 2}}, 0}}},
-    {{{{{-32.7F, 0.2F, 24}, {-27.8F, 0.5F, 16}}, 0.4F}, {128, -1, 16}, {-0.5F, 1, 2}},
-     {{{{-32.6F, 0.2F, 24}, {-27.9F, 0.5F, 16}}, 0}, {128, -1, 16}, {-2, 1, 5}}},
+    [INGOT_EFFORT_DEFAULT][WITHOUT_IMPORTANCE] = {.trials = {.peak_levels = {{-32.08F, 1.02F, 4}, {-31.78F, 0, 1}},
+                                                             .weight_floor = 0.35F}},
+    [INGOT_EFFORT_DEFAULT][WITH_IMPORTANCE] = {.trials = {.peak_levels = {{-32.3F, 0.53F, 5}, {-29.1F, 3.2F, 2}}}},
+    [INGOT_EFFORT_BEST][WITHOUT_IMPORTANCE] = {.trials = {.peak_levels = {{-32.7F, 0.2F, 24}, {-27.8F, 0.5F, 16}},
+                                                          .weight_floor = 0.4F},
+                                               .largest_scale = {128, -1, 16},
+                                               .moves = {-0.5F, 1, 2}},
+    [INGOT_EFFORT_BEST][WITH_IMPORTANCE] =
+        {.trials = {.peak_levels = {{-32.6F, 0.2F, 22}, {-28.2F, 0.6F, 14}, {-33, -0.6F, 6}}},
+         .largest_scale = {128, -1, 16},
+         .moves = {-2, 1, 5}},
 };
 
 INLINE void write_scales(const scaled_fit *fit, uint8_t *out) {

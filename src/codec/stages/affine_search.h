@@ -12,6 +12,7 @@ typedef struct {
     float scale, offset;
 } stored_move;
 
+static const stored_move offset_moves[] = {{0, 1}, {0, -1}};
 static const stored_move nearby_moves[] = {{0, 0}, {1, 0},  {-1, 0}, {0, 1},  {0, -1},
                                            {1, 1}, {1, -1}, {-1, 1}, {-1, -1}};
 
@@ -21,9 +22,8 @@ static const stored_move nearby_moves[] = {{0, 0}, {1, 0},  {-1, 0}, {0, 1},  {0
 
 typedef struct {
     affine_trials trials;
-    /* The stored integers to try for the largest scale, and then for the largest offset. The top one is tried first
-     * in any case. */
-    sweep largest_scale, largest_offset;
+    /* What to try storing the largest step as, and then the largest offset. With none, each takes the top integer. */
+    sweep largest_stored;
     sweep dominant_margins;   /* A grid of further trials, for groups that make most of their block's error. */
     const stored_move *moves; /* Each gets a trial of its own. */
     size_t move_count;
@@ -137,11 +137,11 @@ INLINE void choose_d_and_dmin(const affine_format *format, const affine_plan *pl
     }
     fit->d = to_block_scale(largest_step * (1 / (float)format->top_scale));
     fit->dmin = to_block_scale(largest_offset * (1 / (float)format->top_scale));
-    const size_t scales = plan->largest_scale.count;
-    for (size_t i = 0; i < scales + plan->largest_offset.count; i++) {
-        const vf32 d = i < scales ? to_block_scale(largest_step / sweep_at(&plan->largest_scale, i)) : fit->d;
-        const vf32 dmin =
-            i < scales ? fit->dmin : to_block_scale(largest_offset / sweep_at(&plan->largest_offset, i - scales));
+    const size_t count = plan->largest_stored.count;
+    for (size_t i = 0; i < 2 * count; i++) {
+        const float stored = sweep_at(&plan->largest_stored, i % count);
+        const vf32 d = i < count ? to_block_scale(largest_step / stored) : fit->d;
+        const vf32 dmin = i < count ? fit->dmin : to_block_scale(largest_offset / stored);
         const vf32 error = affine_block_error(format, block, shares, d, dmin);
         fit->d = f32_select(error < least_error, d, fit->d);
         fit->dmin = f32_select(error < least_error, dmin, fit->dmin);

@@ -90,24 +90,35 @@ INLINE vf32 mean_square(const measured_block *block, block_shape shape, size_t g
 INLINE vf32 rough_sqrt(vf32 a) { return (vf32)(((vu32)a >> 1) + 0x1FBB4F2E); }
 
 /* weight = importance * sqrt(spread * the block's mean square + x^2), or the importance alone if `spread` is 0.
- * Scales the weights of group `g` to run from 1 to `top`, and returns what `top` stands for. */
-INLINE vf32 weigh_by_importance(const measured_block *block, const float *importance, block_shape shape, size_t g,
-                                float spread, int top, vi16 *weights) {
+ * Gives those of group `g`, and returns the largest. */
+INLINE vf32 weigh_exactly(const measured_block *block, const float *importance, block_shape shape, size_t g,
+                          float spread, vf32 *weights) {
     const vf32 *values = block->values + g * shape.group_values;
     const vf32 base = f32_max(mean_square(block, shape, g) * spread, f32_all(0x1p-80F));
-    vf32 exact[MOST_GROUP_VALUES], largest[2] = {{0}, {0}};
+    vf32 largest[2] = {{0}, {0}};
     UNROLLED
     for (size_t i = 0; i < shape.group_values; i++) {
-        if (i % 4 == 0) load_group_lanes(importance, shape, g, i, 4, exact + i);
-        if (spread > 0) exact[i] *= rough_sqrt(f32_fma(values[i], values[i], base));
-        largest[i % 2] = f32_max(largest[i % 2], exact[i]);
+        if (i % 4 == 0) load_group_lanes(importance, shape, g, i, 4, weights + i);
+        if (spread > 0) weights[i] *= rough_sqrt(f32_fma(values[i], values[i], base));
+        largest[i % 2] = f32_max(largest[i % 2], weights[i]);
     }
-    const vf32 unit = f32_max(largest[0], largest[1]), scale = (float)top / unit;
+    return f32_max(largest[0], largest[1]);
+}
+
+/* No weight is 0, so no value is ever ignored. */
+INLINE void fix_weights(const vf32 *exact, size_t count, vf32 scale, vi16 *weights) {
     UNROLLED
-    for (size_t i = 0; i < shape.group_values; i += 2) {
+    for (size_t i = 0; i < count; i += 2)
         weights[i / 2] = i16_max(to_fixed_pair(exact + i, scale, f32_all(0)), i16_all(1));
-    }
-    return unit;
+}
+
+/* The same weights, scaled to run from 1 to `top`. Returns what `top` stands for. */
+INLINE vf32 weigh_by_importance(const measured_block *block, const float *importance, block_shape shape, size_t g,
+                                float spread, int top, vi16 *weights) {
+    vf32 exact[MOST_GROUP_VALUES];
+    const vf32 largest = weigh_exactly(block, importance, shape, g, spread, exact);
+    fix_weights(exact, shape.group_values, (float)top / largest, weights);
+    return largest;
 }
 
 /* Fetches group `g`'s share of the next batch, a part with each of the first trials. */
@@ -123,8 +134,10 @@ INLINE vf32 to_block_scale(vf32 ideal) {
     return f32_round_to_f16(f32_min(ideal + F16_LEAST / 2, f32_all(F16_LARGEST)));
 }
 
-/* A format has a plan for each effort, without importance and then with it. */
+/* A format has a plan for each effort, without importance and with it. docs/searches.md says where the numbers in
+ * plans come from. */
 enum { EFFORTS = INGOT_EFFORT_BEST + 1 };
+enum { WITHOUT_IMPORTANCE, WITH_IMPORTANCE };
 
 /* An array, as a pointer and a count. */
 #define TABLE(array) (array), sizeof(array) / sizeof *(array)

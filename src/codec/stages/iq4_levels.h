@@ -12,6 +12,7 @@
 enum { IQ4_GROUP_VALUES = 32, IQ4_GROUP_PAIRS = IQ4_GROUP_VALUES / 2, IQ4_TOP_WEIGHT = 2047 };
 
 #define IQ4_FINENESS (25.0F / 24)
+#define IQ4_INTERCEPT 3.5F /* In eighths. With it, dropping the eighths rounds to the nearest byte. */
 
 /* By high nibble: the code at the top of the bucket, and how far into the bucket it starts, in eighths. */
 static const u8x16 iq4_top_codes = {9, 10, 11, 12, 13, 14, 15, 15, 1, 2, 2, 3, 4, 5, 6, 8};
@@ -27,7 +28,7 @@ INLINE vi8 iq4_rough_codes(vi8 bytes) {
     return i8_lookup(iq4_top_codes, bucket) + (bytes < start);
 }
 
-/* The codes of VECTOR_BYTES values, in order. Each of `four` is in level units. */
+/* The codes of VECTOR_BYTES values, in order. `four` holds value * iq4_slope() + IQ4_INTERCEPT. */
 INLINE vi8 iq4_codes(const vf32 four[4]) {
     vi32 whole[4], eighths[4];
     UNROLLED
@@ -41,7 +42,7 @@ INLINE vi8 iq4_codes(const vf32 four[4]) {
     return i8_lookup(iq4_top_codes, bucket) + (within < i8_lookup(iq4_top_code_starts, bucket));
 }
 
-/* Level times weight would overflow 16 bits, so the weight goes with the position instead. */
+/* Level times weight would overflow 16 bits, so the weight goes with the position instead: their product / 128. */
 INLINE void iq4_prepare_group(scaled_group *group) {
     UNROLLED
     for (size_t i = 0; i < IQ4_GROUP_PAIRS; i++) {
@@ -50,13 +51,23 @@ INLINE void iq4_prepare_group(scaled_group *group) {
     }
 }
 
+INLINE void iq4_round_two(vi16 first, vi16 second, vi16 gain, vi16 levels[2]) {
+    const vi8 bytes = i8_pack(i16_mul_round(first, gain), i16_mul_round(second, gain));
+    i8_unpack(i8_lookup(load_u8x16(iq4_levels), iq4_rough_codes(bytes)), levels);
+}
+
+INLINE vi16 iq4_round(vi16 position, vi16 gain) {
+    vi16 levels[2];
+    iq4_round_two(position, position, gain, levels);
+    return levels[0];
+}
+
 INLINE level_sums iq4_sum_levels(const scaled_group *group, vi16 gain) {
     level_sums sums = {{0}, {0}};
     UNROLLED
     for (size_t i = 0; i < IQ4_GROUP_PAIRS; i += 2) {
-        const vi8 bytes = i8_pack(i16_mul_round(group->position[i], gain), i16_mul_round(group->position[i + 1], gain));
         vi16 levels[2];
-        i8_unpack(i8_lookup(load_u8x16(iq4_levels), iq4_rough_codes(bytes)), levels);
+        iq4_round_two(group->position[i], group->position[i + 1], gain, levels);
         UNROLLED
         for (size_t k = 0; k < 2; k++) {
             sums.level_squared =
@@ -67,7 +78,7 @@ INLINE level_sums iq4_sum_levels(const scaled_group *group, vi16 gain) {
     return sums;
 }
 
-static const level_table iq4_table = {iq4_prepare_group, iq4_sum_levels, IQ4_FINENESS, IQ4_TOP_WEIGHT, 128};
+static const level_table iq4_table = {iq4_prepare_group, iq4_round, iq4_sum_levels, IQ4_FINENESS, IQ4_TOP_WEIGHT, 128};
 
 /* The nibble pairs of two neighbouring groups. A slope is iq4_slope() of the group's step. */
 INLINE void iq4_round_two_groups(const float *values, const float slopes[2], u8x16 pairs[2]) {
@@ -78,7 +89,7 @@ INLINE void iq4_round_two_groups(const float *values, const float slopes[2], u8x
         UNROLLED
         for (size_t k = 0; k < 4; k++) {
             const size_t i = first + k * LANES;
-            four[k] = f32_fma(load_f32(values + i), f32_all(slopes[i / IQ4_GROUP_VALUES]), f32_all(3.5F));
+            four[k] = f32_fma(load_f32(values + i), f32_all(slopes[i / IQ4_GROUP_VALUES]), f32_all(IQ4_INTERCEPT));
         }
         i8_split(iq4_codes(four), codes + first / 16);
     }

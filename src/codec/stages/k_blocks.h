@@ -90,7 +90,7 @@ INLINE void round_groups(const float *values, size_t group_values, const vf32 *s
     }
 }
 
-/* Writes the planes of LANES blocks, whose groups have value = steps[g] * code - offsets[g]. */
+/* Writes the planes of LANES blocks. The last plane holds the top bit. */
 INLINE void write_planes(const float *values, size_t group_values, const vf32 *slopes, const vf32 *intercepts,
                          const code_plane *planes, size_t count, size_t block_bytes, uint8_t *out) {
     const int top_code = (1 << (planes[count - 1].first_bit + planes[count - 1].bits)) - 1;

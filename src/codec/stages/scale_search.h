@@ -40,7 +40,7 @@ INLINE vf32 clamp_scale(const scaled_format *format, vf32 scale) {
 INLINE stored_step store_step(const scaled_format *format, scale_unit unit, free_step fit) {
     const vf32 scale = f32_round(clamp_scale(format, fit.step * unit.per_size));
     const vf32 miss = f32_fma(scale, unit.size, -fit.step);
-    return (stored_step){scale, fit.step, fit.stiffness, f32_fma(fit.stiffness * miss, miss, -fit.gain)};
+    return (stored_step){scale, fit.step, fit.stiffness, f32_fma(fit.stiffness * miss, miss, -fit.saving)};
 }
 
 INLINE void keep_better_scale(stored_step *best, stored_step other) {
@@ -64,27 +64,46 @@ INLINE void share_errors(const scaled_format *format, const scaled_block *block,
     for (size_t g = 0; g < format->shape.groups; g++) shares[g] = block->groups[g].weight_unit * per_heaviest;
 }
 
-/* The largest step takes a negative scale, since those reach further. */
-INLINE vf32 d_for(vf32 largest_step, float scale) {
-    return (vf32)((vi32)to_block_scale(f32_abs(largest_step) * (1 / scale)) | ((largest_step > 0.0F) & INT32_MIN));
+/* The magnitude of the best step of the group whose heavy value counts most, or 0 if no group has one. */
+INLINE vf32 find_anchor(const scaled_format *format, const scaled_block *block, const vf32 *shares) {
+    vf32 anchor = {0}, heaviest = {0};
+    for (size_t g = 0; g < format->shape.groups; g++) {
+        if (!(block->heavy_groups >> g & 1)) continue;
+        const scaled_group *group = &block->groups[g];
+        const vf32 value = group->heavy.value * group->position_size,
+                   weight = shares[g] * group->heavy.excess * value * value;
+        anchor =
+            f32_select(weight > heaviest, f32_abs(best_step(group, block->steps).step * group->position_size), anchor);
+        heaviest = f32_max(weight, heaviest);
+    }
+    return anchor;
+}
+
+/* The largest step takes `scale` or a little less, so that `anchor` is a whole number of d. It takes the negative sign,
+ * since those scales reach further. */
+INLINE vf32 d_for(vf32 largest_step, float scale, vf32 anchor) {
+    const vf32 least = f32_abs(largest_step) * (1 / scale), multiple = f32_round(anchor / least - 0.49F);
+    const vf32 d = to_block_scale(f32_select(multiple >= 1.0F, anchor / multiple, least));
+    return (vf32)((vi32)d | ((largest_step > 0.0F) & INT32_MIN));
 }
 
 INLINE vf32 choose_d(const scaled_format *format, const scale_plan *plan, const scaled_block *block,
                      const vf32 *shares) {
-    vf32 largest = {0}, best_gains[MOST_GROUPS];
+    vf32 largest = {0}, best_savings[MOST_GROUPS];
     for (size_t g = 0; g < format->shape.groups; g++) {
         const free_step best = best_step(&block->groups[g], block->steps);
         const vf32 step = best.step * block->groups[g].position_size;
         largest = f32_select(f32_abs(step) > f32_abs(largest), step, largest);
-        best_gains[g] = best.gain;
+        best_savings[g] = best.saving;
     }
-    vf32 best_d = d_for(largest, (float)format->scale_reach), least_loss = f32_all(__builtin_inff());
+    const vf32 anchor = find_anchor(format, block, shares);
+    vf32 best_d = d_for(largest, (float)format->scale_reach, anchor), least_loss = f32_all(__builtin_inff());
     for (size_t i = 0; i < plan->largest_scale.count; i++) {
-        const vf32 d = d_for(largest, sweep_at(&plan->largest_scale, i));
+        const vf32 d = d_for(largest, sweep_at(&plan->largest_scale, i), anchor);
         vf32 loss = {0};
         for (size_t g = 0; g < format->shape.groups; g++) {
             const scaled_group *group = &block->groups[g];
-            loss = f32_fma(best_stored_step(format, group, block->steps, d).error + best_gains[g],
+            loss = f32_fma(best_stored_step(format, group, block->steps, d).error + best_savings[g],
                            shares[g] * group->position_size * group->position_size, loss);
         }
         best_d = f32_select(loss < least_loss, d, best_d);
@@ -113,7 +132,8 @@ INLINE void try_scale_moves(const scaled_format *format, const sweep *moves, con
         }
         for (size_t g = 0; g < groups; g++) sums[g] = sum_levels(format, &block->groups[g], gains[g]);
         for (size_t g = 0; g < groups; g++) {
-            keep_better_scale(&fit->groups[g], store_step(format, units[g], fit_step(format, sums[g])));
+            keep_better_scale(&fit->groups[g],
+                              store_step(format, units[g], fit_group(format, block, g, gains[g], sums[g])));
         }
     }
 }

@@ -6,29 +6,31 @@
 #ifndef INGOT_CODEC_STAGES_SCALE_TRIALS_H
 #define INGOT_CODEC_STAGES_SCALE_TRIALS_H
 
-#include "codec/stages/groups.h"
+#include "codec/stages/heavy_values.h"
 
 /* 32 products of a position and a 16-bit number add up within 31 bits. */
 enum { PEAK_POSITION = 2047 };
 
 /* A trial's least-squares step, in positions. At another step, the weighted sum of squared errors is
- * stiffness * (the difference)^2 - gain, plus a constant of the group. */
+ * stiffness * (the difference)^2 - saving, plus a constant of the group. */
 typedef struct {
-    vf32 step, stiffness, gain;
+    vf32 step, stiffness, saving;
 } free_step;
 
 typedef struct {
     vi16 *position, *weight;
-    vi16 *weighted_position;                /* For formats that have a `prepare_levels`. */
+    vi16 *weighted_position;                /* For formats that have a level_table. */
     vf32 position_size, positions_per_unit; /* With the sign of the peak. */
     vf32 weight_unit; /* What a weight of 1 stands for, comparable between the groups of a block. */
     free_step steps[KEPT_FITS];
+    heavy_value heavy; /* In positions. Set only if the group has a bit in `heavy_groups`. */
 } scaled_group;
 
 typedef struct {
     vi16 positions[MOST_BLOCK_VALUES / 2], weights[MOST_BLOCK_VALUES / 2], weighted_positions[MOST_BLOCK_VALUES / 2];
     scaled_group groups[MOST_GROUPS];
-    size_t steps; /* How many each group has. */
+    size_t steps;          /* How many each group has. */
+    unsigned heavy_groups; /* A bit for each group that has a heavy value in any lane. */
 } scaled_block;
 
 typedef struct {
@@ -38,7 +40,8 @@ typedef struct {
 /* Levels that are not evenly spaced bring their own rounding. */
 typedef struct {
     void (*prepare)(scaled_group *group);
-    /* Rounds position * gain / 2^15, which is in units of 1 / `fineness` of a level. */
+    /* These round position * gain / 2^15, which is in units of 1 / `fineness` of a level. */
+    vi16 (*round)(vi16 position, vi16 gain);
     level_sums (*sum)(const scaled_group *group, vi16 gain);
     float fineness;
     int top_weight;
@@ -62,7 +65,7 @@ typedef struct {
     float weight_floor;
 } scale_trials;
 
-/* Weight * level fits 16 bits. */
+/* Weight * level fits 16 bits, and half a group's weights add up within 16. */
 INLINE int top_weight(const scaled_format *format) {
     return format->table ? format->table->top_weight : INT16_MAX / format->reach;
 }
@@ -101,13 +104,28 @@ INLINE vf32 group_peak(const group_extent *extent) {
     return f32_select(-extent->low > high, extent->low, high);
 }
 
+INLINE void weigh_scaled_group(const scaled_format *format, const measured_block *measured, const float *importance,
+                               size_t g, scaled_block *block) {
+    const int top = top_weight(format);
+    scaled_group *group = &block->groups[g];
+    group->weight_unit =
+        weigh_by_importance(measured, importance, format->shape, g, format->spread, top, group->weight);
+    const vi32 outweighed = lanes_outweighed(group->weight, format->shape.group_values, top);
+    if (__builtin_expect(lanes_set(outweighed) != 0, 0)) {
+        group->heavy = split_off_heaviest(measured, importance, format->shape, g, format->spread, top, outweighed,
+                                          group->weight, &group->weight_unit);
+        group->heavy.value *= group->positions_per_unit;
+        block->heavy_groups |= 1U << g;
+    }
+}
+
 /* Returns a bit for each block that has no finite encoding. */
 INLINE uint32_t prepare_scaled(const scaled_format *format, const scale_trials *trials, const float *values,
                                const float *importance, scaled_block *block) {
     const block_shape shape = format->shape;
     measured_block measured;
-
     uint32_t refused = 0;
+    block->heavy_groups = 0;
     measure_block(values, shape, &measured);
     for (size_t g = 0; g < shape.groups; g++) {
         const vf32 peak = group_peak(&measured.groups[g]);
@@ -124,8 +142,7 @@ INLINE uint32_t prepare_scaled(const scaled_format *format, const scale_trials *
         to_positions(measured.values + first, shape.group_values, group->positions_per_unit, f32_all(0),
                      group->position);
         if (importance) {
-            group->weight_unit =
-                weigh_by_importance(&measured, importance, shape, g, format->spread, top_weight(format), group->weight);
+            weigh_scaled_group(format, &measured, importance, g, block);
         } else {
             const vf32 squares =
                 mean_square(&measured, shape, g) * group->positions_per_unit * group->positions_per_unit;
@@ -142,13 +159,18 @@ INLINE vi16 gain_of(const scaled_format *format, vf32 per_step) {
         f32_clamp(per_step * (format->table ? 0x1p15F * format->table->fineness : 0x1p15F), -0x1p14F, 0x1p14F));
 }
 
+INLINE vi16 round_to_levels(const scaled_format *format, vi16 position, vi16 gain) {
+    if (format->table) return format->table->round(position, gain);
+    return i16_min(i16_max(i16_mul_round(position, gain), i16_all((int16_t)-format->reach)),
+                   i16_all((int16_t)(format->reach - 1)));
+}
+
 INLINE level_sums sum_levels(const scaled_format *format, const scaled_group *group, vi16 gain) {
     if (format->table) return format->table->sum(group, gain);
-    const vi16 lowest = i16_all((int16_t)-format->reach), highest = i16_all((int16_t)(format->reach - 1));
     level_sums sums = {{0}, {0}};
     UNROLLED
     for (size_t i = 0; i < format->shape.group_values / 2; i++) {
-        const vi16 level = i16_min(i16_max(i16_mul_round(group->position[i], gain), lowest), highest);
+        const vi16 level = round_to_levels(format, group->position[i], gain);
         const vi16 weighted = (vi16)((vu16)level * (vu16)group->weight[i]);
         sums.level_squared = i16_dot(sums.level_squared, weighted, level);
         sums.level_position = i16_dot(sums.level_position, weighted, group->position[i]);
@@ -163,10 +185,27 @@ INLINE free_step fit_step(const scaled_format *format, level_sums sums) {
     return (free_step){step, stiffness, step * pull};
 }
 
+/* Adds a heavy value's excess weight to a fit, in a form that does not cancel however great the excess is. */
+INLINE free_step add_heavy_value(const scaled_format *format, const heavy_value *heavy, vi16 gain, free_step fit) {
+    const vf32 level = i32_to_f32((vi32)round_to_levels(format, to_fixed_twice(heavy->value), gain) >> 16);
+    const vf32 miss = f32_fma(level, fit.step, -heavy->value);
+    const vf32 stiffness = f32_fma(heavy->excess * level, level, fit.stiffness);
+    const vf32 yield = heavy->excess * miss / stiffness;
+    return (free_step){f32_fma(-yield, level, fit.step), stiffness, f32_fma(-yield * miss, fit.stiffness, fit.saving)};
+}
+
+/* The fit of group `g`, from the sums of a trial at `gain`. */
+INLINE free_step fit_group(const scaled_format *format, const scaled_block *block, size_t g, vi16 gain,
+                           level_sums sums) {
+    const free_step fit = fit_step(format, sums);
+    if (__builtin_expect(!(block->heavy_groups >> g & 1), 1)) return fit;
+    return add_heavy_value(format, &block->groups[g].heavy, gain, fit);
+}
+
 INLINE void keep_better_step(free_step *best, free_step other) {
-    const vi32 better = other.gain > best->gain;
+    const vi32 better = other.saving > best->saving;
     *best = (free_step){f32_select(better, other.step, best->step),
-                        f32_select(better, other.stiffness, best->stiffness), f32_max(other.gain, best->gain)};
+                        f32_select(better, other.stiffness, best->stiffness), f32_max(other.saving, best->saving)};
 }
 
 INLINE free_step best_step(const scaled_group *group, size_t steps) {
@@ -179,7 +218,6 @@ INLINE free_step best_step(const scaled_group *group, size_t steps) {
 INLINE void run_scale_trial(const scaled_format *format, size_t t, float peak_level, const float *values,
                             scaled_block *block) {
     const vi16 gain = gain_of(format, f32_all(peak_level * (1.0F / PEAK_POSITION)));
-
     level_sums sums[MOST_GROUPS];
     for (size_t g = 0; g < format->shape.groups; g++) {
         prefetch_next_batch(values, format->shape, t, g);
@@ -187,10 +225,11 @@ INLINE void run_scale_trial(const scaled_format *format, size_t t, float peak_le
     }
     for (size_t g = 0; g < format->shape.groups; g++) {
         free_step *kept = &block->groups[g].steps[t % KEPT_FITS];
+        const free_step fit = fit_group(format, block, g, gain, sums[g]);
         if (t < KEPT_FITS) {
-            *kept = fit_step(format, sums[g]);
+            *kept = fit;
         } else {
-            keep_better_step(kept, fit_step(format, sums[g]));
+            keep_better_step(kept, fit);
         }
     }
 }
@@ -213,12 +252,12 @@ INLINE uint32_t search_lone_steps(const scaled_format *format, const scale_trial
     run_scale_trials(format, trials, values, &block);
     for (size_t g = 0; g < format->shape.groups; g++) {
         const scaled_group *group = &block.groups[g];
-        vf32 best = {0}, least_error = {0};
+        vf32 best = {0}, least_error = f32_all(__builtin_inff());
         for (size_t k = 0; k < block.steps; k++) {
             const free_step *fit = &group->steps[k];
             const vf32 step = f32_round_to_f16(f32_clamp(fit->step * group->position_size, -F16_LARGEST, F16_LARGEST));
             const vf32 miss = f32_fma(step, group->positions_per_unit, -fit->step);
-            const vf32 error = f32_fma(fit->stiffness * miss, miss, -fit->gain);
+            const vf32 error = f32_fma(fit->stiffness * miss, miss, -fit->saving);
             best = f32_select(error < least_error, step, best);
             least_error = f32_min(error, least_error);
         }

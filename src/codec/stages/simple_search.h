@@ -15,7 +15,7 @@ INLINE uint32_t search_simple_scales(const float *values, const float *importanc
         {{.peak_levels = {{-14.8F, -0.15F, 14}, {14.3F, 0.3F, 5}, {-12.3F, -0.8F, 9}}},
          {.peak_levels = {{-12.5F, -0.08F, 64}, {12.5F, 0.12F, 32}, {-9, -1.4F, 10}}}},
     };
-    const scaled_format format = {LONE_SHAPE, middle, 1, 1.25F, NULL};
+    const scaled_format format = {.shape = LONE_SHAPE, .reach = middle, .scale_reach = 1, .spread = 1.25F};
     return search_lone_steps(&format, &simple_scale_plans[middle > 8][effort], values, importance, d);
 }
 
@@ -41,7 +41,7 @@ INLINE uint32_t search_simple_lines(const float *values, const float *importance
                                     float d[LONE_BATCH], float m[LONE_BATCH]) {
     static const affine_trials simple_line_plans[EFFORTS] = {{.margins = {{-0.6F, 0.3F, 6}, {-1.5F, 1.8F, 3}}},
                                                              {.margins = {{-1, 0.2F, 12}, {-2.5F, 1, 7}}}};
-    const affine_format format = {LONE_SHAPE, top_code, 1, 1, 1};
+    const affine_format format = {.shape = LONE_SHAPE, .top_code = top_code, .top_scale = 1, .spread = 1};
     affine_block block;
     const uint32_t refused = prepare_affine(&format, values, importance, &block);
     run_affine_trials(&format, &simple_line_plans[effort], values, &block);

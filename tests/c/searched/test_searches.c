@@ -18,6 +18,11 @@ static bool searches_scalars(ingot_dtype dtype) {
            dtype == INGOT_DTYPE_Q5_0 || dtype == INGOT_DTYPE_Q5_1;
 }
 
+static bool has_no_offset(ingot_dtype dtype) {
+    return dtype == INGOT_DTYPE_Q3_K || dtype == INGOT_DTYPE_Q6_K || dtype == INGOT_DTYPE_IQ4_NL ||
+           dtype == INGOT_DTYPE_IQ4_XS || dtype == INGOT_DTYPE_Q4_0 || dtype == INGOT_DTYPE_Q5_0;
+}
+
 static bool is_iq4_nl(ingot_dtype dtype) { return dtype == INGOT_DTYPE_IQ4_NL; }
 
 static const float *round_trip(const subject *s, const float *values, const float *importance, ingot_effort effort) {
@@ -67,11 +72,23 @@ static void a_huge_column_is_favoured(const subject *s) {
                 0.5 * squared_error(round_trip(s, values, NULL, INGOT_EFFORT_DEFAULT), values, huge_only));
 }
 
-/* A dominant group gets more trials, which the other blocks of its batch must not see. */
+/* A single F16 step can meet one value to its 11 bits, if it is told how much that value matters. */
+static void a_massive_column_is_met(const subject *s) {
+    float *values = random_weights(COUNT, 15), importance[WIDTH];
+    for (size_t i = 0; i < WIDTH; i++) importance[i] = i == 77 ? 1e8F : 1;
+    for (size_t row = 0; row < HEIGHT; row++) values[row * WIDTH + 77] = 0.8F + 0.01F * (float)row;
+    const float *got = round_trip(s, values, importance, INGOT_EFFORT_DEFAULT);
+    for (size_t i = 77; i < COUNT; i += WIDTH) assert_true(fabsf(got[i] - values[i]) <= 0x1p-10F * values[i]);
+}
+
+/* Dominant groups and heavy values get extra work, which the other blocks of its batch must not see. */
 static void a_block_ignores_its_neighbours(const subject *s) {
     float *values = random_weights(COUNT, 13);
     for (size_t i = 0; i < COUNT; i++) values[i] *= i / 32 % 19 == 0 ? 8.0F : 1.0F;
-    const float *importances[] = {reference_importance(), NULL};
+    float spiky[WIDTH];
+    for (size_t i = 0; i < WIDTH; i++)
+        spiky[i] = i % 37 ? 1 : 10 * (float)i; /* Heavy in some rows and not in others. */
+    const float *importances[] = {spiky, NULL};
     for (size_t k = 0; k < INGOT_COUNT_OF(importances); k++) {
         const ingot_encode_options options = {.importance = importances[k]};
         const uint8_t *together = encoded(s, values, HEIGHT, WIDTH, options);
@@ -103,6 +120,7 @@ int main(int argc, char **argv) {
         CHECK(sums_hold_the_heaviest_groups, searches_scalars),
         CHECK(best_effort_errs_less, searches_scalars),
         CHECK(a_huge_column_is_favoured, searches_scalars),
+        CHECK(a_massive_column_is_met, has_no_offset),
         CHECK(a_block_ignores_its_neighbours, always_searches_scalars),
         CHECK(iq4_codes_are_the_nearest, is_iq4_nl),
     };
