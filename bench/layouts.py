@@ -72,13 +72,22 @@ def transposing(table: Table, dtype: str, element_bytes: int, shape: Shape, targ
         raise RuntimeError("the transposes differ")
 
 
+def copying(src: Bytes) -> Work:
+    copy = np.empty_like(src)
+    return lambda: ctypes.memmove(copy.ctypes.data, src.ctypes.data, src.size)
+
+
+def transposing_units(table: Table, dtype: str, shape: Shape, size: int) -> None:
+    """For nibbles and blocks, which NumPy lacks."""
+    src = random_bytes(size)
+    dst = np.empty_like(src)
+    ours = repacking(dtype, shape, None, src, make_layout("strided", strides_in_elements=[1, shape[0]]), dst)
+    compare(table, f"Transpose {dtype} units, {shape[0]} x {shape[1]}", ours, "memcpy", copying(src), size, None)
+
+
 def tiling(table: Table, shape: Shape) -> None:
     src = random_bytes(shape[0] * shape[1] * 4)
-    dst, copy = np.empty_like(src), np.empty_like(src)
-
-    def memcpy() -> None:
-        ctypes.memmove(copy.ctypes.data, src.ctypes.data, src.size)
-
+    dst, memcpy = np.empty_like(src), copying(src)
     for work, old, new, target in [
         ("8 x 8 tiles to 32 x 32 tiles", tiles(shape, 8), tiles(shape, TILE), None),
         ("32 x 32 tiles to rows", tiles(shape, TILE), None, None),
@@ -96,6 +105,8 @@ def main() -> None:
     transposing(table, "F32", 4, (4096, 8192), target=15)
     transposing(table, "F16", 2, (4000, 8200))
     transposing(table, "I8", 1, (4000, 8200))
+    transposing_units(table, "I4", (8192, 8192), 8192 * 4096)
+    transposing_units(table, "Q4_0", (8192, 8192), 8192 * 256 * 18)
     tiling(table, (4096, 8192))
 
 

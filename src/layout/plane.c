@@ -191,6 +191,8 @@ static void stream_cells(const ingot_plane *plane, const uint8_t *src, uint8_t *
     }
 }
 
+enum { STAGE_ROWS = 128, STAGE_WIDTH = 4 * LINE, STAGE_BYTES = STAGE_ROWS * (STAGE_WIDTH + LINE) };
+
 /* A tile that has been put together in the cache, and is being streamed out a row at a time. A row answers for its
  * destination from the first line boundary at or after byte `first` to the first one at or after byte `end`, so that
  * only the two ends of a destination row are partial lines. */
@@ -199,20 +201,26 @@ typedef struct {
     uint8_t *dst;
     size_t first, end;
     uint64_t rows, written;
+    bool is_interior; /* Every row then has just STAGE_WIDTH bytes of whole lines. */
 } staged_tile;
 
 INLINE void stream_rows(const ingot_plane *plane, staged_tile *tile, size_t pitch, uint64_t until) {
     for (; tile->written < until; tile->written++) {
         uint8_t *row = tile->dst + (int64_t)tile->written * plane->outer.to;
-        const size_t begin = tile->first == 0 ? 0 : tile->first + -(uintptr_t)(row + tile->first) % LINE;
+        const uint8_t *staged = tile->staged + tile->written * pitch;
+        const size_t lead = -(uintptr_t)(row + tile->first) % LINE;
+        if (tile->is_interior) {
+            UNROLLED
+            for (size_t at = 0; at < STAGE_WIDTH; at += VECTOR)
+                stream(row + tile->first + lead + at, load(staged + lead + at));
+            continue;
+        }
+        const size_t begin = tile->first == 0 ? 0 : tile->first + lead;
         const size_t end =
             ingot_min(tile->end + -(uintptr_t)(row + tile->end) % LINE, plane->inner.extent * plane->cell);
-        if (begin < end)
-            stream_bytes(row + begin, tile->staged + tile->written * pitch + (begin - tile->first), end - begin);
+        if (begin < end) stream_bytes(row + begin, staged + (begin - tile->first), end - begin);
     }
 }
-
-enum { STAGE_ROWS = 128, STAGE_WIDTH = 4 * LINE, STAGE_BYTES = STAGE_ROWS * (STAGE_WIDTH + LINE) };
 
 /* Stages one tile while it streams out the one before. Memory serves reads and writes at once only if they are mixed
  * this finely; done in turns, the two take half as long again. */
@@ -258,12 +266,14 @@ INLINE void stream_through_stages(const ingot_plane *plane, const uint8_t *src, 
         width = columns + (j == 0 && lines_agree ? lead / cell : 0);
         const ingot_loop across = {ingot_min(width + (lines_agree ? 0 : spare), inner.extent - j), inner.from,
                                    (int64_t)cell};
+        const bool is_interior = j > 0 && width * cell == STAGE_WIDTH && j + width + spare <= inner.extent;
         for (uint64_t i = 0; i < outer.extent; i += rows) {
             const ingot_loop down = {ingot_min(rows, outer.extent - i), outer.from, (int64_t)pitch};
             uint8_t *stage = stages[previous.staged == stages[0]];
             stage_tile(plane, down, across, src + (int64_t)i * outer.from + (int64_t)j * inner.from, stage, &previous,
                        cell);
-            previous = (staged_tile){stage, dst + (int64_t)i * outer.to, j * cell, (j + width) * cell, down.extent, 0};
+            previous = (staged_tile){
+                stage, dst + (int64_t)i * outer.to, j * cell, (j + width) * cell, down.extent, 0, is_interior};
         }
     }
     stream_rows(plane, &previous, pitch, previous.rows);
@@ -294,10 +304,9 @@ void ingot_plane_copy(const ingot_plane *plane, const uint8_t *src, uint8_t *dst
     }
 }
 
-void ingot_plane_copy_bits(const ingot_plane *plane, const uint8_t *src, int64_t from, uint8_t *dst, int64_t to) {
+static void copy_bit_cells(ingot_loop outer, ingot_loop inner, size_t cell, const uint8_t *src, int64_t from,
+                           uint8_t *dst, int64_t to) {
     enum { STRIP = 64 }; /* Few enough source rows for their lines to stay in cache. */
-    const ingot_loop outer = plane->outer, inner = plane->inner;
-    const size_t cell = plane->cell;
     for (int64_t strip = 0; strip < (int64_t)inner.extent; strip += STRIP) {
         const int64_t end = (int64_t)ingot_min((uint64_t)strip + STRIP, inner.extent);
         for (int64_t i = 0; i < (int64_t)outer.extent; i++) {
@@ -312,4 +321,54 @@ void ingot_plane_copy_bits(const ingot_plane *plane, const uint8_t *src, int64_t
             }
         }
     }
+}
+
+/* Here the loops count bytes: `outer` those of a source row, and `inner` those of a destination row. Field p of the
+ * bytes in 8 / cell source rows makes a row of whole destination bytes, so what is left is a transpose of bytes. */
+INLINE void transpose_fields(ingot_loop outer, ingot_loop inner, const uint8_t *src, uint8_t *dst, unsigned cell) {
+    enum { SIDE = 64 };
+    const int64_t fields = 8 / cell;
+    const unsigned mask = (1U << cell) - 1;
+    uint8_t stage[SIDE][SIDE];
+    for (uint64_t j = 0; j < inner.extent; j += SIDE) {
+        for (uint64_t i = 0; i < outer.extent; i += SIDE) {
+            const ingot_loop down = {ingot_min(SIDE, outer.extent - i), 1, fields * outer.to},
+                             across = {ingot_min(SIDE, inner.extent - j), SIDE, 1};
+            for (unsigned p = 0; p < fields; p++) {
+                for (uint64_t row = 0; row < across.extent; row++) {
+                    const uint8_t *in = src + (int64_t)(j + row) * fields * inner.from + i;
+                    for (int64_t k = 0; k < (int64_t)down.extent; k++) {
+                        unsigned byte = 0;
+                        UNROLLED
+                        for (unsigned r = 0; r < fields; r++)
+                            byte |= ((unsigned)in[r * inner.from + k] >> p * cell & mask) << r * cell;
+                        stage[row][k] = (uint8_t)byte;
+                    }
+                }
+                copy_tile(down, across, stage[0], dst + ((int64_t)i * fields + p) * outer.to + j, 1);
+            }
+        }
+    }
+}
+
+void ingot_plane_copy_bits(const ingot_plane *plane, const uint8_t *src, int64_t from, uint8_t *dst, int64_t to) {
+    const ingot_loop outer = plane->outer, inner = plane->inner;
+    const int64_t cell = (int64_t)plane->cell;
+    if (4 % cell != 0 || outer.from != cell || inner.to != cell || (from | to | outer.to | inner.from) % 8 != 0) {
+        copy_bit_cells(outer, inner, plane->cell, src, from, dst, to);
+        return;
+    }
+    const uint64_t fields = 8 / plane->cell;
+    const ingot_loop down = {outer.extent / fields, 1, outer.to / 8},
+                     across = {inner.extent / fields, inner.from / 8, 1};
+    switch (cell) {
+    case 1: transpose_fields(down, across, src + from / 8, dst + to / 8, 1); break;
+    case 2: transpose_fields(down, across, src + from / 8, dst + to / 8, 2); break;
+    default: transpose_fields(down, across, src + from / 8, dst + to / 8, 4); break;
+    }
+    const int64_t rows = (int64_t)(down.extent * fields), columns = (int64_t)(across.extent * fields);
+    copy_bit_cells(shortened(outer, outer.extent % fields), inner, plane->cell, src, from + rows * cell, dst,
+                   to + rows * outer.to);
+    copy_bit_cells(shortened(outer, (uint64_t)rows), shortened(inner, inner.extent % fields), plane->cell, src,
+                   from + columns * inner.from, dst, to + columns * cell);
 }

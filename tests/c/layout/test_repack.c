@@ -56,6 +56,29 @@ static void random_repacks_match_the_reference(void **state) {
     for (size_t round = 0; round < 3; round++) check_random_repack(&seed, dtypes[2 * round + 1], SHAPE(1030, 1100), 2);
 }
 
+/* Padding each row to whole bytes leads to the kernel that moves bytes, and leaves it ragged edges. */
+static void packed_transposes_match_the_reference(void **state) {
+    (void)state;
+    uint64_t seed = 7;
+    for (size_t round = 0; round < 30; round++) {
+        const size_t bits = (size_t)1 << round % 3, rows = 1 + below(&seed, 600), columns = 1 + below(&seed, 600);
+        const size_t src_pitch = (rows + 7) / 8 * 8, dst_pitch = (columns + 7) / 8 * 8,
+                     size = src_pitch * dst_pitch * bits / 8;
+        uint8_t *src = random_bytes(&seed, size), *got = random_bytes(&seed, size),
+                *wanted = memcpy(malloc(size), got, size);
+        ingot_nest nest = {0};
+        ingot_nest_add(&nest, rows, 1, (int64_t)dst_pitch);
+        ingot_nest_add(&nest, columns, (int64_t)src_pitch, 1);
+        ingot_nest_copy(&nest, bits, src, got);
+        for (size_t i = 0; i < rows * columns; i++)
+            copy_unit(src, i / rows * src_pitch + i % rows, wanted, i % rows * dst_pitch + i / rows, bits);
+        assert_true(memcmp(got, wanted, size) == 0);
+        free(src);
+        free(got);
+        free(wanted);
+    }
+}
+
 /* The streaming kernels only run on large copies, so they are asked for directly. */
 static void streaming_planes_match_the_reference(void **state) {
     (void)state;
@@ -83,6 +106,7 @@ static void streaming_planes_match_the_reference(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(random_repacks_match_the_reference),
+        cmocka_unit_test(packed_transposes_match_the_reference),
         cmocka_unit_test(streaming_planes_match_the_reference),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
