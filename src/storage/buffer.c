@@ -83,8 +83,7 @@ ingot_status ingot_buffer_copy_of(const void *data, size_t size, ingot_buffer **
     *out = NULL;
     INGOT_REQUIRE(data || size == 0, err);
     INGOT_TRY(ingot_buffer_allocate((ingot_device){0}, size, out, err));
-    if (size > 0) memcpy((*out)->data, data, size);
-    return INGOT_OK;
+    return ingot_buffer_write(out, 0, data, size, err); /* In place in host memory, so it cannot fail. */
 }
 
 static ingot_status wrap(uint8_t *data, size_t size, ingot_buffer_source source, ingot_buffer **out, ingot_error *err) {
