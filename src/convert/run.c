@@ -9,6 +9,7 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "base/staged_file.h"
+#include "convert/plan.h"
 #include "convert/stream.h"
 
 enum { COPY_BYTES = 1 << 18 };
@@ -32,6 +33,33 @@ ingot_status ingot_write_pieces(const ingot_output_file *file, int descriptor, i
     return ingot_in_file(file->path, status, err);
 }
 
+/* `descriptors` has one for each of the output's files, or -1 for a file that this plan does not write. */
+static ingot_status write_tensors(ingot_plan *plan, const int *descriptors, ingot_error *err) {
+    ingot_output *output = &plan->output;
+    ingot_stream_item *items = calloc(output->tensor_count + 1, sizeof *items);
+    if (!items) return ingot_fail_memory(err);
+    size_t count = 0;
+    for (size_t i = 0; i < output->tensor_count; i++) {
+        ingot_output_tensor *tensor = &output->tensors[i];
+        if (descriptors[tensor->file] < 0) continue;
+        items[count++] = (ingot_stream_item){
+            .tensor = plan->feeds[i].tensor,
+            .source = tensor->source,
+            .dtype = tensor->info.dtype,
+            .importance = plan->feeds[i].importance,
+            .importance_runs = plan->feeds[i].importance_runs,
+            .path = output->files[tensor->file].path,
+            .descriptor = descriptors[tensor->file],
+            .offset = tensor->offset,
+            .crc32 = plan->container->finish ? &tensor->crc32 : NULL,
+        };
+    }
+    const ingot_scan_options options = {sizeof options, plan->threads, plan->progress, plan->progress_context};
+    const ingot_status status = ingot_stream(items, count, &plan->encoding, &options, err);
+    free(items);
+    return status == INGOT_ERR_CANCELLED ? ingot_in_file(output->path, status, err) : status;
+}
+
 static ingot_status write_files(ingot_plan *plan, ingot_staged_file *staged, int *descriptors, ingot_error *err) {
     ingot_output *output = &plan->output;
     for (size_t i = 0; i < output->file_count; i++) descriptors[i] = -1;
@@ -40,7 +68,7 @@ static ingot_status write_files(ingot_plan *plan, ingot_staged_file *staged, int
         INGOT_TRY(ingot_staged_open(&staged[i], file->path, file->size, plan->force, err));
         descriptors[plan->written[i]] = staged[i].fd;
     }
-    INGOT_TRY(ingot_stream_tensors(plan, descriptors, err));
+    INGOT_TRY(write_tensors(plan, descriptors, err));
     if (plan->container->finish) INGOT_TRY(ingot_in_file(output->path, plan->container->finish(output, err), err));
     for (size_t i = 0; i < plan->written_count; i++)
         INGOT_TRY(ingot_write_pieces(&output->files[plan->written[i]], staged[i].fd, err));

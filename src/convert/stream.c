@@ -4,17 +4,18 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "base/checked.h"
 #include "base/crc32.h"
 #include "base/file.h"
 #include "base/parallel.h"
 #include "codec/transcode.h"
+#include "convert/meter.h"
 #include "convert/panels.h"
 
-/* A tensor's share of the jobs, one for each of its panels. */
+/* An item's share of the jobs, one for each of its panels. */
 typedef struct {
+    const ingot_stream_item *item;
     uint64_t first_job;
     ingot_panel_grid grid;
     atomic_uint crc32;
@@ -28,21 +29,30 @@ typedef struct {
 } worker;
 
 typedef struct {
-    ingot_plan *plan;
-    const int *descriptors;
+    const ingot_encode_options *encoding;
     task *tasks;
+    size_t task_count;
     worker *workers;
-    uint64_t jobs, total_bytes;
-    atomic_uint_fast64_t done_bytes;
+    uint64_t jobs;
+    ingot_meter meter;
 } stream;
 
-static ingot_status explain_refusal(const ingot_output_tensor *tensor, uint64_t position, ingot_status status,
-                                    ingot_error *err) {
-    const uint64_t columns = ingot_info_columns(&tensor->info);
+/* Values that lie side by side in a tensor, from row-major position `first`. */
+typedef struct {
+    ingot_panel values;
+    uint64_t first, count;
+} run;
+
+static ingot_status in_source(const task *t, ingot_status status, ingot_error *err) {
+    return t->item->source ? ingot_in_entry(t->item->source, status, err) : status;
+}
+
+static ingot_status explain_refusal(const task *t, uint64_t position, ingot_status status, ingot_error *err) {
+    const uint64_t columns = t->grid.whole.columns;
     char place[100];
     snprintf(place, sizeof place, "index %" PRIu64 " (row %" PRIu64 ", column %" PRIu64 ")", position,
              position / columns, position % columns);
-    if (status == INGOT_ERR_OUT_OF_RANGE && err) {
+    if (status == INGOT_ERR_OUT_OF_RANGE && t->item->path && err) {
         const size_t length = strlen(err->message);
         snprintf(err->message + length, sizeof err->message - length, "; --saturate clamps it");
     }
@@ -58,111 +68,83 @@ static ingot_status use_importance(worker *w, const float *raw, size_t columns, 
     return INGOT_OK;
 }
 
-/* Converts `count` values that start at row-major position `first`. A call never spans two sets of importance. */
-static ingot_status encode_run(const ingot_plan *plan, worker *w, size_t index, ingot_panel values, uint64_t first,
-                               uint64_t count, uint8_t *dst, ingot_error *err) {
-    const ingot_output_tensor *tensor = &plan->output.tensors[index];
-    const ingot_feed *feed = &plan->feeds[index];
-    const uint64_t columns = ingot_info_columns(&tensor->info), elements = ingot_tensor_elements(feed->tensor);
-    const bool is_weighted = feed->importance && ingot_dtype_is_quantized(tensor->info.dtype);
-    const uint64_t per_set = is_weighted ? elements / feed->importance_runs : elements;
+/* No call of the transcoder spans two sets of importance. */
+static ingot_status encode_run(const stream *s, worker *w, const task *t, run r, uint8_t *dst, ingot_error *err) {
+    const ingot_stream_item *item = t->item;
+    const uint64_t columns = t->grid.whole.columns, elements = t->grid.whole.rows * columns;
+    const bool is_weighted = item->importance && ingot_dtype_is_quantized(item->dtype);
+    const uint64_t per_set = is_weighted ? elements / item->importance_runs : elements;
     ingot_transcoder transcoder;
-    INGOT_TRY(ingot_transcoder_init(&transcoder, values.dtype, tensor->info.dtype, err));
-    for (uint64_t done = 0, length; done < count; done += length) {
-        const uint64_t position = first + done;
-        length = ingot_min(count - done, per_set - position % per_set);
+    INGOT_TRY(ingot_transcoder_init(&transcoder, r.values.dtype, item->dtype, err));
+    for (uint64_t done = 0, length; done < r.count; done += length) {
+        const uint64_t position = r.first + done;
+        length = ingot_min(r.count - done, per_set - position % per_set);
         INGOT_TRY(
-            use_importance(w, is_weighted ? feed->importance + position / per_set * columns : NULL, columns, err));
+            use_importance(w, is_weighted ? item->importance + position / per_set * columns : NULL, columns, err));
         transcoder.params = (ingot_encode_params){.importance = w->importance,
                                                   .columns = columns,
                                                   .first_column = position % columns,
-                                                  .overflow = plan->encoding.overflow,
-                                                  .effort = plan->encoding.effort};
+                                                  .overflow = s->encoding->overflow,
+                                                  .effort = s->encoding->effort};
         size_t refused_at;
         const ingot_status status =
-            ingot_transcode(&transcoder, values.data + ingot_dtype_bytes_of(values.dtype, done),
-                            dst + ingot_dtype_bytes_of(tensor->info.dtype, done), length, &refused_at, err);
-        if (status != INGOT_OK) return explain_refusal(tensor, position + refused_at, status, err);
+            ingot_transcode(&transcoder, r.values.data + ingot_dtype_bytes_of(r.values.dtype, done),
+                            dst + ingot_dtype_bytes_of(item->dtype, done), length, &refused_at, err);
+        if (status != INGOT_OK) return explain_refusal(t, position + refused_at, status, err);
     }
     return INGOT_OK;
 }
 
 /* A CRC is linear, so each run's can be carried to the tensor's end and added in, in any order. */
-static void add_to_crc(task *t, const uint8_t *bytes, uint64_t size, uint64_t bytes_after) {
-    atomic_fetch_xor(&t->crc32, ingot_crc32_join(ingot_crc32(0, bytes, size), 0, bytes_after));
+static void add_to_crc(task *t, const uint8_t *bytes, uint64_t offset, uint64_t size) {
+    const uint64_t whole = ingot_dtype_bytes_of(t->item->dtype, ingot_tensor_elements(t->item->tensor));
+    atomic_fetch_xor(&t->crc32, ingot_crc32_join(ingot_crc32(0, bytes, size), 0, whole - offset - size));
 }
 
-static ingot_status write_run(stream *s, worker *w, size_t index, ingot_panel values, uint64_t first, uint64_t count,
-                              ingot_error *err) {
-    const ingot_output_tensor *tensor = &s->plan->output.tensors[index];
-    const uint64_t offset = ingot_dtype_bytes_of(tensor->info.dtype, first),
-                   size = ingot_dtype_bytes_of(tensor->info.dtype, count);
-    const uint8_t *bytes = values.data;
-    if (values.dtype != tensor->info.dtype) {
+static ingot_status write_run(const stream *s, worker *w, task *t, run r, ingot_error *err) {
+    const ingot_stream_item *item = t->item;
+    const uint64_t offset = ingot_dtype_bytes_of(item->dtype, r.first),
+                   size = ingot_dtype_bytes_of(item->dtype, r.count);
+    if (item->memory) return in_source(t, encode_run(s, w, t, r, item->memory + offset, err), err);
+    const uint8_t *bytes = r.values.data;
+    if (r.values.dtype != item->dtype) {
         uint8_t *encoded = ingot_scratch_take(&w->encoded, size);
         if (!encoded) return ingot_fail_memory(err);
-        INGOT_TRY(
-            ingot_in_entry(tensor->source, encode_run(s->plan, w, index, values, first, count, encoded, err), err));
+        INGOT_TRY(in_source(t, encode_run(s, w, t, r, encoded, err), err));
         bytes = encoded;
     }
-    if (s->plan->container->finish) add_to_crc(&s->tasks[index], bytes, size, tensor->info.bytes - offset - size);
-    return ingot_in_file(s->plan->output.files[tensor->file].path,
-                         ingot_file_write_at(s->descriptors[tensor->file], tensor->offset + offset, bytes, size, err),
+    if (item->crc32) add_to_crc(t, bytes, offset, size);
+    return ingot_in_file(item->path, ingot_file_write_at(item->descriptor, item->offset + offset, bytes, size, err),
                          err);
 }
 
-static ingot_status convert_panel(stream *s, worker *w, size_t index, const ingot_panel_place *place,
-                                  ingot_error *err) {
-    ingot_panel panel;
-    INGOT_TRY(ingot_in_entry(s->plan->output.tensors[index].source,
-                             ingot_panel_read(&w->reader, s->plan->feeds[index].tensor, place, &panel, err), err));
-    for (uint64_t run = 0; run < place->runs; run++) {
-        const ingot_panel values = {panel.dtype, panel.data + ingot_dtype_bytes_of(panel.dtype, run * place->length)};
-        INGOT_TRY(write_run(s, w, index, values, place->first + run * place->step, place->length, err));
-    }
-    return INGOT_OK;
-}
-
-/* The last tensor that starts at or before `job`. Those with no jobs of their own come before it. */
-static size_t tensor_of(const stream *s, uint64_t job) {
-    size_t low = 0, high = s->plan->output.tensor_count;
+/* The last task that starts at or before `job`. Those with no jobs of their own come before it. */
+static task *task_of(const stream *s, uint64_t job) {
+    size_t low = 0, high = s->task_count;
     while (high - low > 1) {
         const size_t middle = low + (high - low) / 2;
         *(s->tasks[middle].first_job <= job ? &low : &high) = middle;
     }
-    return low;
-}
-
-static ingot_status report(const stream *s, uint64_t done, ingot_error *err) {
-    const ingot_plan *plan = s->plan;
-    if (!plan->progress || plan->progress(plan->progress_context, done, s->total_bytes)) return INGOT_OK;
-    return ingot_in_file(plan->output.path, ingot_fail(err, INGOT_ERR_CANCELLED, "cancelled"), err);
+    return &s->tasks[low];
 }
 
 static ingot_status run_job(void *context, size_t worker_number, uint64_t job, ingot_error *err) {
     stream *s = context;
-    const size_t index = tensor_of(s, job);
-    const ingot_panel_place place = ingot_panel_place_of(&s->tasks[index].grid, job - s->tasks[index].first_job);
-    INGOT_TRY(convert_panel(s, &s->workers[worker_number], index, &place, err));
-    const uint64_t bytes =
-        ingot_dtype_bytes_of(ingot_tensor_dtype(s->plan->feeds[index].tensor), place.runs * place.length);
-    const uint64_t done = atomic_fetch_add(&s->done_bytes, bytes) + bytes;
-    return worker_number == 0 && done < s->total_bytes ? report(s, done, err) : INGOT_OK;
-}
-
-static void list_jobs(stream *s) {
-    for (size_t i = 0; i < s->plan->output.tensor_count; i++) {
-        const ingot_output_tensor *tensor = &s->plan->output.tensors[i];
-        s->tasks[i].first_job = s->jobs;
-        if (s->descriptors[tensor->file] < 0) continue;
-        s->tasks[i].grid = ingot_panel_grid_of(s->plan->feeds[i].tensor, tensor->info.dtype);
-        s->jobs += s->tasks[i].grid.count;
-        s->total_bytes += ingot_tensor_bytes(s->plan->feeds[i].tensor);
+    worker *w = &s->workers[worker_number];
+    task *t = task_of(s, job);
+    const ingot_panel_place place = ingot_panel_place_of(&t->grid, job - t->first_job);
+    ingot_panel panel;
+    INGOT_TRY(in_source(t, ingot_panel_read(&w->reader, t->item->tensor, &place, &panel, err), err));
+    for (uint64_t i = 0; i < place.runs; i++) {
+        const ingot_panel values = {panel.dtype, panel.data + ingot_dtype_bytes_of(panel.dtype, i * place.length)};
+        INGOT_TRY(write_run(s, w, t, (run){values, place.first + i * place.step, place.length}, err));
     }
+    const uint64_t bytes = ingot_dtype_bytes_of(ingot_tensor_dtype(t->item->tensor), place.runs * place.length);
+    return ingot_meter_advance(&s->meter, worker_number, bytes, err);
 }
 
 static ingot_status run_jobs(stream *s, ingot_error *err) {
-    const size_t threads = ingot_thread_count(s->plan->threads, s->jobs);
+    const size_t threads = ingot_thread_count(s->meter.options.threads, s->jobs);
     s->workers = calloc(threads, sizeof *s->workers);
     if (!s->workers) return ingot_fail_memory(err);
     const ingot_status status = ingot_parallel(threads, s->jobs, run_job, s, err);
@@ -175,16 +157,25 @@ static ingot_status run_jobs(stream *s, ingot_error *err) {
     return status;
 }
 
-ingot_status ingot_stream_tensors(ingot_plan *plan, const int *descriptors, ingot_error *err) {
-    stream s = {
-        .plan = plan, .descriptors = descriptors, .tasks = calloc(plan->output.tensor_count + 1, sizeof *s.tasks)};
+ingot_status ingot_stream(const ingot_stream_item *items, size_t count, const ingot_encode_options *encoding,
+                          const ingot_scan_options *options, ingot_error *err) {
+    stream s = {.encoding = encoding,
+                .tasks = calloc(count + 1, sizeof *s.tasks),
+                .task_count = count,
+                .meter.options = *options};
     if (!s.tasks) return ingot_fail_memory(err);
-    list_jobs(&s);
-    ingot_status status = s.total_bytes > 0 ? report(&s, 0, err) : INGOT_OK;
+    for (size_t i = 0; i < count; i++) {
+        s.tasks[i] = (task){
+            .item = &items[i], .first_job = s.jobs, .grid = ingot_panel_grid_of(items[i].tensor, items[i].dtype)};
+        s.jobs += s.tasks[i].grid.count;
+        s.meter.total += ingot_tensor_bytes(items[i].tensor);
+    }
+    ingot_status status = ingot_meter_start(&s.meter, err);
     if (status == INGOT_OK) status = run_jobs(&s, err);
-    if (status == INGOT_OK) status = report(&s, s.total_bytes, err);
-    for (size_t i = 0; i < plan->output.tensor_count; i++)
-        plan->output.tensors[i].crc32 = atomic_load(&s.tasks[i].crc32);
+    if (status == INGOT_OK) status = ingot_meter_finish(&s.meter, err);
+    for (size_t i = 0; i < count; i++) {
+        if (items[i].crc32) *items[i].crc32 = atomic_load(&s.tasks[i].crc32);
+    }
     free(s.tasks);
     return status;
 }

@@ -1,10 +1,28 @@
-/* Streaming a plan's tensors into open files. */
+/* Streaming tensors into files or memory as other types, a panel at a time on several threads. */
 #ifndef INGOT_CONVERT_STREAM_H
 #define INGOT_CONVERT_STREAM_H
 
-#include "convert/plan.h"
+#include <ingot/report.h>
 
-/* `descriptors` has one for each of the output's files, or -1 for a file whose tensors are to be left out. */
-ingot_status ingot_stream_tensors(ingot_plan *plan, const int *descriptors, ingot_error *err);
+#include "format/model.h"
+
+typedef struct {
+    const ingot_tensor *tensor;
+    const ingot_entry *source; /* Named in errors. May be NULL. */
+    ingot_dtype dtype;
+    /* NULL, or one value per column for each of `importance_runs` equal runs of rows. */
+    const float *importance;
+    size_t importance_runs;
+
+    uint8_t *memory; /* Where it goes. If that is NULL, it goes to a place in a file. */
+    const char *path;
+    int descriptor;
+    uint64_t offset;
+    uint32_t *crc32; /* NULL, or gets the CRC-32 of what was written. */
+} ingot_stream_item;
+
+/* Of `encoding`, only the overflow rule and the effort are used. */
+ingot_status ingot_stream(const ingot_stream_item *items, size_t count, const ingot_encode_options *encoding,
+                          const ingot_scan_options *options, ingot_error *err);
 
 #endif
