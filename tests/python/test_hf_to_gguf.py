@@ -1,0 +1,215 @@
+"""From a Hugging Face folder to llama.cpp's names and keys, and back. tests/interop runs the results."""
+
+import json
+import struct
+
+import gguf
+import numpy as np
+import pytest
+from hf_folders import LLAMA, byte_level_tokenizer, llama_tensors, write_folder
+from llama_models import Model, keys_of
+from safetensors.numpy import load_file
+from support import dtypes_of, fails, read_gguf, run, weights
+
+U32, F32 = [gguf.GGUFValueType.UINT32], [gguf.GGUFValueType.FLOAT32]
+QUERY = "model.layers.0.self_attn.q_proj.weight"
+
+
+def convert(tmp_path, *words, **contents):
+    run("convert", write_folder(tmp_path / "tiny", **contents), tmp_path / "out.gguf", *words)
+    return tmp_path / "out.gguf"
+
+
+def tokenizer_keys(tmp_path, files, *words, **settings):
+    keys = keys_of(convert(tmp_path, *words, files=files, **settings))
+    return {key.removeprefix("tokenizer.").removeprefix("ggml."): value for key, (_, value) in keys.items()}
+
+
+def paired_rows(values, heads):
+    return values.reshape(heads, 2, -1, values.shape[-1]).swapaxes(1, 2).reshape(values.shape)
+
+
+def test_names_rows_types_and_keys(tmp_path):
+    tensors = llama_tensors(dtype="float16")
+    out = convert(tmp_path, tensors=tensors | {"model.layers.0.self_attn.rotary_emb.inv_freq": weights(4)})
+    got, keys = read_gguf(out), keys_of(out)
+    assert len(got) == len(tensors)
+    np.testing.assert_array_equal(got["blk.0.attn_q.weight"], paired_rows(tensors[QUERY], 4))
+    np.testing.assert_array_equal(got["blk.0.attn_k.weight"], paired_rows(tensors[QUERY.replace("q_", "k_")], 2))
+    np.testing.assert_array_equal(got["blk.0.attn_v.weight"], tensors[QUERY.replace("q_", "v_")])
+    assert all(dtype == ("F32" if "norm" in name else "F16") for name, dtype in dtypes_of(out).items())
+    assert keys["general.name"][1] == "tiny"
+    assert keys["general.file_type"] == (U32, 1)
+    assert keys["llama.context_length"] == (U32, 2048)
+    assert keys["llama.attention.key_length"] == (U32, 8)
+    assert keys["llama.rope.freq_base"] == (F32, 10000)
+    assert keys["llama.attention.layer_norm_rms_epsilon"] == (F32, np.float32(1e-6))
+
+
+def test_the_way_back_restores_every_value(tmp_path):
+    scaling = {"rope_type": "llama3", "factor": 32.0, "low_freq_factor": 1.0, "high_freq_factor": 4.0}
+    scaling |= {"original_max_position_embeddings": 8192}
+    out = convert(tmp_path, rope_scaling=scaling, rope_theta=500000)
+    assert read_gguf(out)["rope_freqs.weight"][[0, -1]].tolist() == [1, 32]
+    run("convert", out, f"{tmp_path}/back/", "--hf-names")
+    np.testing.assert_equal(load_file(tmp_path / "back/model.safetensors"), llama_tensors())
+    config = json.loads((tmp_path / "back/config.json").read_text())
+    assert config.items() >= (LLAMA | {"rope_scaling": scaling, "rope_theta": 500000}).items()
+
+
+def test_quantized_rows_go_back_as_their_bytes(tmp_path):
+    out, back = convert(tmp_path, "--type", "Q4_0"), tmp_path / "back.gguf"
+    assert "requantizing" not in run("convert", out, back, "--hf-names").stderr
+    assert dtypes_of(back)[QUERY] == "Q4_0"
+    np.testing.assert_array_equal(paired_rows(read_gguf(back)[QUERY], 4), read_gguf(out)["blk.0.attn_q.weight"])
+
+
+def test_the_way_back_names_what_it_cannot_do(tmp_path):
+    back = f"{tmp_path}/back/"
+    fails("convert", Model("falcon").write(tmp_path / "a.gguf"), back, "--hf-names", saying="architecture falcon")
+    fails("convert", Model(experts=8).write(tmp_path / "b.gguf"), back, "--hf-names", saying="experts")
+    fails("convert", tmp_path / "a.gguf", back, "--hf-names", "--keep-names", saying="not both", status=2)
+
+
+@pytest.mark.parametrize(("words", "architecture"), [(["--keep-names"], "LlamaForCausalLM"), ([], "BertModel")])
+def test_names_may_stay(tmp_path, words, architecture):
+    folder, out = write_folder(tmp_path / "tiny", files={}, architectures=[architecture]), tmp_path / "out.gguf"
+    assert "llama.cpp will not run" in run("convert", folder, out, *words).stdout
+    np.testing.assert_equal(read_gguf(out), llama_tensors())
+
+
+def test_a_tied_model_needs_no_head_and_no_prefix(tmp_path):
+    tensors = {name.removeprefix("model."): values for name, values in llama_tensors().items() if "head" not in name}
+    assert "output.weight" not in dtypes_of(convert(tmp_path, tensors=tensors, tie_word_embeddings=True))
+
+
+def test_each_head_has_its_own_keys_unless_the_config_says_otherwise(tmp_path):
+    config = {key: value for key, value in LLAMA.items() if key != "num_key_value_heads"}
+    tensors = llama_tensors() | {QUERY.replace("q_", role): weights(32, 32) for role in ("k_", "v_")}
+    out = convert(tmp_path, tensors=tensors, files={"config.json": config, "tokenizer.json": byte_level_tokenizer()})
+    assert keys_of(out)["llama.attention.head_count_kv"] == (U32, 4)
+
+
+def test_added_and_special_tokens(tmp_path):
+    added = {"259": {"content": "a▁b"}, "260": {"content": "<|x|>"}, "261": {"content": "<s>", "special": True}}
+    settings = {"added_tokens_decoder": added, "bos_token": {"content": "<s>"}, "pad_token": "<|x|>"}
+    template = {"type": "TemplateProcessing", "single": [{"SpecialToken": {"id": "<s>"}}, {"Sequence": {"id": "A"}}]}
+    description = byte_level_tokenizer(post_processor={"type": "Sequence", "processors": [template]})
+    description["model"]["merges"] = [["a", "b"], [" ", "a"]]
+    files = {"tokenizer.json": description, "tokenizer_config.json": settings}
+    keys = tokenizer_keys(tmp_path, files, eos_token_id=[257, 260], pad_token_id=-1)
+    assert keys["tokens"][256:] == ["ab", "<|end|>", "[PAD258]", "a b", "<|x|>", "<s>", "[PAD262]", "[PAD263]"]
+    assert keys["token_type"][256:] == [1, 3, 5, 4, 3, 3, 5, 5]
+    assert keys["merges"] == ["a b", "Ġ a"]
+    assert [keys[kind + "_token_id"] for kind in ("bos", "eos", "padding")] == [261, 257, 260]
+    assert (keys["model"], keys["pre"], keys["add_bos_token"], keys["add_eos_token"]) == ("gpt2", "gpt-2", True, False)
+
+
+def field(number, data):
+    return bytes([number << 3 | 2, len(data)]) + data
+
+
+def sentencepiece_model(algorithm):
+    pieces = [(b"<unk>", 0, 2), (b"<s>", 0, 3), (b"a", -1.5, 1), (b"<0x0A>", 0, 6)]
+    encoded = [field(1, text) + struct.pack("<BfBB", 0x15, score, 0x18, kind) for text, score, kind in pieces]
+    return b"".join(field(1, piece) for piece in encoded) + field(2, bytes([0x18, algorithm]))
+
+
+def test_sentencepiece(tmp_path):
+    files = {"tokenizer.model": sentencepiece_model(2), "added_tokens.json": {"new": 4}}
+    keys = tokenizer_keys(tmp_path, files, vocab_size=6, eos_token_id=1)
+    assert keys["tokens"] == ["<unk>", "<s>", "a", "<0x0A>", "new", "[PAD5]"]
+    assert (keys["token_type"], keys["scores"]) == ([2, 3, 1, 6, 4, 5], [0, 0, -1.5, 0, -1000, -10000])
+    assert (keys["model"], keys["pre"], keys["add_bos_token"]) == ("llama", "default", True)
+
+
+def test_byte_fallback_scores_by_the_first_merge(tmp_path):
+    vocabulary = {text: i for i, text in enumerate(["<0x0A>", "a", "b", "aab", "ab", "aa"])}
+    model = {"type": "BPE", "byte_fallback": True, "vocab": vocabulary, "merges": ["a b", "a a", "a ab", "aa b"]}
+    keys = tokenizer_keys(tmp_path, {"tokenizer.json": {"model": model}}, vocab_size=6, eos_token_id=1)
+    assert keys["scores"][3:] == [-2, 0, -1] and max(keys["scores"][:3]) < -1e6
+    assert keys["token_type"] == [6, 1, 1, 1, 1, 1]
+
+
+def test_older_files_saved_on_windows(tmp_path):
+    files = {
+        "vocab.json": byte_level_tokenizer()["model"]["vocab"],
+        "merges.txt": "\ufeff#version: 0.2\r\na b\r\n# #\r\n",
+    }
+    files["config.json"] = "\ufeff" + json.dumps(LLAMA | {"limit": float("inf")}, indent=1).replace("\n", "\r\n")
+    keys = tokenizer_keys(tmp_path, files, "--pre-tokenizer", "smollm")
+    assert (keys["merges"], keys["pre"]) == (["a b", "# #"], "smollm")
+
+
+NAMED = [{"name": "default", "template": "{{ a }}"}, {"name": "tool-use", "template": "{{ b }}"}]
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"tokenizer_config.json": {"chat_template": NAMED}, "chat_template.jinja": "unused"},
+        {"chat_template.jinja": "{{ a }}", "additional_chat_templates/tool-use.jinja": "{{ b }}"},
+        {"chat_template.json": {"chat_template": NAMED}},
+    ],
+)
+def test_chat_templates(tmp_path, files):
+    keys = tokenizer_keys(tmp_path, {"tokenizer.json": byte_level_tokenizer()} | files)
+    assert (keys["chat_template"], keys["chat_template.tool_use"]) == ("{{ a }}", "{{ b }}")
+    assert keys["chat_templates"] == ["tool_use"]
+
+
+@pytest.mark.parametrize(
+    ("settings", "saying"),
+    [
+        ({"architectures": ["MistralForCausalLM"]}, "sliding window"),
+        ({"rope_scaling": {"type": "yarn", "factor": 2, "beta_fast": 16}}, "beta_fast"),
+    ],
+)
+def test_what_llama_cpp_ignores_is_a_warning(tmp_path, settings, saying):
+    assert saying in run("convert", write_folder(tmp_path / "tiny", **settings), tmp_path / "out.gguf").stderr
+
+
+def without(name):
+    return {"tensors": {key: values for key, values in llama_tensors().items() if key != name}}
+
+
+def tokenizer_with(**changes):
+    return {"files": {"tokenizer.json": byte_level_tokenizer(**changes)}}
+
+
+REFUSALS = [
+    ({"architectures": ["MambaForCausalLM"]}, ["config.json", "MambaForCausalLM", "--keep-names"]),
+    ({"rope_scaling": {"rope_type": "dynamic", "factor": 2}}, ["config.json", "dynamic"]),
+    ({"rope_scaling": {"rope_type": "linear"}}, "needs a factor"),
+    ({"partial_rotary_factor": 0.5}, "partial_rotary_factor"),
+    ({"hidden_act": "gelu"}, ["hidden_act", "gelu"]),
+    ({"architectures": ["Qwen2ForCausalLM"], "head_dim": 16}, "head_dim"),
+    ({"architectures": ["Qwen2ForCausalLM"]}, ["q_proj.bias", "missing"]),
+    ({"num_attention_heads": 0}, "num_attention_heads"),
+    ({"num_key_value_heads": 3}, "evenly"),
+    ({"num_key_value_heads": 4}, ["k_proj.weight", "[16, 32]", "[32, 32]"]),
+    ({"num_hidden_layers": 4_000_000_000}, ["model.layers.1.", "missing"]),
+    ({"rms_norm_eps": float("nan")}, "rms_norm_eps"),
+    ({"eos_token_id": 264}, "eos_token_id 264"),
+    (without(QUERY), [QUERY, "missing"]),
+    (without("lm_head.weight"), "tie_word_embeddings"),
+    ({"tensors": llama_tensors() | {"model.extra.weight": weights(4)}}, ["model.extra.weight", "no place"]),
+    ({"tensors": llama_tensors() | {QUERY: np.ones((32, 32), np.int8)}}, [QUERY, "I8"]),
+    ({"files": {}}, "tokenizer is missing"),
+    ({"files": {"tokenizer.json": "{"}}, "tokenizer.json"),
+    ({"files": {"tokenizer.model": sentencepiece_model(1)}}, "unigram"),
+    ({"files": {"tokenizer.model": sentencepiece_model(2)[:30]}}, "tokenizer.model"),
+    ({"files": {"tokenizer.model": "version https://git-lfs.github.com/spec/v1\n"}}, "LFS"),
+    (tokenizer_with(model={"type": "WordPiece"}), "WordPiece"),
+    (tokenizer_with(pre_tokenizer={"type": "Whitespace"}), ["Whitespace", "--pre-tokenizer"]),
+    (tokenizer_with(pre_tokenizer={"type": "ByteLevel", "add_prefix_space": True}), "--pre-tokenizer"),
+    (tokenizer_with(normalizer={"type": "Lowercase"}), "Lowercase"),
+    (tokenizer_with(added_tokens=[{"id": 264, "content": "far"}]), ["'far'", "vocab_size"]),
+    (tokenizer_with(added_tokens=[{"id": 260, "content": "ab"}]), "duplicate"),
+]
+
+
+@pytest.mark.parametrize(("contents", "saying"), REFUSALS, ids=[str(saying) for _, saying in REFUSALS])
+def test_what_would_run_wrongly_is_refused(tmp_path, contents, saying):
+    fails("convert", write_folder(tmp_path / "tiny", **contents), tmp_path / "out.gguf", saying=saying)
+    assert not (tmp_path / "out.gguf").exists()
