@@ -42,16 +42,17 @@ ingot_status ingot_tensor_slice(ingot_tensor *tensor, size_t axis, uint64_t star
 ingot_status ingot_tensor_permute(ingot_tensor *tensor, const size_t *axes, ingot_tensor **out, ingot_error *err) {
     INGOT_REQUIRE(tensor && out && (axes || tensor->rank == 0), err);
     *out = NULL;
+    const size_t rank = tensor->rank;
     uint64_t order[INGOT_MAX_RANK];
-    for (size_t k = 0; k < tensor->rank; k++) order[k] = axes[k];
-    if (!ingot_is_permutation(order, tensor->rank)) {
+    for (size_t k = 0; k < rank; k++) order[k] = axes[k];
+    if (!ingot_is_permutation(order, rank)) {
         return ingot_fail(err, INGOT_ERR_INVALID_ARGUMENT, "%s is not a permutation of %zu axes",
-                          ingot_format_shape(order, tensor->rank).text, tensor->rank);
+                          ingot_format_shape(order, rank).text, rank);
     }
     ingot_frame old;
     ingot_frame_of(tensor, &old);
     ingot_frame frame = old;
-    for (size_t k = 0; k < tensor->rank; k++) {
+    for (size_t k = 0; k < rank; k++) {
         frame.shape[k] = old.shape[order[k]];
         frame.strides[k] = old.strides[order[k]];
     }

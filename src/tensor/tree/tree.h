@@ -156,7 +156,7 @@ struct ingot_schema {
 
 extern const ingot_wire_type ingot_wire_schema;
 
-const char *ingot_role_name(ingot_role role);
+const char *ingot_role_name(ingot_role which);
 
 /* Validates a schema that was parsed or built by hand, and puts it in canonical order. Call it once. */
 ingot_status ingot_schema_validate(ingot_schema *schema, ingot_error *err);
