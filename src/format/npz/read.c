@@ -99,7 +99,7 @@ static ingot_status open_tensor(archive *a, size_t index, const ingot_npy_header
 static ingot_status add_member(archive *a, size_t index, ingot_error *err) {
     const ingot_zip_member *member = &a->directory.members[index];
     bool is_npy = false;
-    ingot_npy_header header;
+    ingot_npy_header header = {0};
     INGOT_TRY(in_member(member, read_header(a, index, &is_npy, &header, err), err));
     if (!is_npy) {
         a->other_files += !name_ends_with(member, "/");
@@ -111,7 +111,7 @@ static ingot_status add_member(archive *a, size_t index, ingot_error *err) {
         return ingot_model_add_unknown(a->model, member->name, name_length, header.other_type, header.shape,
                                        header.rank, a->input->path, err);
     }
-    ingot_tensor *tensor;
+    ingot_tensor *tensor = NULL;
     INGOT_TRY(in_member(member, open_tensor(a, index, &header, &tensor, err), err));
     return ingot_model_adopt(a->model, member->name, name_length, tensor, a->input->path, err);
 }

@@ -38,7 +38,9 @@ static bool recognises(const uint8_t *head, uint64_t size) {
             return field.type == INGOT_WIRE_VARINT && ingot_onnx_is_ir_version(field.value);
         if (field.number == ONNX_MODEL_GRAPH)
             return field.type == INGOT_WIRE_BYTES && field.value < size && starts_graph(after_head);
-        if (field.number > ONNX_MODEL_METADATA || ingot_protobuf_next(&rest, &field, NULL) != INGOT_OK) return false;
+        const ingot_wire_type type = field.number == ONNX_MODEL_VERSION ? INGOT_WIRE_VARINT : INGOT_WIRE_BYTES;
+        if (field.number > ONNX_MODEL_METADATA || field.type != type) return false;
+        if (ingot_protobuf_next(&rest, &field, NULL) != INGOT_OK) return false;
     }
 }
 

@@ -147,7 +147,7 @@ static ingot_status visit_model(void *context, const ingot_onnx_field *field, in
     if (ingot_onnx_is(field, ONNX_MODEL_METADATA, INGOT_WIRE_BYTES)) return add_metadata(r, field, err);
     r->has_opset |= field->number == ONNX_MODEL_OPSET;
     if (field->kind != ONNX_GRAPH) return INGOT_OK;
-    r->has_graph = true;
+    r->has_graph |= field->value > 0;
     return ingot_onnx_each(&r->window, field, visit_main_graph, r, err);
 }
 
