@@ -208,7 +208,8 @@ def test_members_that_are_no_tensors_hide_nothing():
     write_zip("in.npz", {"dir/": b"", "notes.txt": b"hello", "w": npy_bytes(weights(3)), "config.npy": objects})
     assert [tensor["name"] for tensor in run_json("inspect", "in.npz")["tensors"]] == ["w", "config"]
     fails("convert", "in.npz", "out.npy", saying=["'config'", "pickle"])
-    assert "1 member(s) are not npy" in run("convert", "in.npz", "out.npy", "--exclude", "config").stdout
+    assert "1 member(s) are not npy" in run("inspect", "in.npz").stderr
+    run("convert", "in.npz", "out.npy", "--exclude", "config")
     assert bits(np.load("out.npy")) == bits(weights(3))
 
 

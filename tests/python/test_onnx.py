@@ -267,7 +267,7 @@ def test_the_links_of_a_hugging_face_cache_are_followed():
         ({"location": "inner/../../outside"}, "outside the model's folder"),
         ({"location": "data\0"}, "NUL"),
         ({}, "empty path"),
-        ({"location": "inner"}, "directory"),
+        ({"location": "inner"}, "is a folder"),
         ({"location": "pointer", "length": "3"}, "Git LFS"),
         ({"location": "data", "offset": "-1"}, "not a decimal integer"),
         ({"location": "data", "offset": "1"}, "size mismatch"),
