@@ -81,9 +81,9 @@ static const grid_tuning iq1_m_plain = {
 
 static const grid_tuning iq1_m_with_importance = {
     .weight = {.mean_floor = 2},
-    .guess = {0.78F, 0.16F},
-    .trials = {2, 1.35F},
-    .boost = {0.108F, 0.11F},
+    .guess = {0.86F, 0.17F},
+    .trials = {1, 1},
+    .boost = {0.096F, 0.11F},
 };
 
 static const grid_format iq1_m_format = {
