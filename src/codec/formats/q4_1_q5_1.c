@@ -43,12 +43,12 @@ INLINE vi32 round_at(const void *context, size_t i) {
     return f32_to_truncated_i32((load_f32(blocks->values + i) - blocks->least[b]) * blocks->inverse_scales[b] + 0.5F);
 }
 
-/* Returns a bit for each block with a code below zero, which is stored as zero. */
-INLINE uint32_t write_blocks(const float *values, const float scales[BATCH], const float least[BATCH], uint8_t *out,
-                             int bits, size_t bytes) {
+/* The plain rule needs no clamp, so there only a NaN gives a code below zero. Returns whether any code is. */
+INLINE bool write_blocks(const float *values, const float scales[BATCH], const float least[BATCH], bool clamps,
+                         uint8_t *out, int bits, size_t bytes) {
     uint16_t stored_scales[BATCH], stored_least[BATCH];
     float inverse_scales[BATCH];
-    uint32_t clipped = 0;
+    u8x16 every_bit = {0};
     for (size_t b = 0; b < BATCH; b += LANES) {
         store_f16_narrowed(stored_scales + b, load_f32(scales + b));
         store_f16_narrowed(stored_least + b, load_f32(least + b));
@@ -57,32 +57,38 @@ INLINE uint32_t write_blocks(const float *values, const float scales[BATCH], con
     for (size_t b = 0; b < BATCH; b += 2) {
         u8x16 codes[4];
         prefetch_values(values, (BATCH + b) * VALUES, sizeof codes);
-        make_codes(codes, sizeof codes, INT8_MIN, (int8_t)((1 << bits) - 1), round_at,
-                   &(shifted_blocks){values + b * VALUES, least + b, inverse_scales + b});
+        make_codes(codes, sizeof codes, (int8_t)(clamps ? 0 : INT8_MIN), (int8_t)(clamps ? (1 << bits) - 1 : INT8_MAX),
+                   round_at, &(shifted_blocks){values + b * VALUES, least + b, inverse_scales + b});
         UNROLLED
         for (size_t k = 0; k < 2; k++, out += bytes) {
-            u8x16 *own = codes + 2 * k;
-            if (__builtin_expect(bytes_set(own[0] | own[1]) != 0, 0)) {
-                clipped |= 1U << (b + k);
-                own[0] &= (u8x16)((i8x16)own[0] >= 0);
-                own[1] &= (u8x16)((i8x16)own[1] >= 0);
-            }
+            every_bit |= codes[2 * k] | codes[2 * k + 1];
             ingot_store_u16(out, stored_scales[b + k]);
             ingot_store_u16(out + Q4_Q5_M_AT, stored_least[b + k]);
-            store_nibbles(out + Q4_Q5_CODES_AFTER_M, own, bits);
+            store_nibbles(out + Q4_Q5_CODES_AFTER_M, codes + 2 * k, bits);
         }
     }
-    return clipped;
+    return bytes_set(every_bit) != 0;
+}
+
+static uint32_t blocks_with_nan(const float *values) {
+    uint32_t blocks = 0;
+    for (size_t i = 0; i < BATCH * VALUES; i++) {
+        if (__builtin_isnan(ingot_load_f32(values + i))) blocks |= 1U << (i / VALUES);
+    }
+    return blocks;
 }
 
 INLINE uint32_t encode_batch(const float *values, const float *importance, ingot_effort effort, uint8_t *out, int bits,
                              size_t bytes) {
     const int top_code = (1 << bits) - 1;
     float scales[BATCH], least[BATCH];
-    const uint32_t refused = importance ? search_simple_lines(values, importance, top_code, effort, scales, least)
-                                        : span_ranges(values, top_code, scales, least);
-    const uint32_t clipped = write_blocks(values, scales, least, out, bits, bytes);
-    return importance ? refused : refused | clipped; /* A search clips on purpose. The plain rule clips only NaN. */
+    if (importance) {
+        const uint32_t refused = search_simple_lines(values, importance, top_code, effort, scales, least);
+        write_blocks(values, scales, least, true, out, bits, bytes);
+        return refused;
+    }
+    const uint32_t refused = span_ranges(values, top_code, scales, least);
+    return write_blocks(values, scales, least, false, out, bits, bytes) ? refused | blocks_with_nan(values) : refused;
 }
 
 DEFINE_NIBBLE_CODEC(q4_1, 4, Q4_1_BYTES, F16_LARGEST);
