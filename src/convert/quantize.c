@@ -2,11 +2,11 @@
 #include "convert/quantize.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 #include "base/options.h"
 #include "base/path.h"
 #include "format/gguf/gguf.h"
+#include "format/part_name.h"
 #include "model/keys.h"
 
 static bool has_items(const char *const *list) { return list && list[0]; }
@@ -18,6 +18,16 @@ static ingot_status choose_path(ingot_output *output, const char *path, bool kee
     if (keeps_split && !ingot_path_has_extension(path, ingot_gguf.extension))
         ingot_bytes_text(&text, ingot_gguf.extension);
     return ingot_bytes_take_text(&text, &output->path, err);
+}
+
+/* Scripts that keep the split look for numbered names, even if there is only one part. */
+static ingot_status number_lone_part(ingot_output *output, ingot_error *err) {
+    if (output->part_count > 1) return INGOT_OK;
+    char *numbered = ingot_part_path(output->path, 1, 1);
+    if (!numbered) return ingot_fail_memory(err);
+    free(output->path);
+    output->path = numbered;
+    return INGOT_OK;
 }
 
 static ingot_status load_importance(ingot_plan *plan, const ingot_quantize_options *options, ingot_error *err) {
@@ -56,8 +66,10 @@ static ingot_status make_plan(ingot_plan *plan, const char *path, const ingot_qu
     INGOT_TRY(ingot_preset_parse(options->preset, &plan->preset, err));
     INGOT_TRY(choose_path(&plan->output, path, options->keep_split, err));
     INGOT_TRY(load_importance(plan, options, err));
+    INGOT_TRY(ingot_plan_choose_source(plan, &(ingot_convert_options){0}, err));
     INGOT_TRY(set_keys(plan, options, err));
     INGOT_TRY(ingot_quantize_list_tensors(plan, options, err));
+    if (options->keep_split) INGOT_TRY(number_lone_part(&plan->output, err));
     INGOT_TRY(ingot_quantize_choose_types(plan, options, err));
     INGOT_TRY(count_kept_layers(plan, err)); /* Only now: the mix goes by the depth that the model had. */
     INGOT_TRY(ingot_plan_apply_importance(plan, !options->allow_missing_importance, err));

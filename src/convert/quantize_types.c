@@ -79,6 +79,8 @@ static ingot_status fit(const chooser *c, ingot_output_tensor *tensor, ingot_dty
 }
 
 static ingot_status choose_type(chooser *c, ingot_output_tensor *tensor, ingot_error *err) {
+    if (c->plan->is_for_llama && !ingot_is_llama_weight(&tensor->info))
+        return ingot_fit_wanted_type(c->plan, tensor, INGOT_DTYPE_F32, false, err);
     if (!is_converted(c, &tensor->info)) return ingot_fit_own_type(c->plan, tensor, err);
     const named_type named = type_named_for(c, tensor->info.name);
     const bool is_mixed = c->mixes && !named.is_given;

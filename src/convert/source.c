@@ -25,9 +25,10 @@ static ingot_status translate(ingot_plan *plan, const ingot_convert_options *opt
                           "without --hf-names, the tensors are written as they are", err);
     case INGOT_NAMES_DEFAULT:
         if (plan->container != &ingot_gguf || options->raw) return INGOT_OK;
-        return add_remedy(
-            ingot_translate_to_llama(plan->model, &(ingot_translation){options->pre_tokenizer}, &plan->translated, err),
-            "--keep-names writes the tensors as they are, in a file that llama.cpp will not run", err);
+        return add_remedy(ingot_translate_to_llama(plan->model,
+                                                   &(ingot_translation){options->pre_tokenizer, &plan->output.notes},
+                                                   &plan->translated, err),
+                          "--keep-names writes the tensors as they are, in a file that llama.cpp will not run", err);
     }
     return ingot_fail(err, INGOT_ERR_INVALID_ARGUMENT, "%d is not an ingot_names", (int)options->names);
 }

@@ -113,6 +113,11 @@ static ingot_status survey(chooser *c, ingot_error *err) {
             c->overrides[r].meets_usual_tensor |= found && usually_takes(c, info, c->overrides[r].dtype);
         }
     }
+    if (c->plan->preset && ingot_dtype_is_quantized(c->type) && !c->has_llama_names) {
+        ingot_inform(&c->plan->output.notes, NULL,
+                     "%s mixes types by llama.cpp's tensor names, so these weights all get %s", c->plan->preset->name,
+                     ingot_dtype_name(c->type));
+    }
     ingot_rules_report_unused(&c->rules, "--tensor-type", &c->plan->output.notes);
     return INGOT_OK;
 }

@@ -64,20 +64,23 @@ static bool is_language_model(const char *hf_class) {
            ingot_ends_with(hf_class, "ForConditionalGeneration");
 }
 
+/* Whoever converts a language model wants to run it. Any other model may only be changing container. */
+static ingot_status decline(const char *hf_class, ingot_notes *notes, ingot_error *err) {
+#define UNSUPPORTED "unsupported architecture %.100s: only " INGOT_ARCHITECTURE_LIST " convert for llama.cpp"
+    if (is_language_model(hf_class))
+        return ingot_fail(err, INGOT_ERR_UNSUPPORTED, UNSUPPORTED ", whose own converter knows more", hf_class);
+    ingot_inform(notes, NULL, UNSUPPORTED ", so the tensors keep their names", hf_class);
+    return INGOT_OK;
+}
+
 static ingot_status translate_folder(const ingot_model *model, const ingot_json *json, const ingot_translation *how,
                                      ingot_model **out, ingot_error *err) {
     const char *folder = model->folder;
     const char *hf_class = ingot_json_string(ingot_json_first(ingot_json_get(json, "architectures"), INGOT_JSON_ARRAY));
     ingot_config config = {.architecture = hf_class ? ingot_architecture_of_class(hf_class) : NULL};
-    if (!config.architecture) {
-        if (!how || !hf_class || !is_language_model(hf_class)) return INGOT_OK;
-        return ingot_in_folder(folder, INGOT_CONFIG_FILE,
-                               ingot_fail(err, INGOT_ERR_UNSUPPORTED,
-                                          "unsupported architecture %.100s: only " INGOT_ARCHITECTURE_LIST
-                                          " convert for llama.cpp, whose own converter knows more",
-                                          hf_class),
-                               err);
-    }
+    if (!config.architecture)
+        return how && hf_class ? ingot_in_folder(folder, INGOT_CONFIG_FILE, decline(hf_class, how->notes, err), err)
+                               : INGOT_OK;
     INGOT_TRY(ingot_model_create(out, err));
     INGOT_TRY(
         ingot_in_folder(folder, INGOT_CONFIG_FILE, ingot_config_from_json(json, &config, &(*out)->notes, err), err));

@@ -10,6 +10,7 @@ bool ingot_has_llama_names(const ingot_model *model);
 
 typedef struct {
     const char *pre_tokenizer; /* NULL to tell it from the tokenizer's structure. */
+    ingot_notes *notes;        /* Told of a folder that is left as it is. */
 } ingot_translation;
 
 /* For a folder whose config.json names a supported architecture. With `how` NULL, it gives only tensors and sizes.

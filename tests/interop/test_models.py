@@ -8,7 +8,7 @@ import torch
 import transformers
 from hf_folders import byte_level_tokenizer
 from huggingface_hub import snapshot_download
-from huggingface_hub.errors import HfHubHTTPError
+from huggingface_hub.errors import HfHubHTTPError, LocalEntryNotFoundError
 from support import run
 from texts import varied_texts
 from tokenizers import Tokenizer
@@ -77,8 +77,8 @@ def test_a_random_model_there_and_back(tmp_path, llama_cpp, kind):
 def test_a_published_model(tmp_path, llama_cpp, name):
     try:
         folder = snapshot_download(name, allow_patterns=["config.json", "tokenizer*", "model.safetensors"])
-    except HfHubHTTPError as error:
-        if error.response.status_code not in (403, 404) or name == "openai-community/gpt2":
+    except (HfHubHTTPError, LocalEntryNotFoundError):
+        if name == "openai-community/gpt2":
             raise
         pytest.skip(f"{name} is not available here")
     model, tokenizer = tmp_path / "model.gguf", Tokenizer.from_file(f"{folder}/tokenizer.json")

@@ -46,6 +46,16 @@ def test_names_rows_types_and_keys(tmp_path):
     assert keys["llama.attention.layer_norm_rms_epsilon"] == (F32, np.float32(1e-6))
 
 
+def test_one_pass_gives_what_two_give(tmp_path):
+    two, folder = tmp_path / "two.gguf", tmp_path / "tiny"
+    run("quantize", convert(tmp_path, "--type", "F32", tensors=llama_tensors(dtype="float16")), two, "Q4_K_M")
+    run("convert", folder, tmp_path / "one.gguf", "--type", "Q4_K_M")
+    run("quantize", folder, tmp_path / "direct.gguf", "Q4_K_M")
+    for path in (tmp_path / "one.gguf", tmp_path / "direct.gguf"):
+        assert (keys_of(path), dtypes_of(path)) == (keys_of(two), dtypes_of(two))
+        np.testing.assert_equal(read_gguf(path), read_gguf(two))
+
+
 def test_the_way_back_restores_every_value(tmp_path):
     scaling = {"rope_type": "llama3", "factor": 32.0, "low_freq_factor": 1.0, "high_freq_factor": 4.0}
     scaling |= {"original_max_position_embeddings": 8192}
@@ -203,6 +213,7 @@ REFUSALS = [
     (tokenizer_with(model={"type": "WordPiece"}), "WordPiece"),
     (tokenizer_with(pre_tokenizer={"type": "Whitespace"}), ["Whitespace", "--pre-tokenizer"]),
     (tokenizer_with(pre_tokenizer={"type": "ByteLevel", "add_prefix_space": True}), "--pre-tokenizer"),
+    (tokenizer_with(model=byte_level_tokenizer()["model"] | {"byte_fallback": True}), "byte_fallback"),
     (tokenizer_with(normalizer={"type": "Lowercase"}), "Lowercase"),
     (tokenizer_with(added_tokens=[{"id": 264, "content": "far"}]), ["'far'", "vocab_size"]),
     (tokenizer_with(added_tokens=[{"id": 260, "content": "ab"}]), "duplicate"),

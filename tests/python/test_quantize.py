@@ -81,6 +81,13 @@ def test_shards_are_kept_or_merged(tmp_path, model, how):
     assert dtypes_of(ours[0]).keys() == dtypes_of(model).keys()
 
 
+@needs_peer
+def test_one_file_is_numbered_too_if_the_split_is_kept(tmp_path, model):
+    assert run_peer("llama-quantize", "--keep-split", model, tmp_path / "theirs.gguf", "Q8_0").returncode == 0
+    run("quantize", "--keep-split", model, tmp_path / "ours.gguf", "Q8_0")
+    assert keys_of(tmp_path / "ours-00001-of-00001.gguf") == keys_of(tmp_path / "theirs-00001-of-00001.gguf")
+
+
 def test_the_output_may_be_left_out_and_is_replaced(tmp_path, model):
     usual = tmp_path / "ggml-model-Q8_0.gguf"
     usual.write_text("old")

@@ -76,6 +76,29 @@ static ingot_status check_normalizer(const ingot_tokenizer *t, ingot_error *err)
     return INGOT_OK;
 }
 
+/* llama.cpp's SentencePiece only marks spaces. */
+static ingot_status check_marking_steps(const ingot_tokenizer *t, const char *stage, ingot_error *err) {
+    const ingot_steps steps = ingot_steps_of(t->description.root, stage);
+    for (size_t i = 0; i < steps.count; i++) {
+        const ingot_json *step = steps.items[i];
+        if (ingot_step_is(step, "ByteLevel"))
+            return ingot_fail(err, INGOT_ERR_UNSUPPORTED,
+                              "unsupported tokenizer: it has both ByteLevel and byte_fallback");
+        if (ingot_step_is(step, "Prepend") || ingot_step_is(step, "Replace") || ingot_step_is(step, "Metaspace"))
+            continue;
+        ingot_warn(t->notes, NULL, "llama.cpp does not apply the %s %s, so some text may get other tokens", stage,
+                   ingot_excerpt_of(step).text);
+    }
+    return INGOT_OK;
+}
+
+static ingot_status check_steps(const ingot_tokenizer *t, ingot_error *err) {
+    if (t->sentencepiece) return INGOT_OK;
+    if (t->is_byte_level) return check_normalizer(t, err);
+    INGOT_TRY(check_marking_steps(t, "normalizer", err));
+    return check_marking_steps(t, "pre_tokenizer", err);
+}
+
 static bool is_known(const char *name) {
     for (size_t i = 0; i < INGOT_COUNT_OF(structures); i++) {
         if (strcmp(name, structures[i].name) == 0) return true;
@@ -84,7 +107,7 @@ static bool is_known(const char *name) {
 }
 
 static ingot_status choose(const ingot_tokenizer *t, const char *usual, const char **name, ingot_error *err) {
-    if (t->is_byte_level) INGOT_TRY(check_normalizer(t, err));
+    INGOT_TRY(check_steps(t, err));
     if (*name && !is_known(*name)) {
         ingot_warn(t->notes, NULL,
                    "--pre-tokenizer '%.100s' is unchecked: llama.cpp refuses a name that it does not know", *name);
