@@ -8,6 +8,7 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "codec/encode.h"
+#include "convert/checkpoints.h"
 #include "format/safetensors/safetensors.h"
 
 static ingot_status choose_container(ingot_plan *plan, const char *path, ingot_error *err) {
@@ -66,6 +67,7 @@ static ingot_status make_plan(ingot_plan *plan, const char *path, const ingot_co
     if (options->imatrix) INGOT_TRY(ingot_importance_load(options->imatrix, &plan->importance, err));
     INGOT_TRY(ingot_plan_choose_types(plan, options, err));
     INGOT_TRY(ingot_plan_apply_importance(plan, true, err));
+    INGOT_TRY(ingot_plan_apply_scheme(plan, options, err));
     INGOT_TRY(ingot_plan_cut_parts(plan, options, err));
     return ingot_plan_lay_out(plan, path, options->part, err);
 }
@@ -80,6 +82,7 @@ ingot_status ingot_plan_start(const ingot_model *model, const ingot_convert_opti
         .model = model,
         .output = {.source = model},
         .encoding = {.overflow = overflow, .effort = options->effort},
+        .has_type = options->type != NULL,
         .force = options->force,
         .threads = options->threads,
         .progress = options->progress,
@@ -117,6 +120,7 @@ void ingot_plan_free(ingot_plan *plan) {
     ingot_importance_free(&plan->importance);
     free(plan->feeds);
     free(plan->folder);
+    free(plan->quantization);
     free(plan->written);
     free(plan);
 }

@@ -31,6 +31,9 @@ struct ingot_plan {
     ingot_importance importance;
     size_t pruned_layers; /* If there are any, the layers after them have new numbers. */
 
+    bool has_type;      /* A --type was given. */
+    char *quantization; /* NULL, or the quantization_config of the scheme that is written, as JSON. */
+
     ingot_encode_options encoding;
     bool force;
     size_t threads;

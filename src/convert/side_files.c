@@ -6,7 +6,8 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "base/text.h"
-#include "convert/plan.h"
+#include "checkpoint/checkpoint.h"
+#include "convert/checkpoints.h"
 #include "format/safetensors/safetensors.h"
 
 static bool is_side_file(const char *name) {
@@ -36,18 +37,26 @@ static ingot_status copy_side_file(ingot_plan *plan, const char *from, const cha
     return status;
 }
 
-ingot_status ingot_plan_add_side_files(ingot_plan *plan, ingot_error *err) {
-    if (!plan->folder || !plan->model->folder) return INGOT_OK;
+static ingot_status copy_side_files(ingot_plan *plan, ingot_error *err) {
+    const bool drops_quantization = ingot_plan_drops_quantization(plan);
     char **names;
     size_t count;
     INGOT_TRY(ingot_folder_list(plan->model->folder, &names, &count, err));
     ingot_status status = INGOT_OK;
     for (size_t i = 0; status == INGOT_OK && i < count; i++) {
         if (!is_side_file(names[i]) || is_written_already(&plan->output, names[i])) continue;
+        if (drops_quantization && ingot_is_quantization_file(names[i])) continue;
         char *from = ingot_path_join(plan->model->folder, names[i]);
         status = from ? copy_side_file(plan, from, names[i], err) : ingot_fail_memory(err);
         free(from);
     }
     ingot_folder_list_free(names, count);
     return status;
+}
+
+ingot_status ingot_plan_add_side_files(ingot_plan *plan, ingot_error *err) {
+    if (!plan->folder) return INGOT_OK;
+    const size_t first_copy = plan->output.file_count;
+    if (plan->model->folder) INGOT_TRY(copy_side_files(plan, err));
+    return ingot_plan_update_config(plan, first_copy, err);
 }

@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "codec/transcode.h"
+#include "convert/checkpoints.h"
 #include "convert/fit.h"
 #include "convert/rules.h"
 #include "dtype/dtype.h"
@@ -20,7 +21,7 @@ typedef struct {
 typedef struct {
     ingot_plan *plan;
     bool strict;
-    bool has_type;
+    bool has_type, is_lossless;
     ingot_dtype type; /* With a preset, its base. */
     ingot_mix mix;
     ingot_rules rules;
@@ -77,7 +78,8 @@ static ingot_status read_preset(ingot_plan *plan, const ingot_convert_options *o
 static ingot_status read_options(chooser *c, const ingot_convert_options *options, ingot_error *err) {
     INGOT_TRY(read_preset(c->plan, options, err));
     const char *type = c->plan->preset ? ingot_dtype_name(c->plan->preset->base) : options->type;
-    c->has_type = type != NULL;
+    c->is_lossless = ingot_asks_for_lossless(type);
+    c->has_type = type && !c->is_lossless;
     if (c->has_type) INGOT_TRY(ingot_types_parse(c->plan, type, &c->type, err));
     if (c->has_type && !ingot_dtype_is_real(c->type)) {
         return ingot_fail(
@@ -144,6 +146,7 @@ static ingot_status choose_type(chooser *c, ingot_output_tensor *tensor, ingot_e
     const override *singled_out;
     INGOT_TRY(find_override(c, &tensor->info, &singled_out, err));
     if (singled_out) return ingot_fit_wanted_type(c->plan, tensor, singled_out->dtype, c->strict, err);
+    if (c->is_lossless && !needs_f32(c, &tensor->info)) return ingot_fit_lossless_type(c->plan, tensor, err);
     if (c->has_type && usually_takes(c, &tensor->info, c->type)) {
         const ingot_dtype wanted = c->plan->preset ? ingot_mix_next(&c->mix, &tensor->info) : c->type;
         return ingot_fit_wanted_type(c->plan, tensor, wanted, c->strict, err);
@@ -174,7 +177,16 @@ static ingot_status choose_each_type(chooser *c, ingot_error *err) {
     return status;
 }
 
+void ingot_warn_of_requantizing(ingot_plan *plan, size_t count) {
+    if (count == 0) return;
+    ingot_warn(&plan->output.notes, NULL,
+               "requantizing %zu tensor(s) that were quantized already adds to their error; start from the "
+               "original weights if you can",
+               count);
+}
+
 ingot_status ingot_types_review(ingot_plan *plan, ingot_error *err) {
+    INGOT_TRY(ingot_plan_repack(plan, err));
     size_t requantized = 0;
     for (size_t i = 0; i < plan->output.tensor_count; i++) {
         const ingot_output_tensor *tensor = &plan->output.tensors[i];
@@ -183,12 +195,7 @@ ingot_status ingot_types_review(ingot_plan *plan, ingot_error *err) {
         INGOT_TRY(ingot_in_entry(tensor->source, ingot_transcoder_init(&possible, from, to, err), err));
         requantized += from != to && (is_for_weights(from) || tensor->source->info.scheme) && is_for_weights(to);
     }
-    if (requantized > 0) {
-        ingot_warn(&plan->output.notes, NULL,
-                   "requantizing %zu tensor(s) that were quantized already adds to their error; start from the "
-                   "original weights if you can",
-                   requantized);
-    }
+    ingot_warn_of_requantizing(plan, requantized);
     return INGOT_OK;
 }
 

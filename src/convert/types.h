@@ -16,7 +16,9 @@ ingot_status ingot_types_parse(const ingot_plan *plan, const char *text, ingot_d
 /* The mix of the plan's preset over the output's tensors. */
 ingot_mix ingot_types_start_mix(const ingot_plan *plan);
 
-/* Once every tensor has its type: checks that each can be converted, and warns of requantizing. */
+void ingot_warn_of_requantizing(ingot_plan *plan, size_t count); /* Says nothing of 0 tensors. */
+
+/* Once every tensor has its type: repacks what it can, checks that each can be converted, and warns of requantizing. */
 ingot_status ingot_types_review(ingot_plan *plan, ingot_error *err);
 
 #endif
