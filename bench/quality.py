@@ -68,7 +68,7 @@ class Subject:
 
     def peer_words(self, program: str, model: Path, chunks: int) -> Words:
         sizes = ["-c", str(CONTEXT), "-b", str(CONTEXT), "--chunks", str(chunks), "-t", self.threads]
-        return [PEER / "bin" / program, "-m", model, *sizes, "--no-warmup"]
+        return [PEER / "bin" / program, "-m", model, *sizes]
 
     def record_logits(self, out: Path) -> None:
         text = self.work / "python-reference.txt"
