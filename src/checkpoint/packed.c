@@ -2,18 +2,14 @@
 #include "checkpoint/packed.h"
 
 #include <math.h>
-#include <string.h>
 
 #include "base/checked.h"
 #include "base/error.h"
 #include "checkpoint/panel.h"
 #include "codec/half.h"
 
-enum {
-    STREAMED_VALUES = 4 << 20, /* A region this large would push itself out of the cache, so it bypasses the cache. */
-    BAND_COLUMNS = 512,
-    BAND_STRIDE = BAND_COLUMNS + INGOT_BAND, /* Keeps the rows in different cache sets. */
-};
+/* A region this large would push itself out of the cache, so it bypasses the cache. */
+enum { STREAMED_VALUES = 4 << 20 };
 
 void ingot_packed_use_fp4(ingot_packed *packed) {
     static const float magnitudes[8] = {0, 0.5F, 1, 1.5F, 2, 3, 4, 6};
@@ -21,11 +17,6 @@ void ingot_packed_use_fp4(ingot_packed *packed) {
     packed->has_codebook = packed->is_fp4 = true;
     for (size_t code = 0; code < 16; code++)
         packed->codebook[code] = code < 8 ? magnitudes[code] : -magnitudes[code - 8];
-}
-
-static ingot_row_groups unscaled(size_t count) {
-    static const float one = 1;
-    return (ingot_row_groups){.scales = &one, .length = count};
 }
 
 static void decode_run(const ingot_code_panel *panel, uint64_t row, uint64_t column, size_t count,
@@ -54,49 +45,63 @@ static void decode_rows(const ingot_code_panel *panel, uint8_t *dst, ptrdiff_t s
     }
 }
 
-/* `band` is a part of the panel, and `levels` has room for a full one. */
-static void decode_band(const ingot_code_panel *panel, ingot_box band, float *levels, uint8_t *dst, ptrdiff_t stride,
-                        bool stream) {
-    const ingot_unpacker *unpack = panel->kernels->unpacker;
-    const ingot_row_groups as_they_are = unscaled(band.columns);
-    for (size_t r = 0; r < band.rows; r++)
-        decode_run(panel, band.row + r, band.column, band.columns, &as_they_are, levels + r * BAND_STRIDE, false);
-    const ingot_band_groups groups = {panel->group_of_column + band.column, panel->groups.scales + band.row,
-                                      panel->groups.zero_points + band.row, panel->groups.pitch};
-    unpack->scale_band(levels, BAND_STRIDE, &groups, ingot_round_up(band.columns, INGOT_BAND));
-    for (size_t r = 0; r < band.rows; r++) {
-        float *values = (float *)(dst + (ptrdiff_t)(band.row + r) * stride) + band.column;
-        unpack->scale_levels(levels + r * BAND_STRIDE, &as_they_are, values, band.columns, stream);
+/* `band` is a part of the panel. */
+static void decode_band(const ingot_code_panel *panel, ingot_box band, ingot_code_buffer *buffers, uint8_t *dst,
+                        ptrdiff_t stride, bool stream) {
+    const ingot_group_values *groups = panel->groups;
+    ingot_band work = {.codes = ingot_panel_codes(panel, band.row, band.column, band.columns, buffers),
+                       .code_stride = panel->packed->bits == 8 ? panel->pitch : sizeof *buffers,
+                       .rows = band.rows,
+                       .columns = band.columns,
+                       .group_of_column = panel->group_of_column + band.column,
+                       .scales = groups->scales + band.row,
+                       .zero_points = groups->zero_points + band.row,
+                       .pitch = groups->pitch};
+    for (size_t r = 1; r < band.rows; r++)
+        ingot_panel_codes(panel, band.row + r, band.column, band.columns, buffers + r);
+    panel->kernels->unpacker->scale_band(&work, dst + (ptrdiff_t)band.row * stride + band.column * sizeof(float),
+                                         stride, stream);
+}
+
+/* Each group's values for a band are in a cache line of their own, which no hardware foresees. */
+static void prefetch_band(const ingot_group_values *groups, uint64_t row) {
+    for (size_t at = row; row < groups->box.rows && at < groups->count; at += groups->pitch) {
+        __builtin_prefetch(groups->scales + at);
+        __builtin_prefetch(groups->zero_points + at);
     }
 }
 
 static ingot_status decode_bands(ingot_reader *reader, const ingot_code_panel *panel, uint8_t *dst, ptrdiff_t stride,
                                  bool stream, ingot_error *err) {
-    const size_t size = sizeof(float) * INGOT_BAND * BAND_STRIDE;
-    float *levels = ingot_reader_take(reader, size);
-    if (!levels) return ingot_fail_memory(err);
-    memset(levels, 0, size);
+    ingot_code_buffer *buffers = ingot_reader_take(reader, INGOT_BAND * sizeof *buffers);
+    if (!buffers) return ingot_fail_memory(err);
     for (uint64_t row = 0; row < panel->box.rows; row += INGOT_BAND) {
-        for (uint64_t column = 0; column < panel->box.columns; column += BAND_COLUMNS) {
+        prefetch_band(panel->groups, row + INGOT_BAND);
+        for (uint64_t column = 0; column < panel->box.columns; column += INGOT_LONGEST_RUN) {
             const ingot_box band = {row, ingot_min(INGOT_BAND, panel->box.rows - row), column,
-                                    ingot_min(BAND_COLUMNS, panel->box.columns - column)};
-            decode_band(panel, band, levels, dst, stride, stream);
+                                    ingot_min(INGOT_LONGEST_RUN, panel->box.columns - column)};
+            decode_band(panel, band, buffers, dst, stride, stream);
         }
     }
     return INGOT_OK;
 }
 
-static bool are_finite(const float *values, size_t count) {
-    int32_t beyond = 0;
-    for (size_t i = 0; values && i < count; i++)
-        beyond |= (int32_t)(ingot_bits_of_f32(values[i]) & F32_MAGNITUDE_MASK) >= F32_INFINITY_BITS;
-    return !beyond;
-}
-
-static bool has_finite_groups(const ingot_code_panel *panel) {
-    const ingot_group_values *groups = &panel->groups;
-    return are_finite(groups->scales, groups->count) && are_finite(groups->biases, groups->count) &&
-           are_finite(groups->zero_points, groups->count);
+/* For a group index on codes that are not their own levels. The formats allow that, but it is rare. */
+static void decode_value_by_value(const ingot_code_panel *panel, uint8_t *dst, ptrdiff_t stride) {
+    const ingot_group_values *groups = panel->groups;
+    const ingot_row_groups unscaled = {.scales = &(const float){1}, .length = INGOT_LONGEST_RUN};
+    for (uint64_t row = 0; row < panel->box.rows; row++) {
+        float *values = (float *)(dst + (ptrdiff_t)row * stride);
+        for (uint64_t column = 0; column < panel->box.columns; column++) {
+            if (column % INGOT_LONGEST_RUN == 0) {
+                decode_run(panel, row, column, ingot_min(INGOT_LONGEST_RUN, panel->box.columns - column), &unscaled,
+                           values + column, false);
+            }
+            const size_t at = (size_t)panel->group_of_column[column] * groups->pitch + row;
+            ingot_store_f32(values + column,
+                            (ingot_load_f32(values + column) - groups->zero_points[at]) * groups->scales[at]);
+        }
+    }
 }
 
 /* Which NaN an operation gives depends on the CPU and on operand order. */
@@ -112,13 +117,15 @@ static void fix_nans(ingot_box box, uint8_t *dst, ptrdiff_t stride) {
 static ingot_status decode_panel(ingot_reader *reader, const ingot_code_panel *panel, const void *context, uint8_t *dst,
                                  ptrdiff_t stride, ingot_error *err) {
     const bool stream = *(const bool *)context;
-    if (panel->group_of_column) {
-        INGOT_TRY(decode_bands(reader, panel, dst, stride, stream, err));
-    } else {
+    if (!panel->group_of_column) {
         decode_rows(panel, dst, stride, stream);
+    } else if (panel->packed->packing == INGOT_PACKED_NOT || panel->packed->has_codebook) {
+        decode_value_by_value(panel, dst, stride);
+    } else {
+        INGOT_TRY(decode_bands(reader, panel, dst, stride, stream, err));
     }
     if (stream) panel->kernels->unpacker->end_streaming();
-    if (!has_finite_groups(panel)) fix_nans(panel->box, dst, stride);
+    if (!panel->groups->are_finite) fix_nans(panel->box, dst, stride);
     return INGOT_OK;
 }
 
@@ -156,6 +163,28 @@ static uint64_t panel_rows_of(const ingot_packed *packed) {
     return packed->packing == INGOT_PACKED_ALONG_ROW ? 256 : 1024;
 }
 
+static ingot_status make_tensor(const ingot_packed *state, const uint64_t *shape, size_t rank, ingot_tensor **out,
+                                ingot_error *err) {
+    ingot_tensor *const inputs[] = {state->codes, state->scales, state->zero_points, state->biases, state->group_index};
+    const ingot_tensor_recipe recipe = {&packed_kind, INGOT_DTYPE_F32,        shape,        rank,
+                                        inputs,       INGOT_COUNT_OF(inputs), sizeof *state};
+    INGOT_TRY(ingot_tensor_new(&recipe, out, err));
+    *(ingot_packed *)(*out)->state = *state;
+    (*out)->panel_rows = panel_rows_of(state);
+    return INGOT_OK;
+}
+
+static ingot_status make_indexed_tensor(ingot_packed state, const uint64_t *shape, size_t rank, ingot_tensor **out,
+                                        ingot_error *err) {
+    ingot_tensor *const zero_points = state.zero_points;
+    INGOT_TRY(ingot_tensor_transpose(state.scales, 0, 1, &state.scales, err));
+    ingot_status status = zero_points ? ingot_tensor_transpose(zero_points, 0, 1, &state.zero_points, err) : INGOT_OK;
+    if (status == INGOT_OK) status = make_tensor(&state, shape, rank, out, err);
+    ingot_tensor_release(state.scales);
+    ingot_tensor_release(state.zero_points);
+    return status;
+}
+
 ingot_status ingot_packed_new(const ingot_packed *packed, const uint64_t *shape, size_t rank, ingot_tensor **out,
                               ingot_error *err) {
     *out = NULL;
@@ -163,21 +192,12 @@ ingot_status ingot_packed_new(const ingot_packed *packed, const uint64_t *shape,
     state.group_rows = ingot_max(state.group_rows, 1);
     if (state.group_columns == 0 || state.group_columns > state.columns) state.group_columns = state.columns;
     if (state.group_index) {
+        state.indexed_groups = state.scales->shape[1];
         ingot_reader reader = {0};
         const ingot_status status = check_group_index(&reader, &state, err);
         ingot_reader_free(&reader);
         INGOT_TRY(status);
     }
-    ingot_tensor *const inputs[] = {state.codes, state.scales, state.zero_points, state.biases, state.group_index};
-    const ingot_tensor_recipe recipe = {.kind = &packed_kind,
-                                        .dtype = INGOT_DTYPE_F32,
-                                        .shape = shape,
-                                        .rank = rank,
-                                        .inputs = inputs,
-                                        .input_count = INGOT_COUNT_OF(inputs),
-                                        .state_size = sizeof state};
-    INGOT_TRY(ingot_tensor_new(&recipe, out, err));
-    *(ingot_packed *)(*out)->state = state;
-    (*out)->panel_rows = panel_rows_of(&state);
-    return INGOT_OK;
+    return state.group_index ? make_indexed_tensor(state, shape, rank, out, err)
+                             : make_tensor(&state, shape, rank, out, err);
 }

@@ -39,6 +39,8 @@ typedef struct {
     float factor;
     /* NULL, or a vector that gives each column's group. Then groups are one row high, and have no biases. */
     ingot_tensor *group_index;
+    /* Set by ingot_packed_new(), which also transposes the scales and zero points if it keeps the index. */
+    uint64_t indexed_groups;
 } ingot_packed;
 
 /* Gives it the levels of E2M1. */

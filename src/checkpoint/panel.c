@@ -7,12 +7,16 @@
 #include "base/endian.h"
 #include "base/error.h"
 #include "base/float_mode.h"
+#include "codec/half.h"
 
 enum {
-    ALIGNED_COLUMNS = 32,          /* Fields of any width fill whole words after this many. */
-    ROW_PANEL_VALUES = 1 << 18,    /* Its codes stay in the second-level cache. */
-    COLUMN_PANEL_VALUES = 1 << 22, /* Each read of a column-packed source is short, so its panels are larger. */
-    MOST_GROUPS = 1 << 17,         /* In a panel. */
+    ALIGNED_COLUMNS = 32,       /* Fields of any width fill whole words after this many. */
+    ROW_PANEL_VALUES = 1 << 18, /* Its codes stay in the second-level cache. */
+    /* A column-packed source takes a read for each stored row, so its panels are tall, to make those reads long. */
+    COLUMN_PANEL_VALUES = 1 << 22,
+    LONG_READ_BYTES = 16 << 10,
+    NARROWEST_PANEL = 1024, /* Shorter runs of output are slow to write. */
+    MOST_GROUPS = 1 << 18,  /* Held at once. */
 };
 
 static size_t unit_size(const ingot_packed *packed) { return ingot_dtype_bit_width(packed->codes->dtype) / 8; }
@@ -53,12 +57,17 @@ static ingot_status read_matrix(ingot_reader *reader, const ingot_tensor *matrix
 static ingot_status read_units(ingot_reader *reader, ingot_code_panel *panel, ingot_error *err) {
     const ingot_packed *packed = panel->packed;
     const ingot_box units = panel->units = units_of(packed, panel->box);
-    const size_t size = units.rows * units.columns * unit_size(packed);
+    const size_t row_size = units.columns * unit_size(packed);
+    /* Rows that are worked on side by side are an odd number of lines apart, to keep them in different cache sets. */
+    const bool is_by_columns = packed->codes->panel_rows > 0 || packed->group_index;
+    panel->pitch = is_by_columns ? (ingot_ceil_div(row_size, INGOT_ALIGNMENT) | 1) * INGOT_ALIGNMENT : row_size;
+    const size_t size = ingot_round_up(units.rows, packed->group_index ? INGOT_BAND : 1) * panel->pitch;
     uint8_t *stored = ingot_reader_take(reader, size + INGOT_UNPACK_SLACK);
     if (!stored) return ingot_fail_memory(err);
     panel->stored = stored;
     memset(stored + size, 0, INGOT_UNPACK_SLACK);
-    const ingot_target target = {packed->codes->dtype, stored, .strides = {(int64_t)units.columns, 1}};
+    const ingot_target target = {packed->codes->dtype, stored,
+                                 .strides = {(int64_t)(panel->pitch / unit_size(packed)), 1}};
     INGOT_TRY(read_matrix(reader, packed->codes, units, &target, err));
     for (size_t i = 0; packed->added_to_words != 0 && i < size; i += sizeof(uint32_t))
         ingot_store_u32(stored + i, ingot_load_u32(stored + i) + packed->added_to_words);
@@ -75,9 +84,9 @@ static ingot_status read_group_component(ingot_reader *reader, const ingot_packe
     if (!component || packed->group_index) {
         for (size_t i = 0; i < count; i++) values[i] = usual;
     }
-    ingot_target target = {INGOT_DTYPE_F32, (uint8_t *)values, .strides = {1, 1}};
-    target.strides[packed->group_index ? 1 : 0] = (int64_t)groups->pitch;
-    return component ? read_matrix(reader, component, groups->box, &target, err) : INGOT_OK;
+    const ingot_target target = {INGOT_DTYPE_F32, (uint8_t *)values, .strides = {(int64_t)groups->pitch, 1}};
+    const ingot_box box = groups->box, turned = {box.column, box.columns, box.row, box.rows};
+    return component ? read_matrix(reader, component, packed->group_index ? turned : box, &target, err) : INGOT_OK;
 }
 
 static void apply_factor(const ingot_packed *packed, float *scales, size_t count) {
@@ -107,11 +116,11 @@ ingot_status ingot_read_groups(ingot_reader *reader, const ingot_packed *packed,
 
 ingot_status ingot_read_group_index(ingot_reader *reader, const ingot_packed *packed, uint64_t first, uint64_t count,
                                     int32_t **out, ingot_error *err) {
-    int32_t *index = *out = ingot_reader_take(reader, (count + INGOT_BAND) * sizeof *index);
+    int32_t *index = *out = ingot_reader_take(reader, (count + INGOT_UNPACK_STEP) * sizeof *index);
     if (!index) return ingot_fail_memory(err);
-    memset(index + count, 0, INGOT_BAND * sizeof *index);
+    memset(index + count, 0, INGOT_UNPACK_STEP * sizeof *index);
     INGOT_TRY(ingot_read_run(reader, packed->group_index, first, count, INGOT_DTYPE_I32, (uint8_t *)index, 0, err));
-    const uint64_t groups = packed->scales->shape[1];
+    const uint64_t groups = packed->indexed_groups;
     for (uint64_t k = 0; k < count; k++) {
         if (index[k] >= 0 && (uint64_t)index[k] < groups) continue;
         return ingot_fail(err, INGOT_ERR_INDEX_OUT_OF_BOUNDS,
@@ -123,7 +132,7 @@ ingot_status ingot_read_group_index(ingot_reader *reader, const ingot_packed *pa
 }
 
 static ingot_box groups_of(const ingot_packed *packed, ingot_box box) {
-    if (packed->group_index) return (ingot_box){box.row, box.rows, 0, packed->scales->shape[1]};
+    if (packed->group_index) return (ingot_box){box.row, box.rows, 0, packed->indexed_groups};
     const uint64_t row = box.row / packed->group_rows, column = box.column / packed->group_columns;
     return (ingot_box){row, ingot_ceil_div(box.row + box.rows, packed->group_rows) - row, column,
                        ingot_ceil_div(box.column + box.columns, packed->group_columns) - column};
@@ -133,7 +142,7 @@ const uint8_t *ingot_panel_codes(const ingot_code_panel *panel, uint64_t row, ui
                                  ingot_code_buffer *buffer) {
     const ingot_packed *packed = panel->packed;
     const ingot_unpacker *unpack = panel->kernels->unpacker;
-    const size_t unit = unit_size(packed), pitch = panel->units.columns * unit;
+    const size_t unit = unit_size(packed), pitch = panel->pitch;
     if (packs_across_rows(packed)) {
         unsigned field;
         const uint64_t unit_row = unit_row_of(packed, panel->box.row + row, &field) - panel->units.row;
@@ -154,7 +163,7 @@ const uint8_t *ingot_panel_codes(const ingot_code_panel *panel, uint64_t row, ui
 
 ingot_row_groups ingot_panel_groups(const ingot_code_panel *panel, uint64_t row, uint64_t column) {
     const ingot_packed *packed = panel->packed;
-    const ingot_group_values *groups = &panel->groups;
+    const ingot_group_values *groups = panel->groups;
     column += panel->box.column;
     const size_t at = ((panel->box.row + row) / packed->group_rows - groups->box.row) * groups->pitch +
                       (column / packed->group_columns - groups->box.column);
@@ -184,11 +193,10 @@ static ptrdiff_t bytes_across(ingot_dtype dtype, int64_t values) {
 }
 
 /* The box's first value goes to element `offset` of the target. */
-static ingot_status read_panel(const reading *r, ingot_box box, int64_t offset) {
+static ingot_status read_panel(const reading *r, ingot_box box, const ingot_group_values *groups, int64_t offset) {
     const ingot_packed *packed = r->packed;
-    ingot_code_panel panel = {.packed = packed, .kernels = r->kernels, .box = box};
+    ingot_code_panel panel = {.packed = packed, .kernels = r->kernels, .box = box, .groups = groups};
     INGOT_TRY(read_units(r->reader, &panel, r->err));
-    INGOT_TRY(ingot_read_groups(r->reader, packed, groups_of(packed, box), &panel.groups, r->err));
     if (packed->group_index)
         INGOT_TRY(ingot_read_group_index(r->reader, packed, box.column, box.columns, &panel.group_of_column, r->err));
 
@@ -211,31 +219,56 @@ static ingot_status read_panel(const reading *r, ingot_box box, int64_t offset) 
 /* The size of the panels that a box is cut into. */
 static ingot_box panel_size(const reading *r, ingot_box box) {
     const ingot_packed *packed = r->packed;
-    const uint64_t tall = r->tensor->panel_rows;
-    const bool is_staged = r->target->strides[r->tensor->rank - 1] != 1;
-    const uint64_t values = ingot_min(tall > 0 && !is_staged ? COLUMN_PANEL_VALUES : ROW_PANEL_VALUES,
+    const bool is_tall = packed->codes->panel_rows > 0 && r->target->strides[r->tensor->rank - 1] == 1;
+    const uint64_t values = ingot_min(is_tall ? COLUMN_PANEL_VALUES : ROW_PANEL_VALUES,
                                       MOST_GROUPS * ingot_min(packed->group_columns, INGOT_LARGEST_BLOCK));
-    uint64_t rows = ingot_max(ingot_max(values / box.columns, tall), 1);
-    if (packed->group_index)
-        rows = ingot_round_up(ingot_min(rows, MOST_GROUPS / packed->scales->shape[1] + 1), INGOT_BAND);
-    rows = ingot_min(rows, box.rows);
+    const uint64_t long_read_rows = 8 * LONG_READ_BYTES / (packs_across_rows(packed) ? packed->bits : 32);
+    uint64_t rows = is_tall ? ingot_min(long_read_rows, values / NARROWEST_PANEL)
+                            : ingot_max(values / box.columns, r->tensor->panel_rows);
+    if (packed->group_index) rows = ingot_round_up(ingot_min(rows, MOST_GROUPS / packed->indexed_groups), INGOT_BAND);
+    rows = ingot_min(ingot_max(rows, 1), box.rows);
     return (ingot_box){.rows = rows, .columns = ingot_round_up(ingot_max(values / rows, 1), INGOT_LARGEST_BLOCK)};
 }
 
+static bool are_finite(const float *values, size_t count) {
+    int32_t beyond = 0;
+    for (size_t i = 0; i < count; i++)
+        beyond |= (int32_t)(ingot_bits_of_f32(values[i]) & F32_MAGNITUDE_MASK) >= F32_INFINITY_BITS;
+    return !beyond;
+}
+
+/* Panels that lie side by side share one read of their groups. */
+static ingot_status read_panels(const reading *r, ingot_box box, uint64_t width, int64_t offset) {
+    ingot_group_values groups;
+    INGOT_TRY(ingot_read_groups(r->reader, r->packed, groups_of(r->packed, box), &groups, r->err));
+    groups.are_finite = are_finite(groups.scales, groups.count) &&
+                        (!groups.biases || are_finite(groups.biases, groups.count)) &&
+                        (!groups.zero_points || are_finite(groups.zero_points, groups.count));
+    const size_t used = r->reader->used;
+    for (uint64_t column = 0; column < box.columns; column += width) {
+        const ingot_box part = {box.row, box.rows, box.column + column, ingot_min(width, box.columns - column)};
+        INGOT_TRY(read_panel(r, part, &groups, offset + (int64_t)column * r->target->strides[r->tensor->rank - 1]));
+        r->reader->used = used;
+    }
+    return INGOT_OK;
+}
+
 static ingot_status read_box(const reading *r, ingot_box box, int64_t offset) {
+    const ingot_packed *packed = r->packed;
     const int64_t *strides = r->target->strides + r->tensor->rank - 2;
     const ingot_box size = panel_size(r, box);
+    const uint64_t groups_of_panel = size.rows * ingot_ceil_div(size.columns, packed->group_columns);
+    const uint64_t width =
+        packed->group_index ? box.columns : size.columns * ingot_max(MOST_GROUPS / 4 / groups_of_panel, 1);
     const size_t used = r->reader->used;
     for (uint64_t row = 0, rows; row < box.rows; row += rows) {
         rows = ingot_min(size.rows, box.rows - row);
-        if (r->packed->packing == INGOT_PACKED_FAR_ROWS) {
-            const uint64_t unit_rows = r->packed->codes->shape[0];
-            rows = ingot_min(rows, unit_rows - (box.row + row) % unit_rows);
-        }
-        for (uint64_t column = 0; column < box.columns; column += size.columns) {
-            const ingot_box part = {box.row + row, rows, box.column + column,
-                                    ingot_min(size.columns, box.columns - column)};
-            INGOT_TRY(read_panel(r, part, offset + (int64_t)row * strides[0] + (int64_t)column * strides[1]));
+        if (packed->packing == INGOT_PACKED_FAR_ROWS)
+            rows = ingot_min(rows, packed->codes->shape[0] - (box.row + row) % packed->codes->shape[0]);
+        for (uint64_t column = 0; column < box.columns; column += width) {
+            const ingot_box part = {box.row + row, rows, box.column + column, ingot_min(width, box.columns - column)};
+            INGOT_TRY(
+                read_panels(r, part, size.columns, offset + (int64_t)row * strides[0] + (int64_t)column * strides[1]));
             r->reader->used = used;
         }
     }

@@ -13,8 +13,9 @@ enum { INGOT_LONGEST_RUN = 2048 };
 typedef struct {
     ingot_box box; /* In the grid of groups. */
     float *scales, *zero_points, *biases;
-    size_t pitch; /* From one row to the next; with a group index, from one column to the next. */
-    size_t count; /* Of each, padding included. */
+    size_t pitch;    /* From one row to the next; with a group index, from one column to the next. */
+    size_t count;    /* Of each, padding included. */
+    bool are_finite; /* Set only for a panel's groups. */
 } ingot_group_values;
 
 typedef struct {
@@ -23,8 +24,9 @@ typedef struct {
     ingot_box box;
     ingot_box units; /* The part of the matrix of codes that `stored` holds. */
     const uint8_t *stored;
-    ingot_group_values groups;
-    int32_t *group_of_column; /* NULL without a group index. Zeros pad it to a whole band. */
+    size_t pitch;                     /* Of `stored`, in bytes. */
+    const ingot_group_values *groups; /* Those that the box meets, and perhaps more to its sides. */
+    int32_t *group_of_column;         /* NULL without a group index. Zeros pad it for the kernel. */
 } ingot_code_panel;
 
 /* Room for a run's codes, with what unpacking adds at each end. */

@@ -8,7 +8,7 @@
 enum {
     INGOT_UNPACK_STEP = 64,                     /* Unpacking rounds its count up to a multiple of this. */
     INGOT_UNPACK_SLACK = 4 * INGOT_UNPACK_STEP, /* So it may read, or write, this many bytes past the end. */
-    INGOT_BAND = 16,                            /* The rows of a band, and what its width is a multiple of. */
+    INGOT_BAND = 16,                            /* The rows of a band. */
 };
 
 /* value = (level - zero point) * scale + bias, with one of each for a group of `length` values. */
@@ -21,12 +21,16 @@ typedef struct {
     size_t lead; /* The run starts this many values into its first group. */
 } ingot_row_groups;
 
-/* Rows whose columns each name their group. Row r of group j has its scale and zero point at [j * pitch + r]. */
+/* Up to INGOT_BAND rows of codes, whose columns each name their group. Row r of group j has its scale and zero point at
+ * [j * pitch + r]. Everything is read as if there were INGOT_BAND rows, and a multiple of INGOT_UNPACK_STEP columns. */
 typedef struct {
+    const uint8_t *codes;
+    size_t code_stride; /* A multiple of 4. */
+    size_t rows, columns;
     const int32_t *group_of_column;
     const float *scales, *zero_points;
     size_t pitch;
-} ingot_band_groups;
+} ingot_band;
 
 typedef struct ingot_unpacker {
     /* Fields of 2 to 6 bits from a little-endian bit string. */
@@ -42,9 +46,8 @@ typedef struct ingot_unpacker {
     void (*scale_codes)(const uint8_t *codes, const float *codebook, const ingot_row_groups *groups, float *dst,
                         size_t count, bool stream);
     void (*scale_levels)(const float *levels, const ingot_row_groups *groups, float *dst, size_t count, bool stream);
+    void (*scale_band)(const ingot_band *band, uint8_t *dst, ptrdiff_t stride_bytes, bool stream);
     void (*end_streaming)(void);
-    /* In place, for INGOT_BAND rows that are `stride` apart. */
-    void (*scale_band)(float *levels, size_t stride, const ingot_band_groups *groups, size_t columns);
 } ingot_unpacker;
 
 typedef struct ingot_packer {

@@ -133,39 +133,69 @@ static void scale_levels(const float *levels, const ingot_row_groups *groups, fl
     scale_run(&(level_source){.floats = levels}, FLOATS, groups, dst, count, stream);
 }
 
+enum { TILE_COLUMNS = INGOT_UNPACK_STEP };
+
+/* A tile of LANES rows is turned so that each vector is one column. Its scales are then a load, and not a gather. */
+INLINE void scale_columns(const ingot_band *band, size_t row, size_t column, float tile[TILE_COLUMNS][LANES]) {
+    const float *scales = band->scales + row, *zero_points = band->zero_points + row;
+    for (size_t c = 0; c < TILE_COLUMNS; c += 16) {
+        vf32 words[4];
+        load_four_columns((const float *)(band->codes + row * band->code_stride + column + c), band->code_stride / 4,
+                          words);
+        UNROLLED
+        for (size_t k = 0; k < 16; k++) {
+            const size_t at = (size_t)band->group_of_column[column + c + k] * band->pitch;
+            const vf32 levels = i32_to_f32((vi32)((vu32)words[k / 4] >> (k % 4 * 8) & 0xFF));
+            store_f32(tile[c + k], (levels - load_f32(zero_points + at)) * load_f32(scales + at));
+        }
+    }
+}
+
+INLINE void put_rows(float tile[TILE_COLUMNS][LANES], uint8_t *dst, ptrdiff_t stride, bool stream) {
+    for (ptrdiff_t r = 0; r < LANES; r += 4) {
+        for (size_t c = 0; c < TILE_COLUMNS; c += 16) {
+            vf32 rows[16 / LANES][4]; /* A cache line of each. */
+            UNROLLED
+            for (size_t i = 0; i < 16 / LANES; i++) load_four_columns(tile[c + i * LANES] + r, LANES, rows[i]);
+            UNROLLED
+            for (ptrdiff_t k = 0; k < 4; k++) {
+                UNROLLED
+                for (size_t i = 0; i < 16 / LANES; i++)
+                    put_values((float *)(dst + (r + k) * stride) + c + i * LANES, rows[i][k], stream);
+            }
+        }
+    }
+}
+
+static void put_edge(float tile[TILE_COLUMNS][LANES], size_t rows, size_t columns, uint8_t *dst, ptrdiff_t stride) {
+    for (size_t r = 0; r < rows; r++) {
+        for (size_t c = 0; c < columns; c++)
+            ingot_store_f32(dst + (ptrdiff_t)r * stride + c * sizeof(float), tile[c][r]);
+    }
+}
+
+static void scale_band(const ingot_band *given, uint8_t *dst, ptrdiff_t stride, bool stream) {
+    const ingot_band band = *given;
+    _Alignas(VECTOR_BYTES) float tile[TILE_COLUMNS][LANES];
+    stream = stream && ((uintptr_t)dst | (uintptr_t)stride) % STREAM_ALIGNMENT == 0;
+    for (size_t row = 0; row < band.rows; row += LANES) {
+        for (size_t column = 0; column < band.columns; column += TILE_COLUMNS) {
+            const size_t rows = ingot_min(LANES, band.rows - row),
+                         columns = ingot_min(TILE_COLUMNS, band.columns - column);
+            uint8_t *corner = dst + (ptrdiff_t)row * stride + column * sizeof(float);
+            scale_columns(&band, row, column, tile);
+            if (rows < LANES || columns < TILE_COLUMNS) {
+                put_edge(tile, rows, columns, corner, stride);
+            } else if (stream) {
+                put_rows(tile, corner, stride, true);
+            } else {
+                put_rows(tile, corner, stride, false);
+            }
+        }
+    }
+}
+
 static void end_streaming(void) { stream_fence(); }
 
-/* A square of LANES is turned so that each vector is one column. Its scales are then a load, and not a gather. */
-INLINE void scale_square(float *levels, size_t stride, ingot_band_groups groups) {
-    float columns[LANES * LANES];
-    vf32 four[4];
-    UNROLLED
-    for (size_t c = 0; c < LANES; c += 4) {
-        load_four_columns(levels + c, stride, four);
-        UNROLLED
-        for (size_t k = 0; k < 4; k++) {
-            const size_t at = (size_t)groups.group_of_column[c + k] * groups.pitch;
-            store_f32(columns + (c + k) * LANES,
-                      (four[k] - load_f32(groups.zero_points + at)) * load_f32(groups.scales + at));
-        }
-    }
-    UNROLLED
-    for (size_t r = 0; r < LANES; r += 4) {
-        load_four_columns(columns + r, LANES, four);
-        UNROLLED
-        for (size_t k = 0; k < 4; k++) store_f32(levels + (r + k) * stride, four[k]);
-    }
-}
-
-static void scale_band(float *levels, size_t stride, const ingot_band_groups *groups, size_t columns) {
-    const ingot_band_groups all = *groups;
-    for (size_t r = 0; r < INGOT_BAND; r += LANES) {
-        for (size_t c = 0; c < columns; c += LANES) {
-            scale_square(levels + r * stride + c, stride,
-                         (ingot_band_groups){all.group_of_column + c, all.scales + r, all.zero_points + r, all.pitch});
-        }
-    }
-}
-
 const ingot_unpacker INGOT_CODEC(unpacker) = {
-    unpack_fields, unpack_high_nibbles_first, unpack_plane, scale_codes, scale_levels, end_streaming, scale_band};
+    unpack_fields, unpack_high_nibbles_first, unpack_plane, scale_codes, scale_levels, scale_band, end_streaming};
