@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/checked.h"
 #include "base/text.h"
 #include "checkpoint/write/linear.h"
 #include "convert/checkpoints.h"
@@ -17,6 +18,7 @@ typedef struct {
     bool strict;
     ingot_rules singled_out; /* By --tensor-type, which overrules the scheme. */
     ingot_dtype usual_float;
+    uint64_t group; /* The smallest that any layer needs, which all of them get. */
     ingot_linear_layer *layers;
     size_t layer_count, quantized_count;
     /* The output's tensors and feeds as they were. The plan takes each over as it lists it again. */
@@ -58,11 +60,12 @@ static ingot_status choose_group(schemer *s, const ingot_output_tensor *tensor, 
     if (s->strict)
         return ingot_fail(err, INGOT_ERR_PARTIAL_QUANTIZED_BLOCK, REASON, columns, s->writer->name, sizes[0]);
     ingot_notes *notes = &s->plan->output.notes;
-    if (*size) {
-        ingot_warn(notes, tensor->info.name, "falls back to groups of %" PRIu64 ": " REASON, *size, columns,
-                   s->writer->name, sizes[0]);
-    } else {
+    if (*size == 0) {
         ingot_warn(notes, tensor->info.name, "falls back to %s: " REASON, ingot_dtype_name(tensor->info.dtype), columns,
+                   s->writer->name, sizes[0]);
+    } else if (*size < s->group) {
+        s->group = *size;
+        ingot_warn(notes, tensor->info.name, "the model falls back to groups of %" PRIu64 ": " REASON, *size, columns,
                    s->writer->name, sizes[0]);
     }
     return INGOT_OK;
@@ -86,7 +89,8 @@ static ingot_status list_layers(schemer *s, ingot_error *err) {
     s->layers = calloc(output->tensor_count + 1, sizeof *s->layers);
     if (!s->layers) return ingot_fail_memory(err);
     size_t requantized = 0;
-    bool has_conv1d = false;
+    const char *caution = NULL;
+    s->group = s->writer->groups[0];
     for (size_t i = 0; i < output->tensor_count; i++) {
         const ingot_output_tensor *tensor = &output->tensors[i];
         if (!is_matrix(&tensor->info, &s->plan->feeds[i])) continue;
@@ -95,11 +99,11 @@ static ingot_status list_layers(schemer *s, ingot_error *err) {
         if (layer->group == 0) continue;
         s->quantized_count++;
         requantized += is_quantized_already(tensor);
-        has_conv1d |= ingot_layer_is_conv1d(layer->name) && layer->matrix->shape[0] < layer->matrix->shape[1];
+        if (!caution) caution = ingot_layer_caution(s->writer, layer);
     }
+    for (size_t i = 0; i < s->layer_count; i++) s->layers[i].group = ingot_min(s->layers[i].group, s->group);
     ingot_warn_of_requantizing(s->plan, requantized);
-    if (has_conv1d)
-        ingot_warn(&output->notes, NULL, "its layers are GPT-2's Conv1D, which transformers cannot load quantized");
+    if (caution) ingot_warn(&output->notes, NULL, "%s", caution);
     if (s->quantized_count > 0) return INGOT_OK;
     return ingot_in_file(s->plan->model->path,
                          ingot_fail(err, INGOT_ERR_UNSUPPORTED,

@@ -56,8 +56,8 @@ static void describe(const ingot_linear_layer *layers, size_t count, ingot_bytes
                        "\"bnb_4bit_quant_storage\":\"uint8\",\"bnb_4bit_compute_dtype\":\"%s\","
                        "\"llm_int8_skip_modules\":",
                        ingot_torch_name(layers[0].float_dtype));
-    ingot_write_layer_names(layers, count, 0, json);
+    ingot_write_plain_layers(layers, count, json);
     ingot_bytes_text(json, "}");
 }
 
-const ingot_scheme_writer ingot_nf4_writer = {"nf4", {1}, 0, encode, describe};
+const ingot_scheme_writer ingot_nf4_writer = {"nf4", {1}, 0, encode, describe, NULL};

@@ -6,45 +6,20 @@
 
 #define LARGEST_E2M1 6.0F
 
-typedef struct {
-    const ingot_scheme_writer *writer;
-    const char *format;
-    const char *weights; /* The members of "weights" that every group has. */
-} format;
-
-static bool any_has_group(const ingot_linear_layer *layers, size_t count, uint64_t group) {
-    for (size_t i = 0; i < count; i++) {
-        if (layers[i].group == group) return true;
-    }
-    return false;
-}
-
-/* The first size that is in use goes to all linear layers. A name outranks a class, so the others list their layers. */
-static void describe_groups(const format *f, const ingot_linear_layer *layers, size_t count, ingot_bytes *json) {
-    size_t written = 0;
-    for (const uint64_t *group = f->writer->groups; *group; group++) {
-        if (!any_has_group(layers, count, *group)) continue;
-        ingot_bytes_printf(json, "%s\"group_%zu\":{\"format\":\"%s\",\"targets\":", written > 0 ? "," : "", written,
-                           f->format);
-        if (written++ == 0) {
-            ingot_bytes_text(json, "[\"Linear\"]");
-        } else {
-            ingot_write_layer_names(layers, count, *group, json);
-        }
-        ingot_bytes_printf(json, ",\"weights\":{%s,\"symmetric\":true,\"dynamic\":false", f->weights);
-        if (*group > 1) ingot_bytes_printf(json, ",\"group_size\":%" PRIu64, *group);
-        ingot_bytes_text(json, "},\"input_activations\":null,\"output_activations\":null}");
-    }
-}
-
-static void describe(const format *f, const ingot_linear_layer *layers, size_t count, ingot_bytes *json) {
-    ingot_bytes_printf(json,
-                       "{\"quant_method\":\"compressed-tensors\",\"format\":\"%s\","
-                       "\"quantization_status\":\"compressed\",\"config_groups\":{",
-                       f->format);
-    describe_groups(f, layers, count, json);
-    ingot_bytes_text(json, "},\"ignore\":");
-    ingot_write_layer_names(layers, count, 0, json);
+/* `weights` has the members of "weights" that depend on the format. */
+static void describe(const char *format, const char *weights, const ingot_linear_layer *layers, size_t count,
+                     ingot_bytes *json) {
+    const ingot_linear_layer *quantized = layers;
+    while (quantized->group == 0) quantized++;
+    ingot_bytes_printf(
+        json,
+        "{\"quant_method\":\"compressed-tensors\",\"format\":\"%s\",\"quantization_status\":\"compressed\","
+        "\"config_groups\":{\"group_0\":{\"format\":\"%s\",\"targets\":[\"Linear\"],"
+        "\"weights\":{%s,\"symmetric\":true,\"dynamic\":false",
+        format, format, weights);
+    if (quantized->group > 1) ingot_bytes_printf(json, ",\"group_size\":%" PRIu64, quantized->group);
+    ingot_bytes_text(json, "},\"input_activations\":null,\"output_activations\":null}},\"ignore\":");
+    ingot_write_plain_layers(layers, count, json);
     ingot_bytes_text(json, "}");
 }
 
@@ -63,9 +38,7 @@ static ingot_status encode_fp8(const ingot_linear_layer *layer, ingot_components
 }
 
 static void describe_fp8(const ingot_linear_layer *layers, size_t count, ingot_bytes *json) {
-    describe(
-        &(format){&ingot_fp8_writer, "float-quantized", "\"num_bits\":8,\"type\":\"float\",\"strategy\":\"channel\""},
-        layers, count, json);
+    describe("float-quantized", "\"num_bits\":8,\"type\":\"float\",\"strategy\":\"channel\"", layers, count, json);
 }
 
 static ingot_status encode_int4(const ingot_linear_layer *layer, ingot_components out, ingot_error *err) {
@@ -76,8 +49,7 @@ static ingot_status encode_int4(const ingot_linear_layer *layer, ingot_component
 }
 
 static void describe_int4(const ingot_linear_layer *layers, size_t count, ingot_bytes *json) {
-    describe(&(format){&ingot_int4_writer, "pack-quantized", "\"num_bits\":4,\"type\":\"int\",\"strategy\":\"group\""},
-             layers, count, json);
+    describe("pack-quantized", "\"num_bits\":4,\"type\":\"int\",\"strategy\":\"group\"", layers, count, json);
 }
 
 static ingot_status encode_nvfp4(const ingot_linear_layer *layer, ingot_components out, ingot_error *err) {
@@ -89,13 +61,13 @@ static ingot_status encode_nvfp4(const ingot_linear_layer *layer, ingot_componen
 }
 
 static void describe_nvfp4(const ingot_linear_layer *layers, size_t count, ingot_bytes *json) {
-    describe(&(format){&ingot_nvfp4_writer, "nvfp4-pack-quantized",
-                       "\"num_bits\":4,\"type\":\"float\",\"strategy\":\"tensor_group\","
-                       "\"scale_dtype\":\"torch.float8_e4m3fn\""},
+    describe("nvfp4-pack-quantized",
+             "\"num_bits\":4,\"type\":\"float\",\"strategy\":\"tensor_group\","
+             "\"scale_dtype\":\"torch.float8_e4m3fn\"",
              layers, count, json);
 }
 
-const ingot_scheme_writer ingot_fp8_writer = {"fp8", {1}, 0, encode_fp8, describe_fp8};
-const ingot_scheme_writer ingot_int4_writer = {"int4", {128, 64, 32}, 0, encode_int4, describe_int4};
-const ingot_scheme_writer ingot_nvfp4_writer = {
-    "nvfp4", {16}, LARGEST_E2M1 *INGOT_LARGEST_E4M3, encode_nvfp4, describe_nvfp4};
+const ingot_scheme_writer ingot_fp8_writer = {"fp8", {1}, 0, encode_fp8, describe_fp8, NULL};
+const ingot_scheme_writer ingot_int4_writer = {"int4", {128, 64, 32}, 0, encode_int4, describe_int4, NULL};
+const ingot_scheme_writer ingot_nvfp4_writer = {"nvfp4",      {16},           LARGEST_E2M1 *INGOT_LARGEST_E4M3,
+                                                encode_nvfp4, describe_nvfp4, NULL};

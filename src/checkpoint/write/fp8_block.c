@@ -18,8 +18,15 @@ static void describe(const ingot_linear_layer *layers, size_t count, ingot_bytes
                        "{\"quant_method\":\"fp8\",\"fmt\":\"e4m3\",\"activation_scheme\":\"dynamic\","
                        "\"weight_block_size\":[%d,%d],\"modules_to_not_convert\":",
                        BLOCK, BLOCK);
-    ingot_write_layer_names(layers, count, 0, json);
+    ingot_write_plain_layers(layers, count, json);
     ingot_bytes_text(json, "}");
 }
 
-const ingot_scheme_writer ingot_fp8_block_writer = {"fp8-block", {1}, 0, encode, describe};
+static bool ends_in_short_block(uint64_t extent) { return extent > BLOCK && extent % BLOCK != 0; }
+
+static const char *caution(const ingot_linear_layer *layer) {
+    if (!ends_in_short_block(layer->matrix->shape[0]) && !ends_in_short_block(layer->matrix->shape[1])) return NULL;
+    return "some layers are not whole 128 x 128 blocks, which transformers may decode wrongly when it has no GPU";
+}
+
+const ingot_scheme_writer ingot_fp8_block_writer = {"fp8-block", {1}, 0, encode, describe, caution};

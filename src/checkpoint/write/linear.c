@@ -30,7 +30,11 @@ bool ingot_layer_stays_plain(const char *name) {
            is_among(name, whole, INGOT_COUNT_OF(whole));
 }
 
-bool ingot_layer_is_conv1d(const char *name) { return strcmp(last_step(name), "c_attn") == 0; }
+const char *ingot_layer_caution(const ingot_scheme_writer *writer, const ingot_linear_layer *layer) {
+    if (strcmp(last_step(layer->name), "c_attn") == 0 && layer->matrix->shape[0] < layer->matrix->shape[1])
+        return "its layers are GPT-2's Conv1D, which transformers cannot load quantized";
+    return writer->caution ? writer->caution(layer) : NULL;
+}
 
 enum { MOST_FUSED = 3 };
 

@@ -7,8 +7,8 @@
 /* Embeddings, output heads, norms and the routers of experts. */
 bool ingot_layer_stays_plain(const char *name);
 
-/* Whether transformers holds it as a Conv1D, which its quantizers do not take for a linear layer. */
-bool ingot_layer_is_conv1d(const char *name);
+/* NULL, or why transformers may not load the layer once the writer has quantized it. */
+const char *ingot_layer_caution(const ingot_scheme_writer *writer, const ingot_linear_layer *layer);
 
 /* Gives each layer that has a group a global scale, which the caller releases. Layers that inference engines fuse into
  * one matrix, such as Q, K and V, share theirs. */

@@ -18,16 +18,12 @@ ingot_status ingot_scheme_writer_named(const char *name, const ingot_scheme_writ
                       "unknown scheme '%.100s'; --scheme takes fp8-block, fp8, int4, nvfp4 or nf4", name);
 }
 
-void ingot_write_layer_names(const ingot_linear_layer *layers, size_t count, uint64_t group, ingot_bytes *json) {
-    static const char *const head = "lm_head";
-    bool is_first = group != 0;
-    ingot_bytes_text(json, "[");
-    if (group == 0) ingot_json_write_string(json, head);
+void ingot_write_plain_layers(const ingot_linear_layer *layers, size_t count, ingot_bytes *json) {
+    ingot_bytes_text(json, "[\"lm_head\"");
     for (size_t i = 0; i < count; i++) {
-        if (layers[i].group != group || strcmp(layers[i].name, head) == 0) continue;
-        if (!is_first) ingot_bytes_text(json, ",");
+        if (layers[i].group > 0 || strcmp(layers[i].name, "lm_head") == 0) continue;
+        ingot_bytes_text(json, ",");
         ingot_json_write_string(json, layers[i].name);
-        is_first = false;
     }
     ingot_bytes_text(json, "]");
 }
