@@ -1,0 +1,144 @@
+/* The kernels of quantized checkpoints give the results of their formulas, on every instruction set. */
+#include <math.h>
+
+#include "codec/half.h"
+#include "codec/packings.h"
+#include "harness.h"
+
+enum { COUNT = 768, ROOM = 4 * COUNT + INGOT_UNPACK_SLACK };
+
+static unsigned field_at(const uint8_t *bytes, size_t first_bit, unsigned bits) {
+    return ingot_load_u16(bytes + first_bit / 8) >> first_bit % 8 & ((1U << bits) - 1);
+}
+
+static uint8_t *random_codes(unsigned bits) {
+    uint8_t *codes = random_bytes(COUNT, bits);
+    for (size_t i = 0; i < COUNT; i++) codes[i] &= (uint8_t)((1 << bits) - 1);
+    return codes;
+}
+
+static void fields_are_unpacked(const subject *s) {
+    const ingot_unpacker *unpack = s->codecs->unpacker;
+    const uint8_t *stored = (uint8_t *)random_bytes(ROOM + 1, 1) + 1;
+    uint8_t *codes = case_memory(ROOM);
+    for (unsigned bits = 2; bits <= 6; bits++) {
+        unpack->fields(stored, bits, codes, COUNT - 3);
+        for (size_t i = 0; i < COUNT - 3; i++) assert_int_equal(codes[i], field_at(stored, i * bits, bits));
+    }
+    unpack->high_nibbles_first(stored, codes, COUNT);
+    for (size_t i = 0; i < COUNT; i++) assert_int_equal(codes[i], field_at(stored, (i ^ 1) * 4, 4));
+    for (unsigned bits = 2; bits <= 8; bits *= 2) {
+        const size_t unit = bits == 2 ? 1 : 4;
+        for (unsigned shift = 0; shift < 8 * unit; shift += bits) {
+            unpack->plane(stored, unit, shift, bits, codes, COUNT);
+            for (size_t i = 0; i < COUNT; i++) assert_int_equal(codes[i], field_at(stored, 8 * unit * i + shift, bits));
+        }
+    }
+}
+
+static void check_scaling(const subject *s, const ingot_row_groups *groups, const float *codebook, bool stream) {
+    const uint8_t *codes = random_codes(codebook ? 4 : 8);
+    float *levels = case_memory(COUNT * sizeof(float)), *want = case_memory(COUNT * sizeof(float));
+    float *got = case_memory(COUNT * sizeof(float));
+    for (size_t i = 0; i < COUNT; i++) {
+        const size_t group = (groups->lead + i) / groups->length;
+        levels[i] = codebook ? codebook[codes[i]] : (float)codes[i];
+        want[i] = (levels[i] - (groups->zero_points ? groups->zero_points[group] : 3)) * groups->scales[group];
+        if (groups->biases) want[i] += groups->biases[group];
+    }
+    s->codecs->unpacker->scale_codes(codes, codebook, groups, got, COUNT, stream);
+    s->codecs->unpacker->end_streaming();
+    assert_same_bytes(got, want, COUNT * sizeof(float), sizeof(float));
+    if (groups->biases) return;
+    s->codecs->unpacker->scale_levels(levels, groups, levels, COUNT, false);
+    assert_same_bytes(levels, want, COUNT * sizeof(float), sizeof(float));
+}
+
+static void groups_are_scaled(const subject *s) {
+    static const size_t cuts[][2] = {{1, 0}, {16, 0}, {50, 7}, {128, 100}, {128, 3}, {1000, 1}};
+    const float *scales = random_weights(COUNT, 1), *others = random_weights(COUNT, 2);
+    for (size_t i = 0; i < 2 * INGOT_COUNT_OF(cuts); i++) {
+        const size_t length = cuts[i / 2][0], lead = cuts[i / 2][1];
+        check_scaling(s, &(ingot_row_groups){scales, others, NULL, 0, length, lead}, NULL, i % 2);
+        check_scaling(s, &(ingot_row_groups){scales, NULL, others, 3, length, lead}, NULL, i % 2);
+        check_scaling(s, &(ingot_row_groups){scales, NULL, NULL, 3, length, lead}, others, i % 2);
+    }
+}
+
+static void bands_follow_their_group_index(const subject *s) {
+    enum { STRIDE = 2 * INGOT_UNPACK_STEP, GROUPS = 5, PITCH = INGOT_BAND + 3 };
+    int32_t index[STRIDE];
+    for (size_t c = 0; c < STRIDE; c++) index[c] = (int32_t)((c * c + c / 3) % GROUPS);
+    const uint8_t *codes = (uint8_t *)random_bytes(INGOT_BAND * STRIDE + 1, 1) + 1;
+    for (size_t cut = 0; cut < 4; cut++) {
+        const ingot_band band = {codes,
+                                 STRIDE,
+                                 INGOT_BAND - cut / 2 * 3,
+                                 STRIDE - 4,
+                                 index,
+                                 random_weights(COUNT, 1),
+                                 random_weights(COUNT, 2),
+                                 PITCH};
+        const size_t size = band.rows * band.columns * sizeof(float);
+        float *got = case_memory(size), *want = case_memory(size);
+        for (size_t i = 0; i < band.rows * band.columns; i++) {
+            const size_t row = i / band.columns, column = i % band.columns, at = (size_t)index[column] * PITCH + row;
+            want[i] = ((float)codes[row * STRIDE + column] - band.zero_points[at]) * band.scales[at];
+        }
+        s->codecs->unpacker->scale_band(&band, (uint8_t *)got, (ptrdiff_t)(band.columns * sizeof(float)), cut % 2);
+        s->codecs->unpacker->end_streaming();
+        assert_same_bytes(got, want, size, sizeof(float));
+    }
+}
+
+static void values_become_codes(const subject *s) {
+    static const size_t lengths[] = {1, 16, 32, 50, COUNT};
+    const ingot_packer *packer = s->codecs->packer;
+    const float *values = random_weights(COUNT, 1), *scales = random_weights(COUNT, 2);
+    for (size_t k = 0; k < INGOT_COUNT_OF(lengths); k++) {
+        int32_t peaks[COUNT] = {0};
+        float want[COUNT] = {0}, *quotients = random_weights(COUNT, 1);
+        packer->raise_peaks(values, COUNT, lengths[k], peaks);
+        packer->divide(quotients, COUNT, lengths[k], scales);
+        for (size_t i = 0; i < COUNT; i++) {
+            want[i / lengths[k]] = fmaxf(want[i / lengths[k]], fabsf(values[i]));
+            assert_true(quotients[i] == values[i] / scales[i / lengths[k]]);
+        }
+        assert_same_bytes(peaks, want, sizeof want, sizeof(float));
+    }
+    float levels[16], *codes = random_weights(COUNT, 1);
+    for (int k = 0; k < 16; k++) levels[k] = (float)(k - 8) / 4;
+    packer->find_nearest(codes, COUNT, levels);
+    for (size_t i = 0; i < COUNT; i++) assert_true(codes[i] == fminf(fmaxf(rintf(values[i] * 4) + 8, 0), 15));
+}
+
+static void blocks_hold_the_codes(const subject *s) {
+    static const float fp4[16] = {0, 0.5F, 1, 1.5F, 2, 3, 4, 6, 0, -0.5F, -1, -1.5F, -2, -3, -4, -6};
+    static const float scales[] = {0.25F, 2, 0x1p-20F, 8};
+    const bool is_fp4 = s->dtype == INGOT_DTYPE_MXFP4, is_ternary = s->dtype == INGOT_DTYPE_TQ2_0;
+    const unsigned bits = is_ternary ? 2 : (unsigned)s->block_bytes / 11 + 3; /* 4, 5 or 6 */
+    const float zero_point = is_fp4 ? 0 : is_ternary ? 1 : (float)(1 << (bits - 1));
+    const uint8_t *codes = random_codes(bits);
+    const ingot_row_groups groups = {scales, NULL, NULL, zero_point, 256, is_ternary ? 0 : 64};
+    uint8_t *blocks = case_memory(bytes_for(s, COUNT));
+    s->codecs->packer->blocks(s->dtype, codes, &groups, blocks, COUNT);
+    const float *got = decoded(s, blocks, COUNT);
+    for (size_t i = 0; i < COUNT; i++)
+        assert_true(got[i] ==
+                    (is_fp4 ? fp4[codes[i]] : (float)codes[i] - zero_point) * scales[(groups.lead + i) / 256]);
+}
+
+static bool once(ingot_dtype dtype) { return dtype == INGOT_DTYPE_F32; }
+
+static bool is_repack_target(ingot_dtype dtype) {
+    return dtype == INGOT_DTYPE_Q4_0 || dtype == INGOT_DTYPE_Q4_1 || dtype == INGOT_DTYPE_Q5_0 ||
+           dtype == INGOT_DTYPE_Q5_1 || dtype == INGOT_DTYPE_Q8_0 || dtype == INGOT_DTYPE_MXFP4 ||
+           dtype == INGOT_DTYPE_TQ2_0;
+}
+
+int main(int argc, char **argv) {
+    static const check checks[] = {CHECK(fields_are_unpacked, once), CHECK(groups_are_scaled, once),
+                                   CHECK(bands_follow_their_group_index, once), CHECK(values_become_codes, once),
+                                   CHECK(blocks_hold_the_codes, is_repack_target)};
+    return run_checks(checks, INGOT_COUNT_OF(checks), argc, argv);
+}
