@@ -4,12 +4,13 @@ VENV ?= build/venv
 PREFIX ?= /usr/local
 JOBS ?= $(shell nproc)
 export INGOT_BUILD = $(abspath $(BUILD))
+export PYTHONPATH = $(INGOT_BUILD)/python
 LLAMA_CPP = $(abspath $(or $(INGOT_PEER),build/llama.cpp))
 
 BUILD_PACKAGES = gcc libc6-dev cmake pkg-config libyajl-dev nettle-dev libpcre2-dev zlib1g-dev
 TEST_PACKAGES = g++ libcmocka-dev libsimde-dev python3-venv python3-dev ca-certificates
 
-.PHONY: all configure demo test bench install clean
+.PHONY: all configure demo everything peer test test-interop bench quality fuzz install clean
 
 all: configure
 	cmake --build $(BUILD) -j $(JOBS) --target ingot ingot_command
@@ -31,23 +32,44 @@ $(VENV)/tests.done: tests/requirements.txt
 	$(VENV)/bin/pip install --quiet -r $<
 	@touch $@
 
-$(VENV)/%.done: %/requirements.txt $(VENV)/tests.done
+$(VENV)/bench.done: bench/requirements.txt $(VENV)/tests.done
 	$(VENV)/bin/pip install --quiet -r $<
 	@touch $@
 
-test: $(VENV)/tests.done
+$(VENV)/interop.done: $(wildcard tests/interop/requirements*.txt) $(VENV)/tests.done
+	$(VENV)/bin/pip install --quiet $(addprefix -r ,$(filter %.txt,$^))
+	@touch $@
+
+# The library, the command and the Python package, for the targets below.
+everything: $(VENV)/tests.done
 	@scripts/need-packages $(BUILD_PACKAGES) $(TEST_PACKAGES)
-	@cmake -S . -B $(BUILD) -DINGOT_BUILD_TESTS=ON $(CMAKE_OPTIONS) >/dev/null
+	@cmake -S . -B $(BUILD) -DINGOT_BUILD_TESTS=ON -DINGOT_PYTHON=ON \
+		-DPython_EXECUTABLE=$(abspath $(VENV))/bin/python $(CMAKE_OPTIONS) >/dev/null
+	cmake --build $(BUILD) -j $(JOBS) --target ingot ingot_command ingot_python
+
+peer:
+	@scripts/need-llama-cpp $(LLAMA_CPP)
+
+test: everything
 	cmake --build $(BUILD) -j $(JOBS)
 	cd $(BUILD) && ctest -j $(JOBS) --output-on-failure
-	$(VENV)/bin/pytest
+	$(VENV)/bin/pytest --numprocesses $(JOBS)
 
-# BENCH chooses some of them, as in `make bench BENCH=containers`.
-BENCH ?= containers
-bench: all $(VENV)/bench.done
+test-interop: everything peer $(VENV)/interop.done
+	INGOT_PEER=$(LLAMA_CPP) $(VENV)/bin/pytest tests/interop
+
+# BENCH chooses some of them, as in `make bench BENCH=quantize`.
+BENCH ?= codec_table quantize containers layouts checkpoints python_package
+bench: everything peer $(VENV)/bench.done
 	@scripts/need-packages time
-	@scripts/need-llama-cpp $(LLAMA_CPP)
 	@set -e; for name in $(BENCH); do INGOT_PEER=$(LLAMA_CPP) $(VENV)/bin/python bench/$$name.py; done
+
+quality: everything peer $(VENV)/bench.done
+	INGOT_PEER=$(LLAMA_CPP) $(VENV)/bin/python bench/quality.py
+
+fuzz:
+	@scripts/need-packages $(BUILD_PACKAGES) clang libclang-rt-dev
+	tests/fuzz/run
 
 install: configure
 	cmake --build $(BUILD) -j $(JOBS) --target ingot ingot_static ingot_command

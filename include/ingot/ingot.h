@@ -26,5 +26,6 @@
 #include <ingot/statistics.h>
 #include <ingot/storage.h>
 #include <ingot/tensor.h>
+#include <ingot/tensor_encode.h>
 
 #endif

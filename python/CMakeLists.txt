@@ -1,0 +1,20 @@
+# The extension module. For the tests, the package is put together in the build folder, from links to its sources.
+find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
+
+file(GLOB core_sources CONFIGURE_DEPENDS core/*.c)
+add_library(ingot_python MODULE ${core_sources})
+set_target_properties(ingot_python PROPERTIES PREFIX "" OUTPUT_NAME _core SUFFIX .abi3.so LIBRARY_OUTPUT_DIRECTORY ingot)
+target_link_libraries(ingot_python PRIVATE ingot_static Python::Module)
+target_link_options(ingot_python PRIVATE LINKER:--exclude-libs,ALL)
+
+if(SKBUILD)
+    install(TARGETS ingot_python DESTINATION ingot COMPONENT python)
+    install(TARGETS ingot_command DESTINATION ingot/bin COMPONENT python)
+    install(FILES _ingot_command.py DESTINATION . COMPONENT python)
+else()
+    file(GLOB entries CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} ingot/*)
+    file(MAKE_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/ingot)
+    foreach(entry IN LISTS entries)
+        file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/${entry} ${CMAKE_CURRENT_BINARY_DIR}/${entry} SYMBOLIC)
+    endforeach()
+endif()

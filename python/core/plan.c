@@ -1,0 +1,123 @@
+/* Conversions. Options come as a dict that is named like the library's struct. */
+#include "core.h"
+
+typedef enum { TEXT, TEXTS, FLAG, COUNT, CHOICE } field_kind;
+
+typedef struct {
+    const char *name;
+    size_t offset;
+    field_kind kind;
+} field;
+
+#define CONVERT(name, kind) \
+    { #name, offsetof(ingot_convert_options, name), kind }
+static const field convert_fields[] = {
+    CONVERT(type, TEXT),          CONVERT(preset, TEXT),        CONVERT(scheme, TEXT),   CONVERT(imatrix, TEXT),
+    CONVERT(tensor_types, TEXTS), CONVERT(include, TEXTS),      CONVERT(exclude, TEXTS), CONVERT(rename, TEXTS),
+    CONVERT(names, CHOICE),       CONVERT(pre_tokenizer, TEXT), CONVERT(effort, CHOICE), CONVERT(raw, FLAG),
+    CONVERT(strict, FLAG),        CONVERT(saturate, FLAG),      CONVERT(force, FLAG),    CONVERT(split_max_size, COUNT),
+    CONVERT(parts, COUNT),        CONVERT(part, COUNT),         CONVERT(threads, COUNT), {0}};
+
+#define QUANTIZE(name, kind) \
+    { #name, offsetof(ingot_quantize_options, name), kind }
+static const field quantize_fields[] = {QUANTIZE(preset, TEXT),
+                                        QUANTIZE(imatrix, TEXT),
+                                        QUANTIZE(include_weights, TEXTS),
+                                        QUANTIZE(exclude_weights, TEXTS),
+                                        QUANTIZE(allow_missing_importance, FLAG),
+                                        QUANTIZE(token_embedding_type, TEXT),
+                                        QUANTIZE(output_tensor_type, TEXT),
+                                        QUANTIZE(tensor_types, TEXTS),
+                                        QUANTIZE(pure, FLAG),
+                                        QUANTIZE(leave_output_tensor, FLAG),
+                                        QUANTIZE(allow_requantize, FLAG),
+                                        QUANTIZE(prune_layers, TEXTS),
+                                        QUANTIZE(override_kv, TEXTS),
+                                        QUANTIZE(keep_split, FLAG),
+                                        QUANTIZE(effort, CHOICE),
+                                        QUANTIZE(threads, COUNT),
+                                        {0}};
+
+/* From a tuple of bytes. The list of pointers lives in an object that `kept` holds. */
+static bool read_texts(PyObject *tuple, PyObject *kept, const char ***out) {
+    const Py_ssize_t count = PyTuple_Size(tuple);
+    PyObject *room = count < 0 ? NULL : PyByteArray_FromStringAndSize(NULL, (count + 1) * (Py_ssize_t)sizeof **out);
+    bool done = room && PyList_Append(kept, room) == 0;
+    if (done) {
+        *out = (void *)PyByteArray_AsString(room);
+        (*out)[count] = NULL;
+    }
+    for (Py_ssize_t i = 0; done && i < count; i++) done = PyArg_Parse(PyTuple_GetItem(tuple, i), "y", &(*out)[i]);
+    Py_XDECREF(room);
+    return done;
+}
+
+static bool read_field(PyObject *value, field_kind kind, void *place, PyObject *kept) {
+    switch (kind) {
+    case TEXT: return PyArg_Parse(value, "y", place);
+    case TEXTS: return read_texts(value, kept, place);
+    case FLAG: *(bool *)place = PyObject_IsTrue(value) > 0; return !PyErr_Occurred();
+    case COUNT: return core_as_count(value, place);
+    case CHOICE: return PyArg_Parse(value, "i", place);
+    }
+    return false;
+}
+
+/* Returns what the struct borrows from, or NULL. A field that is absent or None stays zero. */
+static PyObject *read_options(PyObject *given, const field *fields, void *options) {
+    PyObject *kept = PyDict_Values(given);
+    for (const field *f = fields; kept && f->name; f++) {
+        PyObject *value = PyDict_GetItemString(given, f->name);
+        if (!value || value == Py_None || read_field(value, f->kind, (char *)options + f->offset, kept)) continue;
+        core_adopt_exception();
+        Py_CLEAR(kept);
+    }
+    return kept;
+}
+
+static PyObject *tensor_at(const void *plan, size_t index) {
+    return core_tensor_info(ingot_plan_tensor_info(plan, index));
+}
+
+static PyObject *file_at(const void *plan, size_t index) {
+    uint64_t size;
+    const char *path = ingot_plan_file(plan, index, &size);
+    return Py_BuildValue("(NK)", PyUnicode_DecodeFSDefault(path), (unsigned long long)size);
+}
+
+/* Runs and frees a plan that was just made. Returns (format, tensors, files, notes). */
+static PyObject *finish(ingot_status status, ingot_plan *plan, bool dry_run, core_long_call *call, ingot_error *error) {
+    if (status == INGOT_OK && !dry_run) CORE_WITHOUT_GIL(call, status, ingot_plan_run(plan, error));
+    PyObject *result = status != INGOT_OK ? core_fail(error)
+                                          : Py_BuildValue("(sNNN)", ingot_plan_format(plan),
+                                                          core_list_of(plan, ingot_plan_tensor_count(plan), tensor_at),
+                                                          core_list_of(plan, ingot_plan_file_count(plan), file_at),
+                                                          core_notes(ingot_plan_notes(plan)));
+    ingot_plan_free(plan);
+    return result;
+}
+
+CORE_FUNCTION(write_model) {
+    ingot_model *model;
+    const char *path;
+    PyObject *given;
+    int as_llama_quantize, dry_run;
+    core_long_call call = {0};
+    CORE_PARSE("O&yO!ppO", core_as_model, &model, &path, &PyDict_Type, &given, &as_llama_quantize, &dry_run,
+               &call.callback);
+    ingot_convert_options convert = {sizeof convert, .progress = core_progress, .progress_context = &call};
+    ingot_quantize_options quantize = {sizeof quantize, .progress = core_progress, .progress_context = &call};
+    PyObject *kept = as_llama_quantize ? read_options(given, quantize_fields, &quantize)
+                                       : read_options(given, convert_fields, &convert);
+    if (!kept) return NULL;
+    ingot_plan *plan = NULL;
+    ingot_error error;
+    ingot_status status;
+    CORE_WITHOUT_GIL(&call, status,
+                     as_llama_quantize ? ingot_plan_create_quantize(model, path, &quantize, &plan, &error)
+                                       : ingot_plan_create(model, path, &convert, &plan, &error));
+    Py_DECREF(kept);
+    return finish(status, plan, dry_run, &call, &error);
+}
+
+PyMethodDef core_plan_methods[] = {CORE_METHOD(write_model), {0}};

@@ -1,0 +1,118 @@
+/* Statistics, check, diff and edit. */
+#include "core.h"
+
+/* (count, zeros, NaNs, infinities, minimum, maximum, mean, RMS, deviation) */
+CORE_FUNCTION(statistics) {
+    ingot_tensor *tensor;
+    size_t threads;
+    core_long_call call = {0};
+    CORE_PARSE("O&O&O", core_as_tensor, &tensor, core_as_count, &threads, &call.callback);
+    const ingot_scan_options options = core_scan_options(&call, threads);
+    ingot_statistics s;
+    ingot_error error;
+    ingot_status status;
+    CORE_WITHOUT_GIL(&call, status, ingot_tensor_statistics(tensor, &options, &s, &error));
+    if (status != INGOT_OK) return core_fail(&error);
+    return Py_BuildValue("(KKKKNNddd)", (unsigned long long)s.count, (unsigned long long)s.zeros,
+                         (unsigned long long)s.nans, (unsigned long long)s.infinities, core_value(&s.minimum),
+                         core_value(&s.maximum), s.mean, s.rms, s.deviation);
+}
+
+static PyObject *notes_result(ingot_status status, ingot_report *report, const ingot_error *error) {
+    PyObject *result = status == INGOT_OK ? core_notes(ingot_report_notes(report)) : core_fail(error);
+    ingot_report_free(report);
+    return result;
+}
+
+CORE_FUNCTION(check) {
+    const char *path;
+    size_t threads;
+    core_long_call call = {0};
+    CORE_PARSE("yO&O", &path, core_as_count, &threads, &call.callback);
+    const ingot_scan_options options = core_scan_options(&call, threads);
+    ingot_report *report = NULL;
+    ingot_error error;
+    ingot_status status;
+    CORE_WITHOUT_GIL(&call, status, ingot_check(path, &options, &report, &error));
+    return notes_result(status, report, &error);
+}
+
+/* (name, pairing, RMSE, relative RMSE, largest error) */
+static PyObject *pair_at(const void *diff, size_t index) {
+    const ingot_tensor_pair *pair = ingot_diff_tensor(diff, index);
+    return Py_BuildValue("(Niddd)", core_text(pair->name), (int)pair->pairing, pair->distance.rmse,
+                         pair->distance.relative_rmse, pair->distance.max_abs_error);
+}
+
+static PyObject *key_at(const void *diff, size_t index) {
+    const ingot_key_difference *key = ingot_diff_key(diff, index);
+    return Py_BuildValue("(NNN)", core_text(key->key), core_value(key->a), core_value(key->b));
+}
+
+/* (pairs, keys, whether it is within the tolerance, notes). `page` is a path, or empty. */
+CORE_FUNCTION(diff) {
+    ingot_model *a, *b;
+    double tolerance;
+    const char *page;
+    size_t threads;
+    core_long_call call = {0};
+    CORE_PARSE("O&O&dyO&O", core_as_model, &a, core_as_model, &b, &tolerance, &page, core_as_count, &threads,
+               &call.callback);
+    const ingot_scan_options options = core_scan_options(&call, threads);
+    ingot_diff *made = NULL;
+    ingot_error error;
+    ingot_status status;
+    CORE_WITHOUT_GIL(&call, status, ingot_diff_create(a, b, &options, &made, &error));
+    if (status == INGOT_OK && *page)
+        CORE_WITHOUT_GIL(&call, status, ingot_diff_write_html(made, tolerance, page, &error));
+    PyObject *result =
+        status != INGOT_OK
+            ? core_fail(&error)
+            : Py_BuildValue("(NNNN)", core_list_of(made, ingot_diff_tensor_count(made), pair_at),
+                            core_list_of(made, ingot_diff_key_count(made), key_at),
+                            PyBool_FromLong(ingot_diff_within(made, tolerance)), core_notes(ingot_diff_notes(made)));
+    ingot_diff_free(made);
+    return result;
+}
+
+/* `keys` is a tuple of (key, whether to set it from `values`, a file or empty). With neither, the key is deleted. */
+static bool read_changes(PyObject *keys, const ingot_metadata *values, ingot_change *changes, ingot_value *room) {
+    for (Py_ssize_t i = 0; i < PyTuple_Size(keys); i++) {
+        int has_value;
+        if (!core_parse(PyTuple_GetItem(keys, i), "ypy", &changes[i].key, &has_value, &changes[i].file)) return false;
+        if (has_value && ingot_metadata_get(values, changes[i].key, &room[i])) changes[i].value = &room[i];
+        if (!*changes[i].file) changes[i].file = NULL;
+    }
+    return true;
+}
+
+CORE_FUNCTION(edit) {
+    const char *path, *output;
+    PyObject *keys, *result = NULL;
+    ingot_model *values;
+    int force;
+    size_t threads;
+    core_long_call call = {0};
+    CORE_PARSE("yO!O&ypO&O", &path, &PyTuple_Type, &keys, core_as_model, &values, &output, &force, core_as_count,
+               &threads, &call.callback);
+    const size_t count = (size_t)PyTuple_Size(keys);
+    ingot_change *changes = PyMem_Calloc(count + 1, sizeof *changes);
+    ingot_value *room = PyMem_Calloc(count + 1, sizeof *room);
+    if (!changes || !room) {
+        PyErr_NoMemory();
+    } else if (read_changes(keys, ingot_model_metadata(values), changes, room)) {
+        const ingot_edit_options options = {sizeof options, *output ? output : NULL, force,
+                                            threads,        core_progress,           &call};
+        ingot_report *report = NULL;
+        ingot_error error;
+        ingot_status status;
+        CORE_WITHOUT_GIL(&call, status, ingot_edit(path, changes, count, &options, &report, &error));
+        result = notes_result(status, report, &error);
+    }
+    PyMem_Free(changes);
+    PyMem_Free(room);
+    return result;
+}
+
+PyMethodDef core_tool_methods[] = {
+    CORE_METHOD(statistics), CORE_METHOD(check), CORE_METHOD(diff), CORE_METHOD(edit), {0}};

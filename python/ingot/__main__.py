@@ -1,0 +1,5 @@
+"""python -m ingot"""
+
+from _ingot_command import main
+
+main()

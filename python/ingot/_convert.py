@@ -1,0 +1,139 @@
+"""Writing models."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any, TypedDict, Unpack
+
+from . import _arguments, _core, _dtypes
+from ._arguments import Effort, PathLike, Patterns, Progress, Rules, encoded, encoded_path
+from ._dtypes import DTypeLike
+from ._metadata import fill_metadata
+from ._model import INFO, WARNING, Model, Note, TensorInfo, as_model, info_of, notes_of, warn
+from ._tensor import tensor
+from .errors import BadTypeError, InvalidError
+
+
+class ConvertOptions(TypedDict, total=False):
+    """The options of `ingot convert`. Rules are a mapping of pattern to value, or texts of the form "REGEX=VALUE"."""
+
+    type: DTypeLike
+    preset: str | None
+    scheme: str | None
+    imatrix: PathLike | None
+    tensor_types: Rules | None
+    include: Patterns | None
+    exclude: Patterns | None
+    rename: Rules | None
+    keep_names: bool
+    hf_names: bool
+    pre_tokenizer: str | None
+    effort: Effort
+    raw: bool
+    strict: bool
+    saturate: bool
+    force: bool
+    split_max_size: int | str | None
+    parts: int | None
+    part: int | None
+    threads: int | None
+    dry_run: bool
+    progress: Progress | None
+
+
+class QuantizeOptions(TypedDict, total=False):
+    """The options of `ingot quantize`. `override_kv` has texts of the form "KEY=TYPE:VALUE"."""
+
+    imatrix: PathLike | None
+    include_weights: Patterns | None
+    exclude_weights: Patterns | None
+    allow_missing_importance: bool
+    token_embedding_type: DTypeLike
+    output_tensor_type: DTypeLike
+    tensor_types: Rules | None
+    pure: bool
+    leave_output_tensor: bool
+    allow_requantize: bool
+    prune_layers: Iterable[int] | None
+    override_kv: Rules | None
+    keep_split: bool
+    effort: Effort
+    threads: int | None
+    dry_run: bool
+    progress: Progress | None
+
+
+@dataclass(frozen=True)
+class Conversion:
+    """What was written, or with `dry_run` would be. `files` maps each path to its exact size."""
+
+    format: str
+    tensors: list[TensorInfo]
+    files: dict[str, int]
+    warnings: list[Note]
+    notes: list[Note]
+
+    def __repr__(self) -> str:
+        return f"<ingot.Conversion: {self.format}, {len(self.tensors):,} tensors, files {self.files}>"
+
+
+def _type_name(like: DTypeLike) -> bytes:
+    return encoded(like if isinstance(like, str) else _dtypes.dtype(like).name)
+
+
+# How an option becomes what the extension takes. The others go as they are.
+_ENCODERS: dict[str, Any] = {
+    **dict.fromkeys(["type", "token_embedding_type", "output_tensor_type"], _type_name),
+    **dict.fromkeys(["preset", "scheme", "pre_tokenizer"], encoded),
+    **dict.fromkeys(["include", "exclude", "include_weights", "exclude_weights"], _arguments.encoded_patterns),
+    **dict.fromkeys(["tensor_types", "rename", "override_kv"], _arguments.encoded_rules),
+    "imatrix": encoded_path,
+    "effort": _arguments.effort_number,
+    "split_max_size": _arguments.byte_count,
+    "prune_layers": lambda layers: _arguments.encoded_patterns(map(str, layers)),
+}
+
+
+def _write(model: Any, path: PathLike, options: Mapping[str, Any], preset: str | None = None) -> Conversion:
+    known = ConvertOptions if preset is None else QuantizeOptions
+    if unknown := options.keys() - known.__annotations__.keys():
+        raise BadTypeError(f"unknown option {min(unknown)!r}")
+    if options.get("keep_names") and options.get("hf_names"):
+        raise InvalidError("give keep_names or hf_names, not both")
+    given = {name: value for name, value in {"preset": preset, **options}.items() if value is not None}
+    with _arguments.checked():
+        fields = {name: _ENCODERS[name](value) if name in _ENCODERS else value for name, value in given.items()}
+    fields["names"] = 1 if options.get("keep_names") else 2 if options.get("hf_names") else 0
+
+    flags = (preset is not None, options.get("dry_run"), options.get("progress"))
+    container, tensors, files, notes = _core.write_model(model, encoded_path(path), fields, *flags)
+    result = Conversion(container, list(map(info_of, tensors)), dict(files), notes_of(notes, WARNING), notes_of(notes, INFO))
+    warn(result.warnings, depth=2)
+    return result
+
+
+def convert(source: Model | PathLike, output: PathLike, /, **options: Unpack[ConvertOptions]) -> Conversion:
+    """Writes a model in another container or type, as `ingot convert` does.
+
+    The output appears whole or not at all, and replaces a file only with `force`. `progress` is called with the bytes
+    done and in all; an exception from it, or Ctrl-C, stops the work. Fallbacks are raised as IngotWarning too.
+    """
+    return _write(as_model(source, bool(options.get("raw")))._handle, output, options)
+
+
+def save(path: PathLike, tensors: Mapping[str, Any], metadata: Mapping[str, Any] | None = None, **options: Unpack[ConvertOptions]) -> Conversion:
+    """Writes anything that `ingot.tensor()` takes, by name, with the options of `convert()`.
+
+    Like NumPy's and safetensors' own, it replaces a file that exists, unless `force` is False.
+    """
+    if not isinstance(tensors, Mapping):
+        raise BadTypeError(f"tensors are a mapping of names, not {type(tensors).__name__}")
+    model = _core.model_create()
+    fill_metadata(model, {} if metadata is None else metadata)
+    for name, values in tensors.items():
+        _core.model_add(model, encoded(name), tensor(values)._settled())
+    return _write(model, path, {"force": True, **options})
+
+
+def quantize_model(source: Model | PathLike, output: PathLike, preset: str | int, /, **options: Unpack[QuantizeOptions]) -> Conversion:
+    """Quantizes a GGUF as `ingot quantize` and llama-quantize do, and like them replaces its output."""
+    return _write(as_model(source)._handle, output, options, str(preset))

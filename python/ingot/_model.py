@@ -1,0 +1,172 @@
+"""Opened models."""
+
+import html
+import itertools
+import math
+import os
+import warnings
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any, Self
+
+from . import _core
+from ._arguments import PathLike, encoded_path
+from ._dtypes import DTYPES, DType
+from ._metadata import Metadata
+from ._tensor import Tensor
+from .errors import IngotWarning, InvalidError, MissingKeyError
+from .hub import resolve
+
+INFO, WARNING, ERROR = range(3)
+
+
+@dataclass(frozen=True)
+class Note:
+    """Something that a call has to say, about one tensor or about the whole model."""
+
+    tensor: str | None
+    message: str
+
+    def __str__(self) -> str:
+        return self.message if self.tensor is None else f"tensor {self.tensor!r}: {self.message}"
+
+
+def notes_of(rows: Iterable[tuple[int, str | None, str]], severity: int) -> list[Note]:
+    return [Note(tensor, message) for level, tensor, message in rows if level == severity]
+
+
+def warn(notes: Iterable[Note], depth: int) -> None:
+    """`depth` is how many of our functions lie between here and the caller."""
+    for note in notes:
+        warnings.warn(str(note), IngotWarning, stacklevel=depth + 2)
+
+
+@dataclass(frozen=True)
+class TensorInfo:
+    """A tensor as a file lists it. `dtype` is None if its type is unknown. `scheme` names a quantized checkpoint's."""
+
+    name: str
+    dtype: DType | None
+    shape: tuple[int, ...]
+    nbytes: int
+    scheme: str | None = None
+
+
+def info_of(row: tuple[Any, ...]) -> TensorInfo:
+    name, number, shape, size, unknown_type, scheme = row
+    return TensorInfo(name, None if unknown_type else DTYPES[number], shape, size, scheme)
+
+
+class Model(Mapping[str, Tensor]):
+    """A read-only mapping of names to tensors, in the file's order. Tensors stay valid after it is closed."""
+
+    def __init__(self, path: PathLike, *, raw: bool = False) -> None:
+        self.path = os.fsdecode(resolve(encoded_path(path)))
+        self._open: Any = _core.model_open(os.fsencode(self.path), raw)
+        facts = _core.model_facts(self._open)
+        self.format: str = facts[0]
+        self._count: int = facts[1]
+        self._notes = notes_of(facts[2], WARNING)
+        self._names: dict[str, int] | None = None
+        self._metadata: Metadata | None = None
+
+    @property
+    def _handle(self) -> Any:
+        handle = self._open
+        if handle is None:
+            raise InvalidError(f"{self.path}: the model is closed")
+        return handle
+
+    @property
+    def _index(self) -> dict[str, int]:
+        handle, names = self._handle, self._names
+        if names is None:
+            names = self._names = {name: index for index, name in enumerate(_core.model_names(handle))}
+        return names
+
+    def _place(self, name: str) -> int:
+        if name not in self._index:
+            raise MissingKeyError(name)
+        return self._index[name]
+
+    @property
+    def metadata(self) -> Metadata:
+        """Its keys and values."""
+        handle = self._handle
+        self._metadata = metadata = Metadata(handle) if self._metadata is None else self._metadata
+        return metadata
+
+    def info(self, name: str) -> TensorInfo:
+        """What the file says of a tensor, even one of unknown type."""
+        return info_of(_core.model_info(self._handle, self._place(name)))
+
+    def hash(self, name: str) -> str:
+        """SHA-256 of a tensor's values as row-major little-endian float32."""
+        return str(_core.model_hash(self._handle, self._place(name)))
+
+    def close(self) -> None:
+        """Its files stay open only while a tensor or its metadata is still in use."""
+        self._open = self._metadata = None
+
+    def __getitem__(self, name: str) -> Tensor:
+        return Tensor._of(_core.model_tensor(self._handle, self._place(name)))
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._index
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._index)
+
+    def __len__(self) -> int:
+        return self._count
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def _headline(self) -> str:
+        if self._open is None:
+            return "closed"
+        infos = [self.info(name) for name in self]
+        parameters, size = sum(math.prod(info.shape) for info in infos), sum(info.nbytes for info in infos)
+        return f"{self.format}, {len(infos):,} tensors, {parameters:,} parameters, {size:,} bytes"
+
+    def __repr__(self) -> str:
+        return f"<ingot.Model {self.path!r}: {self._headline()}>"
+
+    def _repr_html_(self) -> str:
+        """For notebooks."""
+        page = f"<p><b>{_text(self.path)}</b>: {self._headline()}</p>"
+        if self._open is None:
+            return page
+        keys = ((key, self.metadata.type_of(key), self.metadata._summary(key)) for key in self.metadata)
+        tensors = ((i.name, i.scheme or i.dtype or "unknown", list(i.shape), f"{i.nbytes:,}") for i in map(self.info, self))
+        page += _table("Metadata", ("Key", "Type", "Value"), keys, len(self.metadata))
+        return page + _table("Tensors", ("Name", "Type", "Shape", "Bytes"), tensors, len(self))
+
+
+def _text(value: object) -> str:
+    return html.escape(str(value).encode("utf-8", "replace").decode())
+
+
+def _table(title: str, heads: tuple[str, ...], rows: Iterable[tuple[object, ...]], count: int, most: int = 1000) -> str:
+    body = "".join("<tr>" + "".join(f"<td>{_text(cell)}</td>" for cell in row) + "</tr>" for row in itertools.islice(rows, most))
+    head = "".join(f"<th>{name}</th>" for name in heads)
+    shown = f"{count:,}" if count <= most else f"the first {most:,} of {count:,}"
+    return f"<details><summary>{title} ({shown})</summary><table><tr>{head}</tr>{body}</table></details>"
+
+
+def open(path: PathLike, *, raw: bool = False) -> Model:
+    """Opens a file, a shard, a shard index, a model folder or "hf://owner/name". No weights are read yet.
+
+    With `raw`, a quantized checkpoint lists its stored components and not the tensors that they encode.
+    """
+    model = Model(path, raw=raw)
+    warn(model._notes, depth=1)
+    return model
+
+
+def as_model(source: Model | PathLike, raw: bool = False) -> Model:
+    return source if isinstance(source, Model) else Model(source, raw=raw)

@@ -1,0 +1,106 @@
+"""Conversion on a Ray cluster whose nodes share a file system. It needs Ray: pip install 'ingot-tensors[ray]'."""
+
+import os
+import shutil
+import tempfile
+import warnings
+from pathlib import Path
+from typing import Any, Unpack
+
+import ray
+
+from . import _convert
+from ._arguments import PathLike, encoded_path
+from ._convert import Conversion, ConvertOptions
+from ._model import Model
+from .errors import Error, ExistsError, IngotWarning, InvalidError, NotFoundError
+
+__all__ = ["convert"]
+
+
+def _write_part(source: str, output: str, options: Any) -> int | Error:
+    """Returns the bytes written. A failure is returned too, so that it reaches the caller as it is."""
+    with warnings.catch_warnings(action="ignore", category=IngotWarning):
+        try:
+            return sum(_convert.convert(source, output, **options).files.values())
+        except Error as error:
+            return error
+
+
+def _run_parts(source: str, output: str, options: ConvertOptions, total: int, max_retries: int) -> None:
+    progress = options.pop("progress", None)
+    task = ray.remote(num_cpus=options["threads"], max_retries=max_retries)(_write_part)
+    # A worker may die after its part is whole and before Ray knows that, so a retry has to replace it.
+    pending = [task.remote(source, output, options | {"part": part + 1, "force": True}) for part in range(options["parts"] or 1)]
+    done = 0
+    try:
+        while pending:
+            ready, pending = ray.wait(pending)
+            result = ray.get(ready[0])
+            if isinstance(result, Error):
+                raise result
+            done += result
+            if progress:
+                progress(done, total)
+    finally:
+        for reference in pending:
+            ray.cancel(reference, force=True)
+
+
+def _publish(staging: Path, files: list[Path]) -> None:
+    """The first file is the one that makes the set whole, so it comes last."""
+    if any(map(os.path.lexists, files)):
+        for file in files:
+            with (staging / file.name).open("rb") as staged:
+                os.fsync(staged.fileno())
+    for file in reversed(files):
+        file.parent.mkdir(exist_ok=True)
+        os.replace(staging / file.name, file)
+
+
+def _absolute(path: PathLike) -> str:
+    """Keeps a trailing slash, which asks for a folder."""
+    return os.path.join(os.getcwd(), os.fsdecode(encoded_path(path)))
+
+
+def convert(source: PathLike, output: PathLike, /, *, max_retries: int = 3, **options: Unpack[ConvertOptions]) -> Conversion:
+    """As `ingot.convert()` with `parts`, and with the same bytes, but each part is a Ray task.
+
+    `parts` defaults to one per node, and `threads` to the CPUs of the smallest. Ray runs a part again, up to
+    `max_retries` times, if its worker dies. Nothing appears at `output` until every part is whole. `progress` is called
+    as parts end, with the bytes written and in all.
+    """
+    if options.get("part") or options.get("split_max_size"):
+        raise InvalidError("a conversion on Ray is cut by `parts` alone")
+    if not ray.is_initialized():
+        ray.init()
+    model, target = Model(source, raw=bool(options.get("raw"))), _absolute(output)
+    cpus = [int(node["Resources"]["CPU"]) for node in ray.nodes() if node["Alive"] and node["Resources"].get("CPU", 0) >= 1]
+    options["parts"] = options.get("parts") or max(1, min(len(cpus), len(model)))
+    options["threads"] = options.get("threads") or min(cpus, default=1)
+    if imatrix := options.get("imatrix"):
+        options["imatrix"] = _absolute(imatrix)
+    planning = options.copy()
+    planning["dry_run"] = True
+    plan = _convert.convert(model, target, **planning)
+    if options.get("dry_run"):
+        return plan
+
+    files = list(map(Path, plan.files))
+    if not options.get("force") and (taken := next(filter(os.path.lexists, files), None)):
+        raise ExistsError(f"{taken}: already exists; pass force=True to replace it")
+    is_folder = target.endswith("/") or os.path.isdir(target)
+    home = Path(target) if os.path.isdir(target) else Path(target).parent
+    if not home.is_dir():
+        raise NotFoundError(f"{target}: the output directory {str(home)!r} does not exist")
+    staging = Path(tempfile.mkdtemp(prefix=".ingot-", dir=home))
+    try:
+        staging.chmod(home.stat().st_mode)  # Workers may run as another user.
+        if is_folder and files[0].name.endswith(".index.json"):
+            (staging / files[0].name).touch()  # So that even a single part renews the index that the output has.
+        staged = f"{staging}/" if is_folder else str(staging / Path(target).name)
+        _run_parts(_absolute(model.path), staged, options, sum(plan.files.values()), max_retries)
+        _publish(staging, files)
+    finally:
+        shutil.rmtree(staging, ignore_errors=True)
+    return plan
