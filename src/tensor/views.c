@@ -43,7 +43,7 @@ ingot_status ingot_tensor_permute(ingot_tensor *tensor, const size_t *axes, ingo
     INGOT_REQUIRE(tensor && out && (axes || tensor->rank == 0), err);
     *out = NULL;
     const size_t rank = tensor->rank;
-    uint64_t order[INGOT_MAX_RANK];
+    uint64_t order[INGOT_MAX_RANK] = {0};
     for (size_t k = 0; k < rank; k++) order[k] = axes[k];
     if (!ingot_is_permutation(order, rank)) {
         return ingot_fail(err, INGOT_ERR_INVALID_ARGUMENT, "%s is not a permutation of %zu axes",
