@@ -39,6 +39,7 @@ pkg_check_modules(INGOT_DEPENDENCIES REQUIRED IMPORTED_TARGET yajl nettle libpcr
 
 file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS src/*.c)
 list(REMOVE_ITEM library_sources ${INGOT_KERNEL_SOURCES})
+include(cmake/Devices.cmake)
 add_library(ingot_objects OBJECT ${library_sources})
 target_include_directories(ingot_objects PRIVATE include src)
 target_link_libraries(ingot_objects PRIVATE PkgConfig::INGOT_DEPENDENCIES)
@@ -55,7 +56,7 @@ foreach(library ingot ingot_static)
     set_target_properties(${library} PROPERTIES OUTPUT_NAME ingot)
     target_include_directories(${library} INTERFACE
         $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
-    target_link_libraries(${library} PRIVATE ${INGOT_DEPENDENCIES_LINK_LIBRARIES} Threads::Threads m)
+    target_link_libraries(${library} PRIVATE ${INGOT_DEPENDENCIES_LINK_LIBRARIES} Threads::Threads ${CMAKE_DL_LIBS} m)
     add_library(ingot::${library} ALIAS ${library})
 endforeach()
 

@@ -7,12 +7,13 @@
 #include "command.h"
 #include "print.h"
 
-extern const cli_command cli_check_command, cli_convert_command, cli_diff_command, cli_dtypes_command, cli_edit_command,
-    cli_inspect_command, cli_quantize_command;
+extern const cli_command cli_check_command, cli_convert_command, cli_devices_command, cli_diff_command,
+    cli_dtypes_command, cli_edit_command, cli_inspect_command, cli_quantize_command;
 
 static const cli_command *const commands[] = {
-    &cli_convert_command, &cli_quantize_command, &cli_inspect_command, &cli_check_command,
-    &cli_diff_command,    &cli_edit_command,     &cli_dtypes_command,  NULL,
+    &cli_convert_command, &cli_quantize_command, &cli_inspect_command,
+    &cli_check_command,   &cli_diff_command,     &cli_edit_command,
+    &cli_dtypes_command,  &cli_devices_command,  NULL,
 };
 
 static void print_help(void) {

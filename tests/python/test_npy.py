@@ -209,7 +209,7 @@ def test_members_that_are_no_tensors_hide_nothing():
     assert [tensor["name"] for tensor in run_json("inspect", "in.npz")["tensors"]] == ["w", "config"]
     fails("convert", "in.npz", "out.npy", saying=["'config'", "pickle"])
     assert "1 member(s) are not npy" in run("inspect", "in.npz").stderr
-    run("convert", "in.npz", "out.npy", "--exclude", "config")
+    assert "are left out" in run("convert", "in.npz", "out.npy", "--exclude", "config").stderr
     assert bits(np.load("out.npy")) == bits(weights(3))
 
 
