@@ -18,7 +18,7 @@ def choose_commands(database: Path, folders: list[Path]) -> list[dict[str, str]]
         file = Path(command["file"])
         if file.suffix != ".c" or database.parent in file.parents or not any(map(file.is_relative_to, folders)):
             continue
-        key = command["command"] if file.name == "q8_0.c" and "simde" not in command["command"] else str(file)
+        key = command["command"] if file.name == "q8.c" and "simde" not in command["command"] else str(file)
         if key not in chosen or "-DINGOT_SIMD_AVX2" in command["command"]:
             chosen[key] = command
     return list(chosen.values())

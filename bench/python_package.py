@@ -4,11 +4,10 @@ import ctypes
 from functools import partial
 
 import gguf
+import ingot
 import numpy as np
 from common import Table, best_seconds, load_library, scratch_folder
 from containers import write_vocabulary
-
-import ingot
 from ingot.compat.gguf import dequantize
 
 LIBRARY = load_library()
@@ -45,8 +44,12 @@ def against_gguf(table: Table, values: np.ndarray) -> None:
     for qtype in gguf.GGMLQuantizationType:
         if not ingot.dtype(qtype.name).is_quantized or qtype not in gguf.quants._type_traits:
             continue
-        stored = np.tile(np.frombuffer(ingot.quantize(values[:64], qtype.name).tobytes(), np.uint8).reshape(64, -1), (16, 1))
-        times = best_seconds({"ours": partial(dequantize, stored, qtype), "theirs": partial(gguf.dequantize, stored, qtype)}, rounds=5)
+        stored = np.tile(
+            np.frombuffer(ingot.quantize(values[:64], qtype.name).tobytes(), np.uint8).reshape(64, -1), (16, 1)
+        )
+        times = best_seconds(
+            {"ours": partial(dequantize, stored, qtype), "theirs": partial(gguf.dequantize, stored, qtype)}, rounds=5
+        )
         ratios[qtype.name] = times["theirs"] / times["ours"]
     least, most = min(ratios, key=ratios.__getitem__), max(ratios, key=ratios.__getitem__)
     measured = f"least: {least}; most: {most}, {ratios[most]:.0f}x"
@@ -64,7 +67,9 @@ def open_vocabulary(table: Table) -> None:
 
         mine = best_seconds({"ours": ours})["ours"]
         theirs = best_seconds({"theirs": partial(gguf.GGUFReader, path)}, rounds=2)["theirs"]
-    table.row("Open a GGUF of 150,000 tokens", f"{mine * 1e3:.1f} ms; GGUFReader {theirs:.1f} s", theirs / mine, at_least=100)
+    table.row(
+        "Open a GGUF of 150,000 tokens", f"{mine * 1e3:.1f} ms; GGUFReader {theirs:.1f} s", theirs / mine, at_least=100
+    )
 
 
 def main() -> None:

@@ -20,7 +20,7 @@ def checked() -> Iterator[None]:
     """Raises our exceptions in place of the built-in ones that a bad argument causes."""
     try:
         yield
-    except (TypeError, ValueError, OverflowError) as error:
+    except (TypeError, ValueError, OverflowError, MemoryError) as error:
         adopted = _adopt(error)
         if adopted is error:
             raise
@@ -47,7 +47,9 @@ def encoded_patterns(patterns: Patterns | None) -> tuple[bytes, ...]:
 
 def encoded_rules(rules: Rules | None) -> tuple[bytes, ...]:
     """From a mapping, or from texts of the form "LEFT=RIGHT"."""
-    return encoded_patterns([f"{left}={right}" for left, right in rules.items()] if isinstance(rules, Mapping) else rules)
+    return encoded_patterns(
+        [f"{left}={right}" for left, right in rules.items()] if isinstance(rules, Mapping) else rules
+    )
 
 
 def choice(name: str, value: object, choices: tuple[str, ...]) -> int:

@@ -15,9 +15,17 @@ Array = NDArray[Any]
 class _Memory:
     """Read-only memory at an address, which lasts as long as `owner`."""
 
-    def __init__(self, owner: object, address: int, itemsize: int, shape: tuple[int, ...], strides: tuple[int, ...] | None) -> None:
+    def __init__(
+        self, owner: object, address: int, itemsize: int, shape: tuple[int, ...], strides: tuple[int, ...] | None
+    ) -> None:
         self.owner = owner
-        self.__array_interface__ = {"version": 3, "data": (address, True), "typestr": f"|V{itemsize}", "shape": shape, "strides": strides}
+        self.__array_interface__ = {
+            "version": 3,
+            "data": (address, True),
+            "typestr": f"|V{itemsize}",
+            "shape": shape,
+            "strides": strides,
+        }
 
 
 def view_of(mapped: Any, address: int, element: "np.dtype[Any]") -> Array:

@@ -106,7 +106,9 @@ def _write(model: Any, path: PathLike, options: Mapping[str, Any], preset: str |
 
     flags = (preset is not None, options.get("dry_run"), options.get("progress"))
     container, tensors, files, notes = _core.write_model(model, encoded_path(path), fields, *flags)
-    result = Conversion(container, list(map(info_of, tensors)), dict(files), notes_of(notes, WARNING), notes_of(notes, INFO))
+    result = Conversion(
+        container, list(map(info_of, tensors)), dict(files), notes_of(notes, WARNING), notes_of(notes, INFO)
+    )
     warn(result.warnings, depth=2)
     return result
 
@@ -120,7 +122,12 @@ def convert(source: Model | PathLike, output: PathLike, /, **options: Unpack[Con
     return _write(as_model(source, bool(options.get("raw")))._handle, output, options)
 
 
-def save(path: PathLike, tensors: Mapping[str, Any], metadata: Mapping[str, Any] | None = None, **options: Unpack[ConvertOptions]) -> Conversion:
+def save(
+    path: PathLike,
+    tensors: Mapping[str, Any],
+    metadata: Mapping[str, Any] | None = None,
+    **options: Unpack[ConvertOptions],
+) -> Conversion:
     """Writes anything that `ingot.tensor()` takes, by name, with the options of `convert()`.
 
     Like NumPy's and safetensors' own, it replaces a file that exists, unless `force` is False.
@@ -134,6 +141,8 @@ def save(path: PathLike, tensors: Mapping[str, Any], metadata: Mapping[str, Any]
     return _write(model, path, {"force": True, **options})
 
 
-def quantize_model(source: Model | PathLike, output: PathLike, preset: str | int, /, **options: Unpack[QuantizeOptions]) -> Conversion:
+def quantize_model(
+    source: Model | PathLike, output: PathLike, preset: str | int, /, **options: Unpack[QuantizeOptions]
+) -> Conversion:
     """Quantizes a GGUF as `ingot quantize` and llama-quantize do, and like them replaces its output."""
     return _write(as_model(source)._handle, output, options, str(preset))

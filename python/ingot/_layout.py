@@ -44,14 +44,22 @@ class Layout:
         return cls(json.dumps({"strided": {"strides_in_elements": _numbers(strides), "padding": _padding(padded)}}))
 
     @classmethod
-    def tiled(cls, tile_shape: Sequence[int], axis_order: Sequence[int], tile_strides: Sequence[int], padded: Sequence[int] | None = None) -> Self:
+    def tiled(
+        cls,
+        tile_shape: Sequence[int],
+        axis_order: Sequence[int],
+        tile_strides: Sequence[int],
+        padded: Sequence[int] | None = None,
+    ) -> Self:
         """Dense tiles. Axis j of their grid runs along `axis_order[j]`, with tiles `tile_strides[j]` apart."""
         lists = {"tile_shape": tile_shape, "axis_order": axis_order, "tile_strides_in_elements": tile_strides}
         fields = {key: _numbers(values) for key, values in lists.items()}
         return cls(json.dumps({"tiled": {**fields, "padding": _padding(padded)}}))
 
     @classmethod
-    def tiles_for(cls, shape: Sequence[int], tile_shape: Sequence[int], axis_order: Sequence[int] | None = None) -> Self:
+    def tiles_for(
+        cls, shape: Sequence[int], tile_shape: Sequence[int], axis_order: Sequence[int] | None = None
+    ) -> Self:
         """The tiled layout of `shape` that has no gaps and the least padding."""
         return cls(_core.layout_to_json(_core.layout_tiles_for(shape, tile_shape, axis_order)))
 

@@ -11,7 +11,19 @@ from ._arguments import checked, encoded
 from .errors import BadTypeError, MissingKeyError, OutOfRangeError
 
 # GGUF's numbers for its types.
-_NUMBER_TYPES = {"uint8": 0, "int8": 1, "uint16": 2, "int16": 3, "uint32": 4, "int32": 5, "float32": 6, "bool": 7, "uint64": 10, "int64": 11, "float64": 12}
+_NUMBER_TYPES = {
+    "uint8": 0,
+    "int8": 1,
+    "uint16": 2,
+    "int16": 3,
+    "uint32": 4,
+    "int32": 5,
+    "float32": 6,
+    "bool": 7,
+    "uint64": 10,
+    "int64": 11,
+    "float64": 12,
+}
 _STRING, _ARRAY = 8, 9
 
 
@@ -82,7 +94,11 @@ def _typed(value: Any) -> tuple[int, object]:
     """NumPy's numbers and arrays keep their type."""
     if isinstance(value, np.generic | np.ndarray) and value.dtype.name in _NUMBER_TYPES and value.ndim <= 1:
         number_type = _NUMBER_TYPES[value.dtype.name]
-        return (_ARRAY, (number_type, tuple(value.tolist()))) if isinstance(value, np.ndarray) and value.ndim else (number_type, value.item())
+        return (
+            (_ARRAY, (number_type, tuple(value.tolist())))
+            if isinstance(value, np.ndarray) and value.ndim
+            else (number_type, value.item())
+        )
     if isinstance(value, list | tuple | np.ndarray):
         return _ARRAY, _typed_items(list(value))
     if isinstance(value, str | bytes):

@@ -142,7 +142,9 @@ class Model(Mapping[str, Tensor]):
         if self._open is None:
             return page
         keys = ((key, self.metadata.type_of(key), self.metadata._summary(key)) for key in self.metadata)
-        tensors = ((i.name, i.scheme or i.dtype or "unknown", list(i.shape), f"{i.nbytes:,}") for i in map(self.info, self))
+        tensors = (
+            (i.name, i.scheme or i.dtype or "unknown", list(i.shape), f"{i.nbytes:,}") for i in map(self.info, self)
+        )
         page += _table("Metadata", ("Key", "Type", "Value"), keys, len(self.metadata))
         return page + _table("Tensors", ("Name", "Type", "Shape", "Bytes"), tensors, len(self))
 
@@ -152,7 +154,9 @@ def _text(value: object) -> str:
 
 
 def _table(title: str, heads: tuple[str, ...], rows: Iterable[tuple[object, ...]], count: int, most: int = 1000) -> str:
-    body = "".join("<tr>" + "".join(f"<td>{_text(cell)}</td>" for cell in row) + "</tr>" for row in itertools.islice(rows, most))
+    body = "".join(
+        "<tr>" + "".join(f"<td>{_text(cell)}</td>" for cell in row) + "</tr>" for row in itertools.islice(rows, most)
+    )
     head = "".join(f"<th>{name}</th>" for name in heads)
     shown = f"{count:,}" if count <= most else f"the first {most:,} of {count:,}"
     return f"<details><summary>{title} ({shown})</summary><table><tr>{head}</tr>{body}</table></details>"

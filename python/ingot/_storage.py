@@ -41,15 +41,25 @@ class Encoding:
         return cls("ggml_block", _dtypes.dtype(format))
 
     @classmethod
-    def affine_block(cls, codes: DTypeLike, block_shape: Sequence[int], scale: DTypeLike = "F32", zero_point: DTypeLike = None, *,
-                     granularity: str = "per_tensor", nf4: bool = False) -> Self:
+    def affine_block(
+        cls,
+        codes: DTypeLike,
+        block_shape: Sequence[int],
+        scale: DTypeLike = "F32",
+        zero_point: DTypeLike = None,
+        *,
+        granularity: str = "per_tensor",
+        nf4: bool = False,
+    ) -> Self:
         """Packed codes, whose value is scale * (code - zero point), with one scale and zero point for each block.
 
         One extent in `block_shape` cuts the flattened tensor into runs; one per axis cuts it into boxes.
         """
         zero = None if zero_point is None else _dtypes.dtype(zero_point)
         with checked():
-            return cls("affine_block", _dtypes.dtype(codes), tuple(block_shape), _dtypes.dtype(scale), zero, granularity, nf4)
+            return cls(
+                "affine_block", _dtypes.dtype(codes), tuple(block_shape), _dtypes.dtype(scale), zero, granularity, nf4
+            )
 
     def _fields(self) -> tuple[object, ...]:
         granularity = choice("granularity", self.granularity, _GRANULARITIES)
@@ -81,7 +91,15 @@ class Slot:
 
     def _fields(self) -> tuple[object, ...]:
         elements = int(np.prod(self.shape, dtype=object)) if self.len_elements is None else self.len_elements
-        return _dtypes.dtype(self.dtype).number, self.shape, self.strides, self.start, self.name, self.byte_offset or 0, elements
+        return (
+            _dtypes.dtype(self.dtype).number,
+            self.shape,
+            self.strides,
+            self.start,
+            self.name,
+            self.byte_offset or 0,
+            elements,
+        )
 
 
 def _slot_fields(slots: Iterable[Slot]) -> tuple[tuple[object, ...], ...]:
@@ -158,7 +176,9 @@ class Storage:
         if _KINDS[kind] == "ggml_block":
             return Encoding.ggml_block(DTYPES[codes])
         zero_point = DTYPES[zero] if has_zero else None
-        return Encoding.affine_block(DTYPES[codes], block_shape, DTYPES[scale], zero_point, granularity=_GRANULARITIES[granularity], nf4=nf4)
+        return Encoding.affine_block(
+            DTYPES[codes], block_shape, DTYPES[scale], zero_point, granularity=_GRANULARITIES[granularity], nf4=nf4
+        )
 
     @encoding.setter
     def encoding(self, encoding: Encoding | None) -> None:
@@ -186,7 +206,14 @@ class Storage:
         """Replaces the bytes from `offset` with those of `data`."""
         self._call(_core.storage_write, offset, data.tobytes() if isinstance(data, np.ndarray) else data)
 
-    def tensor(self, shape: Sequence[int], layout: Layout | str | None = None, *, strides: Sequence[int] | None = None, start: int = 0) -> Tensor:
+    def tensor(
+        self,
+        shape: Sequence[int],
+        layout: Layout | str | None = None,
+        *,
+        strides: Sequence[int] | None = None,
+        start: int = 0,
+    ) -> Tensor:
         """A view through which later writes show: row-major, in a layout, or with signed strides from `start`."""
         if strides is None and start == 0:
             return self._live(_core.tensor_from_layout, shape, layout_handle(layout))
@@ -261,7 +288,10 @@ class Schema:
     def tensor(self, id: str, components: Mapping[str, Any]) -> Tensor:
         """A tensor over its components, each given by id as bytes, an array or a tensor. Their bytes are copied."""
         given = (components.get(component) for component in self.components)
-        buffers = tuple(None if data is None else _arrays.buffer_of(data.tobytes() if isinstance(data, Tensor) else data) for data in given)
+        buffers = tuple(
+            None if data is None else _arrays.buffer_of(data.tobytes() if isinstance(data, Tensor) else data)
+            for data in given
+        )
         return Tensor._of(_core.schema_open_tensor(self._handle, id, buffers))
 
     def __repr__(self) -> str:

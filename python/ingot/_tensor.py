@@ -196,8 +196,15 @@ class Tensor(_core.Exporter):
 
     # ---- Copies
 
-    def _encode(self, to: DType, importance: Array | None = None, saturate: bool = False, effort: Effort = "default",
-                threads: int | None = None, progress: Progress | None = None) -> Array:
+    def _encode(
+        self,
+        to: DType,
+        importance: Array | None = None,
+        saturate: bool = False,
+        effort: Effort = "default",
+        threads: int | None = None,
+        progress: Progress | None = None,
+    ) -> Array:
         result = _arrays.empty_bytes(to.storage_bytes(self.size))
         options = (1 if saturate else 0, effort_number(effort), threads or 0, progress)
         self._call(_core.tensor_encode, to.number, result, importance, *options)
@@ -267,7 +274,9 @@ class Tensor(_core.Exporter):
     def _exporter(self) -> Array:
         """What the buffer protocol exports. Raw bytes would mislead NumPy, which asks here first."""
         if self._dtype.block_elements > 1 or self._dtype.numpy.isbuiltin != 1 or self._device != "cpu":
-            raise ExportError(f"the buffer protocol cannot describe {self._dtype} on {self._device}; use numpy() or tobytes()")
+            raise ExportError(
+                f"the buffer protocol cannot describe {self._dtype} on {self._device}; use numpy() or tobytes()"
+            )
         array = self.numpy()
         array.flags.writeable = False
         return array
@@ -276,13 +285,22 @@ class Tensor(_core.Exporter):
         backend, _, index = self._device.partition(":")
         return _DLPACK_DEVICE_TYPES[backend], int(index or 0)
 
-    def __dlpack__(self, *, stream: object = None, max_version: tuple[int, int] | None = None, dl_device: tuple[int, int] | None = None, copy: bool | None = None) -> Any:
+    def __dlpack__(
+        self,
+        *,
+        stream: object = None,
+        max_version: tuple[int, int] | None = None,
+        dl_device: tuple[int, int] | None = None,
+        copy: bool | None = None,
+    ) -> Any:
         """Lends the values, read-only. Work on a device has finished by now, so `stream` has nothing to wait for."""
         if dl_device is not None and tuple(dl_device) != self.__dlpack_device__():
             raise ExportError(f"the tensor is on {self._device}; move it with .to()")
         source = self.relayout(None) if copy else self
         try:
-            capsule, is_copy = source._call(_core.tensor_to_dlpack, max_version is not None and max_version[0] >= 1, copy)
+            capsule, is_copy = source._call(
+                _core.tensor_to_dlpack, max_version is not None and max_version[0] >= 1, copy
+            )
         except (InvalidError, DeviceError) as error:
             raise ExportError(str(error)) from None
         if is_copy and copy is False:
@@ -298,7 +316,9 @@ class Tensor(_core.Exporter):
 
 def _bytes_of_storage(storage: Any) -> bytes:
     size = _core.storage_facts(storage)[1]
-    return Tensor._of(_arrays.handle_of_bytes(_core.storage_buffer(storage, "cpu"), _dtypes.dtype("U8"), [size])).tobytes()
+    return Tensor._of(
+        _arrays.handle_of_bytes(_core.storage_buffer(storage, "cpu"), _dtypes.dtype("U8"), [size])
+    ).tobytes()
 
 
 def tensor(source: Any) -> Tensor:
@@ -324,8 +344,16 @@ def from_dlpack(source: Any) -> Tensor:
     return Tensor._of(_arrays.handle_of_dlpack(source))
 
 
-def quantize(values: Any, dtype: DTypeLike, importance: Any = None, *, effort: Effort = "default", saturate: bool = False,
-             threads: int | None = None, progress: Progress | None = None) -> Tensor:
+def quantize(
+    values: Any,
+    dtype: DTypeLike,
+    importance: Any = None,
+    *,
+    effort: Effort = "default",
+    saturate: bool = False,
+    threads: int | None = None,
+    progress: Progress | None = None,
+) -> Tensor:
     """Encodes anything that `ingot.tensor()` takes as `dtype`, with one rounding.
 
     A block type needs rows of whole blocks, and refuses NaN and infinity. `importance` has one number per column.

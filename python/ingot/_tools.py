@@ -52,11 +52,20 @@ class Diff:
     notes: list[Note]
 
 
-def diff(a: Model | PathLike, b: Model | PathLike, *, tolerance: float = 0, html: PathLike | None = None, threads: int | None = None,
-         progress: Progress | None = None) -> Diff:
+def diff(
+    a: Model | PathLike,
+    b: Model | PathLike,
+    *,
+    tolerance: float = 0,
+    html: PathLike | None = None,
+    threads: int | None = None,
+    progress: Progress | None = None,
+) -> Diff:
     """Compares two models in any containers and types. `html` is the path for a page with a chart."""
     page = b"" if html is None else encoded_path(html)
-    pairs, keys, is_within, notes = _core.diff(as_model(a)._handle, as_model(b)._handle, tolerance, page, threads or 0, progress)
+    pairs, keys, is_within, notes = _core.diff(
+        as_model(a)._handle, as_model(b)._handle, tolerance, page, threads or 0, progress
+    )
     compared, only_in_a, only_in_b = range(3)
     return Diff(
         {name: Distance(*distance) for name, pairing, *distance in pairs if pairing == compared},
@@ -69,8 +78,17 @@ def diff(a: Model | PathLike, b: Model | PathLike, *, tolerance: float = 0, html
     )
 
 
-def edit(path: PathLike, *, set: Mapping[str, Any] | None = None, set_file: Mapping[str, PathLike] | None = None, delete: Patterns | None = None,
-         output: PathLike | None = None, force: bool = False, threads: int | None = None, progress: Progress | None = None) -> None:
+def edit(
+    path: PathLike,
+    *,
+    set: Mapping[str, Any] | None = None,
+    set_file: Mapping[str, PathLike] | None = None,
+    delete: Patterns | None = None,
+    output: PathLike | None = None,
+    force: bool = False,
+    threads: int | None = None,
+    progress: Progress | None = None,
+) -> None:
     """Deletes and then sets metadata of a GGUF or safetensors model, in place or into `output`.
 
     Values get their types as in `save()`. A crash at any moment leaves the old file or the new one.

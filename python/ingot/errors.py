@@ -3,8 +3,20 @@
 import errno
 
 __all__ = [
-    "BadTypeError", "DeviceError", "Error", "ExistsError", "ExportError", "FileError", "IngotWarning", "InvalidError",
-    "MissingKeyError", "NoMemoryError", "NotFoundError", "NotPermittedError", "OutOfBoundsError", "OutOfRangeError",
+    "BadTypeError",
+    "DeviceError",
+    "Error",
+    "ExistsError",
+    "ExportError",
+    "FileError",
+    "IngotWarning",
+    "InvalidError",
+    "MissingKeyError",
+    "NoMemoryError",
+    "NotFoundError",
+    "NotPermittedError",
+    "OutOfBoundsError",
+    "OutOfRangeError",
 ]
 
 
@@ -93,7 +105,13 @@ def _from_status(status: int, os_error: int, message: str) -> Error:
 
 def _adopt(error: BaseException) -> BaseException:
     """Our counterpart of a built-in exception that a bad argument caused."""
-    for built_in, ours in ((TypeError, BadTypeError), (OverflowError, OutOfRangeError), (ValueError, InvalidError)):
+    counterparts = {
+        TypeError: BadTypeError,
+        OverflowError: OutOfRangeError,
+        ValueError: InvalidError,
+        MemoryError: NoMemoryError,
+    }
+    for built_in, ours in counterparts.items():
         if isinstance(error, built_in) and not isinstance(error, Error):
             return ours(str(error))
     return error

@@ -57,7 +57,9 @@ def download(address: str) -> str:
     try:
         patterns = None  # Offline, the cache's snapshot is used as it is.
         if not huggingface_hub.constants.HF_HUB_OFFLINE:
-            files = [file.rfilename for file in huggingface_hub.model_info(repository, revision=revision).siblings or []]
+            files = [
+                file.rfilename for file in huggingface_hub.model_info(repository, revision=revision).siblings or []
+            ]
             patterns = [glob.escape(name) for name in _files_needed(files, inner)]
         snapshot = huggingface_hub.snapshot_download(repository, revision=revision, allow_patterns=patterns)
     except (InvalidError, NotFoundError) as error:

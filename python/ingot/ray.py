@@ -31,7 +31,10 @@ def _run_parts(source: str, output: str, options: ConvertOptions, total: int, ma
     progress = options.pop("progress", None)
     task = ray.remote(num_cpus=options["threads"], max_retries=max_retries)(_write_part)
     # A worker may die after its part is whole and before Ray knows that, so a retry has to replace it.
-    pending = [task.remote(source, output, options | {"part": part + 1, "force": True}) for part in range(options["parts"] or 1)]
+    pending = [
+        task.remote(source, output, options | {"part": part + 1, "force": True})
+        for part in range(options["parts"] or 1)
+    ]
     done = 0
     try:
         while pending:
@@ -63,7 +66,9 @@ def _absolute(path: PathLike) -> str:
     return os.path.join(os.getcwd(), os.fsdecode(encoded_path(path)))
 
 
-def convert(source: PathLike, output: PathLike, /, *, max_retries: int = 3, **options: Unpack[ConvertOptions]) -> Conversion:
+def convert(
+    source: PathLike, output: PathLike, /, *, max_retries: int = 3, **options: Unpack[ConvertOptions]
+) -> Conversion:
     """As `ingot.convert()` with `parts`, and with the same bytes, but each part is a Ray task.
 
     `parts` defaults to one per node, and `threads` to the CPUs of the smallest. Ray runs a part again, up to
@@ -75,7 +80,9 @@ def convert(source: PathLike, output: PathLike, /, *, max_retries: int = 3, **op
     if not ray.is_initialized():
         ray.init()
     model, target = Model(source, raw=bool(options.get("raw"))), _absolute(output)
-    cpus = [int(node["Resources"]["CPU"]) for node in ray.nodes() if node["Alive"] and node["Resources"].get("CPU", 0) >= 1]
+    cpus = [
+        int(node["Resources"]["CPU"]) for node in ray.nodes() if node["Alive"] and node["Resources"].get("CPU", 0) >= 1
+    ]
     options["parts"] = options.get("parts") or max(1, min(len(cpus), len(model)))
     options["threads"] = options.get("threads") or min(cpus, default=1)
     if imatrix := options.get("imatrix"):

@@ -77,7 +77,9 @@ def kill_a_busy_worker(killed, stop):
     while not killed and not stop.is_set():
         for process in psutil.Process().children(recursive=True):
             with contextlib.suppress(psutil.Error):
-                if not killed and any("/.ingot-" in file.path or "in.safetensors" in file.path for file in process.open_files()):
+                if not killed and any(
+                    "/.ingot-" in file.path or "in.safetensors" in file.path for file in process.open_files()
+                ):
                     process.send_signal(signal.SIGKILL)
                     killed.append(process.pid)
         time.sleep(0.01)

@@ -41,8 +41,20 @@ def test_a_model_is_a_mapping_whose_tensors_outlive_it():
 
 
 def test_metadata_keeps_its_values_and_types():
-    given = {"count": 7, "negative": -1, "huge": 2**63, "half": 0.5, "tenth": 0.1, "small": np.float32(0.25), "flag": True, "text": "é\udcff",
-             "ids": [1, 2], "bytes": np.array([3], np.uint8), "nested": [["a"], [1.5]], "none": []}
+    given = {
+        "count": 7,
+        "negative": -1,
+        "huge": 2**63,
+        "half": 0.5,
+        "tenth": 0.1,
+        "small": np.float32(0.25),
+        "flag": True,
+        "text": "é\udcff",
+        "ids": [1, 2],
+        "bytes": np.array([3], np.uint8),
+        "nested": [["a"], [1.5]],
+        "none": [],
+    }
     with pytest.warns(ingot.IngotWarning, match="nested array"):
         ingot.save("m.gguf", {}, given)
     metadata = ingot.open("m.gguf").metadata
@@ -53,20 +65,33 @@ def test_metadata_keeps_its_values_and_types():
     original = ingot.open(GOOD / "gguf/all_value_types.gguf").metadata
     ingot.save("copy.gguf", {}, original)
     copy = ingot.open("copy.gguf").metadata
-    assert [(key, copy.type_of(key), copy[key]) for key in copy] == [(key, original.type_of(key), original[key]) for key in original]
+    assert [(key, copy.type_of(key), copy[key]) for key in copy] == [
+        (key, original.type_of(key), original[key]) for key in original
+    ]
 
 
 def test_convert_writes_what_the_command_does():
-    ingot.save("in.safetensors", {"a.weight": weights(8, 256).astype(ml_dtypes.bfloat16), "b.weight": weights(2, 96)}, {"k": "v"})
+    ingot.save(
+        "in.safetensors",
+        {"a.weight": weights(8, 256).astype(ml_dtypes.bfloat16), "b.weight": weights(2, 96)},
+        {"k": "v"},
+    )
     calls = []
     with pytest.warns(ingot.IngotWarning, match="b.weight.*Q5_0"):
-        result = ingot.convert("in.safetensors", "ours.gguf", type="Q4_K", rename={"^a": "c"}, progress=lambda *counts: calls.append(counts))
+        result = ingot.convert(
+            "in.safetensors",
+            "ours.gguf",
+            type="Q4_K",
+            rename={"^a": "c"},
+            progress=lambda *counts: calls.append(counts),
+        )
     run("convert", "in.safetensors", "command.gguf", "--type", "Q4_K", "--rename", "^a=c")
     with open("ours.gguf", "rb") as ours, open("command.gguf", "rb") as command:
         assert ours.read() == command.read()
     assert result.files == {"ours.gguf": os.path.getsize("ours.gguf")} and calls[-1] == (4864, 4864)
     assert {info.name: info.dtype for info in result.tensors} == {"c.weight": "Q4_K", "b.weight": "Q5_0"}
-    ingot.quantize_model("ours.gguf", "again.gguf", "Q8_0", allow_requantize=True, dry_run=True)
+    with pytest.warns(ingot.IngotWarning, match="requantizing"):
+        ingot.quantize_model("ours.gguf", "again.gguf", "Q8_0", allow_requantize=True, dry_run=True)
     assert not os.path.exists("again.gguf")
 
 

@@ -10,14 +10,25 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
+from ingot.compat import gguf as compat
 from package import ingot
 from support import DATA, relative_rmse, weights
 
-from ingot.compat import gguf as compat
-
 BLOCK_TYPES = [dtype for dtype in ingot.dtypes() if dtype.is_quantized]
-NUMPY_TYPES = [np.float16, np.float64, np.int8, np.uint64, np.bool_, np.complex64, ml_dtypes.bfloat16, ml_dtypes.float8_e5m2, ml_dtypes.int4,
-               ml_dtypes.uint2, ml_dtypes.float4_e2m1fn, ml_dtypes.float6_e3m2fn]
+NUMPY_TYPES = [
+    np.float16,
+    np.float64,
+    np.int8,
+    np.uint64,
+    np.bool_,
+    np.complex64,
+    ml_dtypes.bfloat16,
+    ml_dtypes.float8_e5m2,
+    ml_dtypes.int4,
+    ml_dtypes.uint2,
+    ml_dtypes.float4_e2m1fn,
+    ml_dtypes.float6_e3m2fn,
+]
 
 
 @pytest.mark.parametrize("dtype", NUMPY_TYPES)
@@ -33,7 +44,13 @@ def test_arrays_come_back_as_they_went_in(dtype):
 def test_awkward_arrays():
     records = np.zeros(6, [("tag", "u1"), ("value", "<f4")])
     records["value"] = range(6)
-    for array in (records["value"], np.arange(6, dtype=">i4"), np.broadcast_to(np.float32(2), (2, 3)), np.float64(3), np.zeros((2, 0))):
+    for array in (
+        records["value"],
+        np.arange(6, dtype=">i4"),
+        np.broadcast_to(np.float32(2), (2, 3)),
+        np.float64(3),
+        np.zeros((2, 0)),
+    ):
         assert ingot.tensor(array).tolist() == array.tolist()
 
 

@@ -15,7 +15,14 @@ from .._dtypes import DTYPES, DType
 from .._tensor import Tensor, tensor
 from ..errors import InvalidError
 
-__all__ = ["GGMLQuantizationType", "QuantError", "dequantize", "quant_shape_from_byte_shape", "quant_shape_to_byte_shape", "quantize"]
+__all__ = [
+    "GGMLQuantizationType",
+    "QuantError",
+    "dequantize",
+    "quant_shape_from_byte_shape",
+    "quant_shape_to_byte_shape",
+    "quantize",
+]
 
 _BY_ID = {dtype.ggml_id: dtype for dtype in DTYPES if dtype.ggml_id is not None}
 
