@@ -79,7 +79,9 @@ INLINE vf32 load_f16_widened(const void *from) { return _mm256_cvtph_ps((__m128i
 INLINE float load_f16(const void *from) { return _cvtsh_ss(ingot_load_u16(from)); }
 
 INLINE void store_f16_narrowed(void *to, vf32 values) {
-    store_u8x16(to, (u8x16)_mm256_cvtps_ph(values, _MM_FROUND_TO_NEAREST_INT));
+    __m128i halves = _mm256_cvtps_ph(values, _MM_FROUND_TO_NEAREST_INT);
+    __asm__("" : "+x"(halves)); /* Otherwise the conversion writes to memory itself, which is slower on AMD. */
+    store_u8x16(to, (u8x16)halves);
 }
 
 INLINE void stream_f32(float *to, vf32 values) {
