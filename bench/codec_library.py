@@ -60,16 +60,15 @@ def aligned(count: int, dtype: Any) -> NDArray[Any]:
     return np.frombuffer(memory.data, dtype, count, start)
 
 
+def _raise_if_failed(status: Any, _function: object, arguments: tuple[Any, ...]) -> None:
+    if status:
+        raise CodecError(arguments[-1].contents.message.decode())
+
+
 def _bind(function: Any, *arguments: object) -> Callable[[], None]:
     """Converts the arguments once, so that a timed call pays for little but the work."""
-    error = _Error()
-    arguments = (*arguments, ctypes.byref(error))
-
-    def call() -> None:
-        if function(*arguments):
-            raise CodecError(error.message.decode())
-
-    return call
+    function.errcheck = _raise_if_failed
+    return functools.partial(function, *arguments, ctypes.pointer(_Error()))
 
 
 def _number(dtype: str) -> int:

@@ -6,6 +6,7 @@ import multiprocessing
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import codec_errors
 import codec_library as ours
@@ -63,14 +64,28 @@ def _repeated(call: Work, repeats: int) -> Work:
     return work
 
 
+def _crossing_alone(call: Work) -> Work:
+    """For a call into C, one that passes the same arguments to a function that does next to nothing."""
+    if not isinstance(call, functools.partial) or not hasattr(call.func, "errcheck"):
+        return lambda: None
+    idle: Any = ctypes.CDLL(None)["labs"]
+    if call.func.errcheck:
+        idle.errcheck = lambda *_: None
+    return functools.partial(idle, *call.args)
+
+
 def _rates(jobs: dict[str, Job]) -> dict[str, float]:
-    """Short calls are repeated, so that reading the clock does not count."""
+    """Short calls are repeated, so that reading the clock does not count. What ctypes itself takes is left out, ours
+    and the peers' alike: it would be a fifth of the shortest calls."""
     once = best_seconds({name: call for name, (call, _) in jobs.items()}, 2, time.thread_time)
     repeats = {name: 1 + int(LEAST_SECONDS / max(seconds, 1e-6)) for name, seconds in once.items()}
     rounds = int(np.clip(BUDGET_SECONDS / sum(once[name] * repeats[name] for name in jobs), 3, 100))
     works = {name: _repeated(call, repeats[name]) for name, (call, _) in jobs.items()}
+    works |= {f"idle {name}": _repeated(_crossing_alone(call), repeats[name]) for name, (call, _) in jobs.items()}
     seconds = best_seconds(works, rounds, time.thread_time)
-    return {name: count * repeats[name] / seconds[name] for name, (_, count) in jobs.items()}
+    return {
+        name: count * repeats[name] / (seconds[name] - seconds[f"idle {name}"]) for name, (_, count) in jobs.items()
+    }
 
 
 @functools.cache
@@ -115,7 +130,10 @@ def _decoding(dtype: str) -> Speed:
     jobs: dict[str, Job] = {"ours": (ours.decoder(dtype, stored, out), out.size)}
     jobs |= {peer.name: (peer.decoder(dtype, stored, out), out.size) for peer in ggml.builds() if peer.decodes(dtype)}
     if dtype not in HALVES:
-        jobs["memset"] = (functools.partial(ctypes.memset, address(out), 0, out.nbytes), out.size)
+        jobs["memset"] = (
+            functools.partial(ctypes.CDLL(None).memset, address(out), 0, ctypes.c_size_t(out.nbytes)),
+            out.size,
+        )
     rates = _rates(jobs)
     rate, memset = rates.pop("ours"), rates.pop("memset", None)
     return Speed(dtype, "decode", rate, rates, 0.95 if dtype in HALVES else 1.2, memset)

@@ -58,7 +58,7 @@ def show_speeds(formats: Sequence[str]) -> None:
         if dtype in GRID_FORMATS:
             seconds = codec_speed.first_result_seconds(dtype)
             table.row(f"{dtype} first result", "a new process", 1000 * seconds, at_most=50, unit=" ms")
-    if len(decode_ratios) > 1:
+    if set(formats) >= set(ggml.BLOCK_FORMATS):
         target = 3 if codec_library.instruction_set() == "avx2" else 5
         mean = statistics.geometric_mean(decode_ratios)
         table.row("Decode, geometric mean", f"{len(decode_ratios)} block formats", mean, at_least=target)
