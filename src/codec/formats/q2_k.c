@@ -42,6 +42,7 @@ static const affine_trial q2_importance_trials[] = {
 static const affine_plan q2_plans[EFFORTS][2] = {
     [INGOT_EFFORT_DEFAULT][WITHOUT_IMPORTANCE] = {.trials = {.table = TABLE(q2_plain_trials)}},
     [INGOT_EFFORT_DEFAULT][WITH_IMPORTANCE] = {.trials = {.table = TABLE(q2_importance_trials)},
+                                               .dominant_margins = {-0.8F, 0.5F, 4},
                                                .moves = TABLE(offset_moves)},
     [INGOT_EFFORT_BEST][WITHOUT_IMPORTANCE] = {.trials = {.table = TABLE(q2_plain_trials),
                                                           .margins = {{-0.7F, 0.4F, 4}}},

@@ -108,10 +108,11 @@ INLINE void search_dominant_groups(const affine_format *format, const sweep *mar
     for (size_t g = 0; g < format->shape.groups; g++) {
         affine_group *group = &block->groups[g];
         const vi32 dominant = stake_of(block, shares, g) > 2.0F * others;
-        for (size_t t = 0; lanes_set(dominant) && t < margins->count * margins->count; t++) {
+        for (size_t t = 0, k = 0; lanes_set(dominant) && t < margins->count * margins->count; t++) {
             const affine_trial trial = trial_in_grid(format, margins, t);
             const code_sums sums = run_affine_trial(format, group, &trial, false);
-            offer_line(format, group, fit_line(format, group, &sums), dominant, &group->lines[t % block->lines]);
+            offer_line(format, group, fit_line(format, group, &sums), dominant, &group->lines[k]);
+            k = k + 1 < block->lines ? k + 1 : 0;
         }
     }
 }
@@ -139,7 +140,7 @@ INLINE void choose_d_and_dmin(const affine_format *format, const affine_plan *pl
     fit->dmin = to_block_scale(largest_offset * (1 / (float)format->top_scale));
     const size_t count = plan->largest_stored.count;
     for (size_t i = 0; i < 2 * count; i++) {
-        const float stored = sweep_at(&plan->largest_stored, i % count);
+        const float stored = sweep_at(&plan->largest_stored, i < count ? i : i - count);
         const vf32 d = i < count ? to_block_scale(largest_step / stored) : fit->d;
         const vf32 dmin = i < count ? fit->dmin : to_block_scale(largest_offset / stored);
         const vf32 error = affine_block_error(format, block, shares, d, dmin);

@@ -118,6 +118,7 @@ INLINE void sum_weights(const affine_format *format, affine_group *group) {
  * within 16. */
 INLINE int top_affine_weight(const affine_format *format) {
     const int pairs = (int)format->shape.group_values / 2;
+    /* NOLINTNEXTLINE(clang-analyzer-core.DivideZero): no format has empty groups. */
     return INT16_MAX / (format->top_code > pairs ? format->top_code : pairs);
 }
 
@@ -165,6 +166,7 @@ INLINE code_sums sum_codes(const affine_format *format, const affine_group *grou
     vu16 narrow_code_sum = {0};
     UNROLLED
     for (size_t i = 0; i < format->shape.group_values / 2; i++) {
+        /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): prepare_affine() sets every group. */
         vi16 code = i16_mul_round((vi16)((vu16)group->position[i] - (vu16)start), gain);
         if (!unclamped) code = i16_min(i16_max(code, i16_all(0)), i16_all((int16_t)format->top_code));
         const vi16 weighted = (vi16)((vu16)code * (vu16)group->weight[i]);

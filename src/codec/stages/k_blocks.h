@@ -83,8 +83,9 @@ INLINE void round_groups(const float *values, size_t group_values, const vf32 *s
         UNROLLED
         for (size_t k = 0; k < 4; k++) {
             const size_t i = first + k * LANES, g = i / group_values;
-            four[k] = f32_to_nearest_i32(f32_fma(load_f32(values + lane * K_VALUES + i), f32_all(slopes[g][lane]),
-                                                 f32_all(intercepts[g][lane])));
+            /* NOLINTNEXTLINE(clang-analyzer-core.CallAndMessage): the search sets every group. */
+            const vf32 slope = f32_all(slopes[g][lane]), intercept = f32_all(intercepts[g][lane]);
+            four[k] = f32_to_nearest_i32(f32_fma(load_f32(values + lane * K_VALUES + i), slope, intercept));
         }
         store_i32(codes + first, (vi32)i8_min(i8_max(i8_narrow(four), i8_all(0)), i8_all((int8_t)top_code)));
     }
