@@ -96,13 +96,13 @@ def scales_of(rng: np.random.Generator, dtype: DTypeLike, *shape: int) -> Array:
 def fp8_of(rng: np.random.Generator, *shape: int) -> Array:
     codes = bits_of(rng, np.uint8, *shape)
     codes[codes & 0x7F == 0x7F] = 0
-    return codes.view(ml_dtypes.float8_e4m3fn)
+    return codes.view(DTYPES["F8_E4M3"])
 
 
 def fields(rows: Array, bits: int) -> Array:
     """Each row as a little-endian bit string of fields."""
     data = np.pad(np.ascontiguousarray(rows).view(np.uint8), [(0, 0), (0, 1)]).astype(np.int32)
-    starts = np.arange(0, 8 * (data.shape[1] - 1), bits, np.int32)
+    starts = np.arange(0, 8 * (data.shape[1] - 1), bits, dtype=np.int32)
     pairs = data[:, :-1] | data[:, 1:] << 8
     return np.asarray(pairs.take(starts // 8, axis=1) >> starts % 8 & (1 << bits) - 1)
 

@@ -2,6 +2,7 @@
 #include "checkpoint/packed.h"
 
 #include <math.h>
+#include <string.h>
 
 #include "base/checked.h"
 #include "base/error.h"
@@ -45,38 +46,44 @@ static void decode_rows(const ingot_code_panel *panel, uint8_t *dst, ptrdiff_t s
     }
 }
 
-/* `band` is a part of the panel. */
-static void decode_band(const ingot_code_panel *panel, ingot_box band, ingot_code_buffer *buffers, uint8_t *dst,
-                        ptrdiff_t stride, bool stream) {
-    const ingot_group_values *groups = panel->groups;
-    ingot_band work = {.codes = ingot_panel_codes(panel, band.row, band.column, band.columns, buffers),
-                       .code_stride = panel->packed->bits == 8 ? panel->pitch : sizeof *buffers,
-                       .rows = band.rows,
-                       .columns = band.columns,
-                       .group_of_column = panel->group_of_column + band.column,
-                       .scales = groups->scales + band.row,
-                       .zero_points = groups->zero_points + band.row,
-                       .pitch = groups->pitch};
-    for (size_t r = 1; r < band.rows; r++)
-        ingot_panel_codes(panel, band.row + r, band.column, band.columns, buffers + r);
-    panel->kernels->unpacker->scale_band(&work, dst + (ptrdiff_t)band.row * stride + band.column * sizeof(float),
-                                         stride, stream);
+/* Working memory for a band. */
+typedef struct {
+    ingot_code_buffer codes[INGOT_BAND];
+    ingot_band_group groups[];
+} band_buffers;
+
+/* Each group's numbers lie in a page of their own, which is slow to reach once for each column. */
+static void collect_groups(const ingot_group_values *groups, uint64_t row, ingot_band_group *out) {
+    for (size_t at = row; at < groups->count; at += groups->pitch, out++) {
+        __builtin_prefetch(groups->scales + at + INGOT_BAND);
+        __builtin_prefetch(groups->zero_points + at + INGOT_BAND);
+        memcpy(out->scales, groups->scales + at, sizeof out->scales);
+        memcpy(out->zero_points, groups->zero_points + at, sizeof out->zero_points);
+    }
 }
 
-/* Each group's values for a band are in a cache line of their own, which no hardware foresees. */
-static void prefetch_band(const ingot_group_values *groups, uint64_t row) {
-    for (size_t at = row; row < groups->box.rows && at < groups->count; at += groups->pitch) {
-        __builtin_prefetch(groups->scales + at);
-        __builtin_prefetch(groups->zero_points + at);
-    }
+/* `box` is a part of the panel. */
+static void decode_band(const ingot_code_panel *panel, ingot_box box, band_buffers *buffers, uint8_t *dst,
+                        ptrdiff_t stride, bool stream) {
+    const ingot_band band = {.codes = ingot_panel_codes(panel, box.row, box.column, box.columns, buffers->codes),
+                             .code_stride = panel->packed->bits == 8 ? panel->pitch : sizeof *buffers->codes,
+                             .rows = box.rows,
+                             .columns = box.columns,
+                             .group_of_column = panel->group_of_column + box.column,
+                             .groups = buffers->groups};
+    for (size_t r = 1; r < box.rows; r++)
+        ingot_panel_codes(panel, box.row + r, box.column, box.columns, buffers->codes + r);
+    panel->kernels->unpacker->scale_band(&band, dst + (ptrdiff_t)box.row * stride + box.column * sizeof(float), stride,
+                                         stream);
 }
 
 static ingot_status decode_bands(ingot_reader *reader, const ingot_code_panel *panel, uint8_t *dst, ptrdiff_t stride,
                                  bool stream, ingot_error *err) {
-    ingot_code_buffer *buffers = ingot_reader_take(reader, INGOT_BAND * sizeof *buffers);
+    band_buffers *buffers =
+        ingot_reader_take(reader, sizeof *buffers + panel->packed->indexed_groups * sizeof(ingot_band_group));
     if (!buffers) return ingot_fail_memory(err);
     for (uint64_t row = 0; row < panel->box.rows; row += INGOT_BAND) {
-        prefetch_band(panel->groups, row + INGOT_BAND);
+        collect_groups(panel->groups, row, buffers->groups);
         for (uint64_t column = 0; column < panel->box.columns; column += INGOT_LONGEST_RUN) {
             const ingot_box band = {row, ingot_min(INGOT_BAND, panel->box.rows - row), column,
                                     ingot_min(INGOT_LONGEST_RUN, panel->box.columns - column)};
@@ -157,10 +164,11 @@ static ingot_status check_group_index(ingot_reader *reader, ingot_packed *packed
     return INGOT_OK;
 }
 
-/* Reading a panel takes a call for each stored row, and writing it one for each of its own. This balances the two. */
+/* Reading a panel takes a call for each stored row, and writing it a dearer one for each of its own rows. This balances
+ * the two. */
 static uint64_t panel_rows_of(const ingot_packed *packed) {
     if (packed->codes->panel_rows == 0) return packed->group_index ? 4 * INGOT_BAND : 0;
-    return packed->packing == INGOT_PACKED_ALONG_ROW ? 256 : 1024;
+    return packed->packing == INGOT_PACKED_ALONG_ROW ? 256 : 512;
 }
 
 static ingot_status make_tensor(const ingot_packed *state, const uint64_t *shape, size_t rank, ingot_tensor **out,

@@ -213,6 +213,9 @@ ingot_status ingot_repack(const ingot_tensor *tensor, ingot_dtype dtype, ingot_t
     *out = NULL;
     if (!ingot_packed_of(tensor)) return repack_sources(tensor, dtype, out, err);
     ingot_tensor *const input = (ingot_tensor *)tensor;
-    return ingot_tensor_new(&(ingot_tensor_recipe){&repacked_kind, dtype, tensor->shape, tensor->rank, &input, 1, 0},
-                            out, err);
+    INGOT_TRY(ingot_tensor_new(&(ingot_tensor_recipe){&repacked_kind, dtype, tensor->shape, tensor->rank, &input, 1, 0},
+                               out, err));
+    /* A panel of blocks has four times the values of one of floats, so it can be twice as tall. */
+    (*out)->panel_rows *= 2;
+    return INGOT_OK;
 }

@@ -21,15 +21,19 @@ typedef struct {
     size_t lead; /* The run starts this many values into its first group. */
 } ingot_row_groups;
 
-/* Up to INGOT_BAND rows of codes, whose columns each name their group. Row r of group j has its scale and zero point at
- * [j * pitch + r]. Everything is read as if there were INGOT_BAND rows, and a multiple of INGOT_UNPACK_STEP columns. */
+/* One group's numbers for each row of a band. */
+typedef struct {
+    float scales[INGOT_BAND], zero_points[INGOT_BAND];
+} ingot_band_group;
+
+/* Up to INGOT_BAND rows of codes, whose columns each name their group. Everything is read as if there were INGOT_BAND
+ * rows, and a multiple of INGOT_UNPACK_STEP columns. */
 typedef struct {
     const uint8_t *codes;
     size_t code_stride; /* A multiple of 4. */
     size_t rows, columns;
     const int32_t *group_of_column;
-    const float *scales, *zero_points;
-    size_t pitch;
+    const ingot_band_group *groups;
 } ingot_band;
 
 typedef struct ingot_unpacker {

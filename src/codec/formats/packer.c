@@ -7,8 +7,8 @@
 
 /* What all the blocks of a group share. */
 typedef struct {
-    uint8_t head[4]; /* The block's first bytes: its scale, and then its minimum if it has one. */
-    uint8_t shift;   /* Added to each code. */
+    uint32_t head; /* The block's first bytes: its scale, and then its minimum if it has one. */
+    uint8_t shift; /* Added to each code. */
 } block_start;
 
 INLINE bool has_minimum(ingot_dtype dtype) { return dtype == INGOT_DTYPE_Q4_1 || dtype == INGOT_DTYPE_Q5_1; }
@@ -16,16 +16,13 @@ INLINE bool has_minimum(ingot_dtype dtype) { return dtype == INGOT_DTYPE_Q4_1 ||
 INLINE block_start start_of(ingot_dtype dtype, const ingot_row_groups *groups, size_t group) {
     const float scale = groups->scales[group];
     const float zero_point = groups->zero_points ? groups->zero_points[group] : groups->common_zero_point;
-    if (dtype == INGOT_DTYPE_MXFP4) return (block_start){.head = {(uint8_t)(ingot_bits_of_f32(scale) >> 23)}};
-    block_start start = {0};
-    ingot_store_u16(start.head, f32_to_f16(scale));
+    if (dtype == INGOT_DTYPE_MXFP4) return (block_start){ingot_bits_of_f32(scale) >> 23, 0};
     if (has_minimum(dtype)) {
-        ingot_store_u16(start.head + 2, f32_to_f16(groups->biases ? groups->biases[group] : -zero_point * scale));
-    } else {
-        const int middle = dtype == INGOT_DTYPE_Q4_0 ? 8 : dtype == INGOT_DTYPE_Q5_0 ? 16 : dtype == INGOT_DTYPE_TQ2_0;
-        start.shift = (uint8_t)(middle - (int)zero_point);
+        const float minimum = groups->biases ? groups->biases[group] : -zero_point * scale;
+        return (block_start){f32_to_f16(scale) | (uint32_t)f32_to_f16(minimum) << 16, 0};
     }
-    return start;
+    const int middle = dtype == INGOT_DTYPE_Q4_0 ? 8 : dtype == INGOT_DTYPE_Q5_0 ? 16 : dtype == INGOT_DTYPE_TQ2_0;
+    return (block_start){f32_to_f16(scale), (uint8_t)(middle - (int)zero_point)};
 }
 
 INLINE uint8_t *pack_ternary_block(const uint8_t *codes, block_start start, uint8_t *to) {
@@ -36,7 +33,7 @@ INLINE uint8_t *pack_ternary_block(const uint8_t *codes, block_start start, uint
         for (int k = 0; k < 4; k++) packed |= shift_bytes_up(load_u8x16(first + 32 * k) + start.shift, 2 * k);
         store_u8x16(to + byte, packed);
     }
-    memcpy(to + TQ2_0_D_AT, start.head, 2);
+    ingot_store_u16(to + TQ2_0_D_AT, (uint16_t)start.head);
     return to + TQ2_0_BYTES;
 }
 
@@ -48,7 +45,7 @@ INLINE uint8_t *pack_block(ingot_dtype dtype, const uint8_t *codes, block_start 
                                                    : Q4_Q5_CODES_AFTER_D;
     const int bits = dtype == INGOT_DTYPE_Q8_0 ? 8 : dtype == INGOT_DTYPE_Q5_0 || dtype == INGOT_DTYPE_Q5_1 ? 5 : 4;
     const u8x16 halves[2] = {load_u8x16(codes) + start.shift, load_u8x16(codes + 16) + start.shift};
-    memcpy(to, start.head, head);
+    ingot_store_u32(to, start.head); /* The codes overwrite what is too much. */
     if (bits == 8) {
         memcpy(to + head, halves, sizeof halves);
     } else {

@@ -133,64 +133,47 @@ static void scale_levels(const float *levels, const ingot_row_groups *groups, fl
     scale_run(&(level_source){.floats = levels}, FLOATS, groups, dst, count, stream);
 }
 
-enum { TILE_COLUMNS = INGOT_UNPACK_STEP };
+/* A strip is LANES rows of a band. Memory takes its rows far faster one by one than interleaved. */
+enum { STRIP_COLUMNS = 512, STRIP_STRIDE = STRIP_COLUMNS + 16 };
 
-/* A tile of LANES rows is turned so that each vector is one column. Its scales are then a load, and not a gather. */
-INLINE void scale_columns(const ingot_band *band, size_t row, size_t column, float tile[TILE_COLUMNS][LANES]) {
-    const float *scales = band->scales + row, *zero_points = band->zero_points + row;
-    for (size_t c = 0; c < TILE_COLUMNS; c += 16) {
-        vf32 words[4];
-        load_four_columns((const float *)(band->codes + row * band->code_stride + column + c), band->code_stride / 4,
-                          words);
+/* Sixteen columns are turned so that each is a vector. Their scales are then a load, and not a gather. */
+INLINE void scale_columns(const ingot_band *band, size_t row, size_t column, float *strip) {
+    vf32 four[4];
+    float turned[16][LANES];
+    load_four_columns((const float *)(band->codes + row * band->code_stride + column), band->code_stride / 4, four);
+    UNROLLED
+    for (size_t k = 0; k < 16; k++) {
+        const ingot_band_group *group = band->groups + band->group_of_column[column + k];
+        const vf32 levels = i32_to_f32((vi32)((vu32)four[k / 4] >> (k % 4 * 8) & 0xFF));
+        store_f32(turned[k], (levels - load_f32(group->zero_points + row)) * load_f32(group->scales + row));
+    }
+    UNROLLED
+    for (size_t i = 0; i < 16; i += 4) {
+        const size_t first_column = i / LANES * LANES, first_row = i % LANES;
+        load_four_columns(turned[first_column] + first_row, LANES, four);
         UNROLLED
-        for (size_t k = 0; k < 16; k++) {
-            const size_t at = (size_t)band->group_of_column[column + c + k] * band->pitch;
-            const vf32 levels = i32_to_f32((vi32)((vu32)words[k / 4] >> (k % 4 * 8) & 0xFF));
-            store_f32(tile[c + k], (levels - load_f32(zero_points + at)) * load_f32(scales + at));
-        }
+        for (size_t k = 0; k < 4; k++) store_f32(strip + (first_row + k) * STRIP_STRIDE + first_column, four[k]);
     }
 }
 
-INLINE void put_rows(float tile[TILE_COLUMNS][LANES], uint8_t *dst, ptrdiff_t stride, bool stream) {
-    for (ptrdiff_t r = 0; r < LANES; r += 4) {
-        for (size_t c = 0; c < TILE_COLUMNS; c += 16) {
-            vf32 rows[16 / LANES][4]; /* A cache line of each. */
-            UNROLLED
-            for (size_t i = 0; i < 16 / LANES; i++) load_four_columns(tile[c + i * LANES] + r, LANES, rows[i]);
-            UNROLLED
-            for (ptrdiff_t k = 0; k < 4; k++) {
-                UNROLLED
-                for (size_t i = 0; i < 16 / LANES; i++)
-                    put_values((float *)(dst + (r + k) * stride) + c + i * LANES, rows[i][k], stream);
-            }
-        }
+INLINE void put_row(const float *values, float *dst, size_t count, bool stream) {
+    size_t i = 0;
+    if (stream && (uintptr_t)dst % STREAM_ALIGNMENT == 0) {
+        for (; i + LANES <= count; i += LANES) stream_f32(dst + i, load_f32(values + i));
     }
-}
-
-static void put_edge(float tile[TILE_COLUMNS][LANES], size_t rows, size_t columns, uint8_t *dst, ptrdiff_t stride) {
-    for (size_t r = 0; r < rows; r++) {
-        for (size_t c = 0; c < columns; c++)
-            ingot_store_f32(dst + (ptrdiff_t)r * stride + c * sizeof(float), tile[c][r]);
-    }
+    if (i < count) memcpy((uint8_t *)dst + i * sizeof *dst, values + i, (count - i) * sizeof *dst);
 }
 
 static void scale_band(const ingot_band *given, uint8_t *dst, ptrdiff_t stride, bool stream) {
     const ingot_band band = *given;
-    _Alignas(VECTOR_BYTES) float tile[TILE_COLUMNS][LANES];
-    stream = stream && ((uintptr_t)dst | (uintptr_t)stride) % STREAM_ALIGNMENT == 0;
+    _Alignas(64) float strip[LANES * STRIP_STRIDE];
     for (size_t row = 0; row < band.rows; row += LANES) {
-        for (size_t column = 0; column < band.columns; column += TILE_COLUMNS) {
-            const size_t rows = ingot_min(LANES, band.rows - row),
-                         columns = ingot_min(TILE_COLUMNS, band.columns - column);
-            uint8_t *corner = dst + (ptrdiff_t)row * stride + column * sizeof(float);
-            scale_columns(&band, row, column, tile);
-            if (rows < LANES || columns < TILE_COLUMNS) {
-                put_edge(tile, rows, columns, corner, stride);
-            } else if (stream) {
-                put_rows(tile, corner, stride, true);
-            } else {
-                put_rows(tile, corner, stride, false);
-            }
+        for (size_t column = 0; column < band.columns; column += STRIP_COLUMNS) {
+            const size_t count = ingot_min(STRIP_COLUMNS, band.columns - column);
+            for (size_t c = 0; c < count; c += 16) scale_columns(&band, row, column + c, strip + c);
+            for (size_t r = 0; r < ingot_min(LANES, band.rows - row); r++)
+                put_row(strip + r * STRIP_STRIDE, (float *)(dst + (ptrdiff_t)(row + r) * stride) + column, count,
+                        stream);
         }
     }
 }

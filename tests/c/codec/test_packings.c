@@ -66,24 +66,19 @@ static void groups_are_scaled(const subject *s) {
 }
 
 static void bands_follow_their_group_index(const subject *s) {
-    enum { STRIDE = 2 * INGOT_UNPACK_STEP, GROUPS = 5, PITCH = INGOT_BAND + 3 };
+    enum { STRIDE = 2 * INGOT_UNPACK_STEP, GROUPS = 5 };
     int32_t index[STRIDE];
     for (size_t c = 0; c < STRIDE; c++) index[c] = (int32_t)((c * c + c / 3) % GROUPS);
     const uint8_t *codes = (uint8_t *)random_bytes(INGOT_BAND * STRIDE + 1, 1) + 1;
     for (size_t cut = 0; cut < 4; cut++) {
-        const ingot_band band = {codes,
-                                 STRIDE,
-                                 INGOT_BAND - cut / 2 * 3,
-                                 STRIDE - 4,
-                                 index,
-                                 random_weights(COUNT, 1),
-                                 random_weights(COUNT, 2),
-                                 PITCH};
+        const ingot_band band = {codes,      STRIDE, INGOT_BAND - cut / 2 * 3,
+                                 STRIDE - 4, index,  (ingot_band_group *)random_weights(COUNT, 1)};
         const size_t size = band.rows * band.columns * sizeof(float);
         float *got = case_memory(size), *want = case_memory(size);
         for (size_t i = 0; i < band.rows * band.columns; i++) {
-            const size_t row = i / band.columns, column = i % band.columns, at = (size_t)index[column] * PITCH + row;
-            want[i] = ((float)codes[row * STRIDE + column] - band.zero_points[at]) * band.scales[at];
+            const size_t row = i / band.columns, column = i % band.columns;
+            const ingot_band_group *group = &band.groups[index[column]];
+            want[i] = ((float)codes[row * STRIDE + column] - group->zero_points[row]) * group->scales[row];
         }
         s->codecs->unpacker->scale_band(&band, (uint8_t *)got, (ptrdiff_t)(band.columns * sizeof(float)), cut % 2);
         s->codecs->unpacker->end_streaming();
