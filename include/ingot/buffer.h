@@ -17,7 +17,7 @@ typedef void (*ingot_release_fn)(void *context);
 /* Fills `dst` from a non-empty range within the buffer. Threads may call it at once. `err` may be NULL. */
 typedef ingot_status (*ingot_read_fn)(void *context, uint64_t offset, void *dst, size_t length, ingot_error *err);
 
-/* Zero-filled. On the CPU it is aligned to 64 bytes. */
+/* Zero-filled. On the CPU it is aligned to 64 bytes. A GPU with no room gives INGOT_ERR_NO_DEVICE_MEMORY. */
 INGOT_API ingot_status ingot_buffer_allocate(ingot_device device, uint64_t size, ingot_buffer **out, ingot_error *err);
 
 /* A CPU buffer with a copy of `data`. */

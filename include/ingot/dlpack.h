@@ -38,7 +38,8 @@ typedef struct ingot_dl_managed_tensor {
 
 /* Lends the values, read-only, as ingot_tensor_map() finds them: without a copy unless INGOT_DL_COPIED is set. They
  * last until the deleter runs, and later writes to the storage do not reach them.
- * Fails with INGOT_ERR_UNSUPPORTED_DTYPE for a type that DLPack lacks, such as a quantized one. */
+ * A CUDA tensor is lent on its device, ready for any stream. Fails with INGOT_ERR_UNSUPPORTED_DTYPE for a type that
+ * DLPack lacks, such as a quantized one, then INGOT_ERR_WRONG_BACKEND on Vulkan. */
 INGOT_API ingot_status ingot_tensor_to_dlpack(const ingot_tensor *tensor, ingot_dl_managed_tensor **out,
                                               ingot_error *err);
 

@@ -115,7 +115,9 @@ INGOT_API ingot_status ingot_tensor_read_box(const ingot_tensor *tensor, const u
 
 /* ---- Copies */
 
-/* The values as `dtype`, row-major, in a new storage on `device`. */
+/* The values as `dtype`, row-major, in a new storage on `device`. If the tensor is on that GPU already and `dtype` is
+ * not its own, the GPU decodes it: that needs F32 and a decoder for the tensor's dtype, or else it is
+ * INGOT_ERR_UNSUPPORTED_DTYPE. Any other conversion is done by the CPU. */
 INGOT_API ingot_status ingot_tensor_copy(const ingot_tensor *tensor, ingot_dtype dtype, ingot_device device,
                                          ingot_tensor **out, ingot_error *err);
 

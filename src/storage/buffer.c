@@ -185,13 +185,28 @@ ingot_status ingot_buffer_copy_range(const ingot_buffer *buffer, uint64_t offset
     return adopt(source->backend, source->device, memory, length, out, err);
 }
 
+ingot_status ingot_buffer_copy_range_to(const ingot_buffer *buffer, uint64_t offset, uint64_t length,
+                                        ingot_device device, ingot_buffer **out, ingot_error *err) {
+    return ingot_same_device(device, buffer->source.device)
+               ? ingot_buffer_copy_range(buffer, offset, length, out, err)
+               : copy_through_host(buffer, offset, length, device, out, err);
+}
+
 ingot_status ingot_buffer_copy_to(const ingot_buffer *buffer, ingot_device device, ingot_buffer **out,
                                   ingot_error *err) {
     INGOT_REQUIRE(buffer && out, err);
-    if (device.backend == buffer->source.device.backend && device.index == buffer->source.device.index) {
-        return ingot_buffer_copy_range(buffer, 0, buffer->size, out, err);
-    }
-    return copy_through_host(buffer, 0, buffer->size, device, out, err);
+    return ingot_buffer_copy_range_to(buffer, 0, buffer->size, device, out, err);
+}
+
+ingot_status ingot_buffer_decode(const ingot_buffer *buffer, uint64_t offset, ingot_dtype dtype, uint64_t count,
+                                 ingot_buffer **out, ingot_error *err) {
+    const ingot_buffer_source *source = &buffer->source;
+    if (count == 0) return ingot_buffer_allocate_beside(buffer, 0, out, err);
+    uint64_t size;
+    void *memory;
+    INGOT_TRY(ingot_dtype_storage_bytes(INGOT_DTYPE_F32, count, &size, err));
+    INGOT_TRY(source->backend->decode(source->context, buffer->offset + offset, dtype, count, &memory, err));
+    return adopt(source->backend, source->device, memory, size, out, err);
 }
 
 ingot_status ingot_buffer_clone(ingot_buffer *buffer, ingot_buffer **out, ingot_error *err) {

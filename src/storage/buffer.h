@@ -40,6 +40,14 @@ ingot_status ingot_buffer_allocate_with(const ingot_backend_ops *backend, ingot_
 ingot_status ingot_buffer_allocate_beside(const ingot_buffer *neighbour, uint64_t size, ingot_buffer **out,
                                           ingot_error *err);
 
+/* A copy on `device` of a range that lies within the buffer. */
+ingot_status ingot_buffer_copy_range_to(const ingot_buffer *buffer, uint64_t offset, uint64_t length,
+                                        ingot_device device, ingot_buffer **out, ingot_error *err);
+
+/* `count` F32 values on the buffer's device, whose backend decodes `dtype`. Their blocks lie within the buffer. */
+ingot_status ingot_buffer_decode(const ingot_buffer *buffer, uint64_t offset, ingot_dtype dtype, uint64_t count,
+                                 ingot_buffer **out, ingot_error *err);
+
 /* Fails with INGOT_ERR_WRONG_BACKEND for a device's buffer. */
 ingot_status ingot_buffer_check_on_host(const ingot_buffer *buffer, ingot_error *err);
 

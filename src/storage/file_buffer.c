@@ -69,6 +69,13 @@ int ingot_buffer_descriptor(const ingot_buffer *buffer) {
     return file ? file->descriptor : -1;
 }
 
+/* The library never writes to a mapping, but a borrower may ignore that it is read-only, as PyTorch does. Such a write
+ * then gets a private copy of its page instead of a SIGSEGV. A limit on writable memory can rule that out. */
+static void *map_privately(int descriptor, uint64_t offset, size_t size) {
+    void *mapping = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_NORESERVE, descriptor, (off_t)offset);
+    return mapping != MAP_FAILED ? mapping : mmap(NULL, size, PROT_READ, MAP_PRIVATE, descriptor, (off_t)offset);
+}
+
 static ingot_status map_range(int descriptor, uint64_t offset, uint64_t size, ingot_buffer **out, ingot_error *err) {
     struct stat facts;
     if (fstat(descriptor, &facts) != 0) return ingot_fail_os(err, errno, "cannot map");
@@ -77,7 +84,7 @@ static ingot_status map_range(int descriptor, uint64_t offset, uint64_t size, in
                           offset + size - 1);
     }
     const uint64_t lead = offset % (uint64_t)sysconf(_SC_PAGESIZE);
-    uint8_t *mapping = mmap(NULL, lead + size, PROT_READ, MAP_PRIVATE, descriptor, (off_t)(offset - lead));
+    uint8_t *mapping = map_privately(descriptor, offset - lead, lead + size);
     if (mapping == MAP_FAILED) return ingot_fail_os(err, errno, "cannot map");
     const file_source file = {facts.st_dev, facts.st_ino, -1, mapping, lead + size};
     return adopt_file(file, mapping + lead, size, out, err);

@@ -1,4 +1,4 @@
-/* Giving a tensor's values new storage, or an address. */
+/* Giving a tensor's values new storage. */
 #include <inttypes.h>
 
 #include "layout/repack.h"
@@ -71,18 +71,57 @@ static ingot_status write_on_host(const ingot_tensor *tensor, ingot_dtype dtype,
 }
 
 /* `backend` is that of `device`, and is not needed for the CPU. */
+static ingot_status write_through_host(const ingot_tensor *tensor, ingot_dtype dtype, const ingot_layout *layout,
+                                       const ingot_backend_ops *backend, ingot_device device, ingot_buffer **out,
+                                       ingot_error *err) {
+    if (device.backend == INGOT_BACKEND_CPU) return write_on_host(tensor, dtype, layout, out, err);
+    ingot_buffer *host;
+    INGOT_TRY(write_on_host(tensor, dtype, layout, &host, err));
+    ingot_status status = ingot_buffer_allocate_with(backend, device, host->size, out, err);
+    if (status == INGOT_OK) status = ingot_buffer_write(out, 0, host->data, host->size, err);
+    ingot_buffer_release(host);
+    if (status != INGOT_OK) ingot_buffer_release(*out);
+    return status;
+}
+
+static bool is_on_a_device(const ingot_tensor *tensor) {
+    return ingot_tensor_device(tensor).backend != INGOT_BACKEND_CPU;
+}
+
+/* Consecutive bytes go to, from or within a device as they are, with no whole copy on the host. */
 static ingot_status copy_tensor(const ingot_tensor *tensor, ingot_dtype dtype, const ingot_layout *layout,
                                 const ingot_backend_ops *backend, ingot_device device, ingot_tensor **out,
                                 ingot_error *err) {
-    ingot_buffer *host, *placed;
-    INGOT_TRY(write_on_host(tensor, dtype, layout, &host, err));
-    if (device.backend == INGOT_BACKEND_CPU) return adopt(host, dtype, tensor, layout, out, err);
-    ingot_status status = ingot_buffer_allocate_with(backend, device, host->size, &placed, err);
-    if (status == INGOT_OK) status = ingot_buffer_write(&placed, 0, host->data, host->size, err);
-    ingot_buffer_release(host);
-    if (status == INGOT_OK) return adopt(placed, dtype, tensor, layout, out, err);
-    ingot_buffer_release(placed);
-    return status;
+    const bool moves =
+        !layout && dtype == tensor->dtype && (is_on_a_device(tensor) || device.backend != INGOT_BACKEND_CPU);
+    uint64_t offset;
+    const ingot_buffer *run = moves ? ingot_strided_run(tensor, 0, tensor->elements, &offset) : NULL;
+    ingot_buffer *copy;
+    INGOT_TRY(run ? ingot_buffer_copy_range_to(run, offset, ingot_tensor_bytes(tensor), device, &copy, err)
+                  : write_through_host(tensor, dtype, layout, backend, device, &copy, err));
+    return adopt(copy, dtype, tensor, layout, out, err);
+}
+
+static ingot_status check_device_decodes(const ingot_backend_ops *backend, ingot_device device, ingot_dtype from,
+                                         ingot_dtype to, ingot_error *err) {
+    INGOT_TRY(ingot_dtype_check(to, err));
+    if (to == INGOT_DTYPE_F32 && backend->decodes && backend->decodes(from)) return INGOT_OK;
+    return ingot_fail(err, INGOT_ERR_UNSUPPORTED_DTYPE,
+                      "%s:%" PRIu32 " has no decoder from %s to %s; convert the tensor on the CPU",
+                      ingot_backend_name(device.backend), device.index, ingot_dtype_name(from), ingot_dtype_name(to));
+}
+
+/* A device decodes consecutive blocks, so any others are gathered first. */
+static ingot_status decode_on_device(const ingot_tensor *tensor, const ingot_backend_ops *backend, ingot_device device,
+                                     ingot_tensor **out, ingot_error *err) {
+    uint64_t offset = 0;
+    const ingot_buffer *run = ingot_strided_run(tensor, 0, tensor->elements, &offset);
+    ingot_buffer *gathered = NULL, *values;
+    if (!run) INGOT_TRY(write_through_host(tensor, tensor->dtype, NULL, backend, device, &gathered, err));
+    const ingot_status status =
+        ingot_buffer_decode(run ? run : gathered, offset, tensor->dtype, tensor->elements, &values, err);
+    ingot_buffer_release(gathered);
+    return status == INGOT_OK ? adopt(values, INGOT_DTYPE_F32, tensor, NULL, out, err) : status;
 }
 
 ingot_status ingot_tensor_copy(const ingot_tensor *tensor, ingot_dtype dtype, ingot_device device, ingot_tensor **out,
@@ -91,7 +130,10 @@ ingot_status ingot_tensor_copy(const ingot_tensor *tensor, ingot_dtype dtype, in
     *out = NULL;
     const ingot_backend_ops *backend;
     INGOT_TRY(ingot_backend_find(device, &backend, err));
-    return copy_tensor(tensor, dtype, NULL, backend, device, out, err);
+    const bool stays_on_device = is_on_a_device(tensor) && ingot_same_device(device, ingot_tensor_device(tensor));
+    if (!stays_on_device || dtype == tensor->dtype) return copy_tensor(tensor, dtype, NULL, backend, device, out, err);
+    INGOT_TRY(check_device_decodes(backend, device, tensor->dtype, dtype, err));
+    return decode_on_device(tensor, backend, device, out, err);
 }
 
 ingot_status ingot_tensor_relayout(const ingot_tensor *tensor, const ingot_layout *layout, ingot_tensor **out,
@@ -111,49 +153,4 @@ ingot_status ingot_tensor_copy_slot(ingot_storage *bundled, size_t index, ingot_
     const ingot_status status = ingot_tensor_relayout(view, NULL, out, err);
     ingot_tensor_release(view);
     return status;
-}
-
-bool ingot_tensor_maps_in_place(const ingot_tensor *tensor) {
-    const ingot_storage *storage = ingot_strided_storage(tensor);
-    if (!storage || (uint64_t)ingot_tensor_start(tensor) % ingot_dtype_block_elements(tensor->dtype) != 0) return false;
-    const ingot_buffer *buffer = storage->buffer;
-    if (!buffer->data && ingot_buffer_descriptor(buffer) < 0) return false;
-    if (!ingot_dtype_is_plain(tensor->dtype)) return true;
-    const size_t alignment = ingot_dtype_block_bytes(tensor->dtype) / (ingot_dtype_is_complex(tensor->dtype) ? 2 : 1);
-    /* A mapping keeps the file's offset within a page. */
-    return (buffer->data ? (uintptr_t)buffer->data : buffer->offset) % alignment == 0;
-}
-
-ingot_status ingot_tensor_map(const ingot_tensor *tensor, ingot_tensor **out, ingot_error *err) {
-    INGOT_REQUIRE(tensor && out, err);
-    *out = NULL;
-    const ingot_storage *storage = ingot_first_storage(tensor);
-    if (storage) INGOT_TRY(ingot_buffer_check_on_host(storage->buffer, err));
-    if (!storage || !ingot_tensor_maps_in_place(tensor)) return ingot_tensor_relayout(tensor, NULL, out, err);
-    ingot_buffer *mapped;
-    INGOT_TRY(ingot_buffer_map(storage->buffer, &mapped, err));
-    ingot_frame frame;
-    ingot_frame_of((ingot_tensor *)tensor, &frame);
-    INGOT_TRY(ingot_storage_adopt(mapped, tensor->dtype, &frame.storage, err));
-    const ingot_status status = ingot_strided_new(&frame, out, err);
-    ingot_storage_release(frame.storage);
-    return status;
-}
-
-ingot_status ingot_tensor_data(const ingot_tensor *tensor, const void **out, ingot_error *err) {
-    INGOT_REQUIRE(tensor && out, err);
-    const ingot_storage *storage = ingot_strided_storage(tensor);
-    if (!storage)
-        return ingot_fail(err, INGOT_ERR_UNSUPPORTED, "the tensor is not just strides over a storage; map it first");
-    const uint64_t start = (uint64_t)ingot_tensor_start(tensor);
-    if (start % ingot_dtype_block_elements(tensor->dtype) != 0) {
-        return ingot_fail(err, INGOT_ERR_MISALIGNED,
-                          "%s element %" PRIu64 " does not start a byte; map the tensor first",
-                          ingot_dtype_name(tensor->dtype), start);
-    }
-    INGOT_TRY(ingot_strided_check(tensor, err));
-    const void *bytes;
-    INGOT_TRY(ingot_buffer_data(storage->buffer, &bytes, err));
-    *out = (const uint8_t *)bytes + ingot_dtype_bytes_of(tensor->dtype, start);
-    return INGOT_OK;
 }

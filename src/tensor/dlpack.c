@@ -6,6 +6,7 @@
 #include "base/checked.h"
 #include "base/error.h"
 #include "storage/storage.h"
+#include "tensor/address.h"
 #include "tensor/strided.h"
 
 enum { MAJOR = 1, MINOR = 1 };
@@ -52,7 +53,7 @@ static ingot_status dtype_of(const ingot_dl_managed_tensor *managed, ingot_dtype
 }
 
 typedef struct {
-    ingot_dl_managed_tensor managed; /* Its context is the mapped tensor. */
+    ingot_dl_managed_tensor managed; /* Its context is the pinned tensor. */
     int64_t shape_and_strides[];
 } exported;
 
@@ -61,27 +62,28 @@ static void delete_exported(ingot_dl_managed_tensor *self) {
     free(self);
 }
 
-/* Owns `mapped` if it succeeds. */
-static ingot_status lend(ingot_tensor *mapped, uint8_t code, uint64_t flags, ingot_dl_managed_tensor **out,
+/* Owns `pinned` if it succeeds. */
+static ingot_status lend(ingot_tensor *pinned, uint8_t code, uint64_t flags, ingot_dl_managed_tensor **out,
                          ingot_error *err) {
-    const void *data;
-    INGOT_TRY(ingot_tensor_data(mapped, &data, err));
-    const size_t rank = mapped->rank;
+    const ingot_device device = ingot_tensor_device(pinned);
+    const size_t rank = pinned->rank;
     exported *loan = malloc(sizeof *loan + 2 * rank * sizeof(int64_t));
     if (!loan) return ingot_fail_memory(err);
-    const ingot_dl_tensor dl = {.data = (void *)data,
-                                .device_type = INGOT_DL_DEVICE_CPU,
+    const ingot_dl_tensor dl = {.data = ingot_pinned_address(pinned),
+                                .device_type =
+                                    device.backend == INGOT_BACKEND_CUDA ? INGOT_DL_DEVICE_CUDA : INGOT_DL_DEVICE_CPU,
+                                .device_index = (int32_t)device.index,
                                 .rank = (int32_t)rank,
                                 .type_code = code,
-                                .type_bits = (uint8_t)ingot_dtype_bit_width(mapped->dtype),
+                                .type_bits = (uint8_t)ingot_dtype_bit_width(pinned->dtype),
                                 .type_lanes = 1,
                                 .shape = loan->shape_and_strides,
                                 .strides = loan->shape_and_strides + rank};
     for (size_t k = 0; k < rank; k++) {
-        dl.shape[k] = (int64_t)mapped->shape[k];
-        dl.strides[k] = ingot_tensor_strides(mapped)[k];
+        dl.shape[k] = (int64_t)pinned->shape[k];
+        dl.strides[k] = ingot_tensor_strides(pinned)[k];
     }
-    loan->managed = (ingot_dl_managed_tensor){MAJOR, MINOR, mapped, delete_exported, flags, dl};
+    loan->managed = (ingot_dl_managed_tensor){MAJOR, MINOR, pinned, delete_exported, flags, dl};
     *out = &loan->managed;
     return INGOT_OK;
 }
@@ -91,11 +93,12 @@ ingot_status ingot_tensor_to_dlpack(const ingot_tensor *tensor, ingot_dl_managed
     *out = NULL;
     uint8_t code;
     INGOT_TRY(code_of(tensor->dtype, &code, err));
-    ingot_tensor *mapped;
-    INGOT_TRY(ingot_tensor_map(tensor, &mapped, err));
-    const uint64_t flags = INGOT_DL_READ_ONLY | (ingot_tensor_maps_in_place(tensor) ? 0 : INGOT_DL_COPIED);
-    const ingot_status status = lend(mapped, code, flags, out, err);
-    if (status != INGOT_OK) ingot_tensor_release(mapped);
+    ingot_tensor *pinned;
+    bool copied;
+    INGOT_TRY(ingot_tensor_pin(tensor, &pinned, &copied, err));
+    const uint64_t flags = INGOT_DL_READ_ONLY | (copied ? INGOT_DL_COPIED : 0);
+    const ingot_status status = lend(pinned, code, flags, out, err);
+    if (status != INGOT_OK) ingot_tensor_release(pinned);
     return status;
 }
 

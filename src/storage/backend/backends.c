@@ -8,13 +8,25 @@
 #include "base/text.h"
 #include "storage/backend/backend.h"
 
+#if defined(INGOT_HAS_CUDA)
+#define CUDA_OPS (&ingot_backend_cuda)
+#else
+#define CUDA_OPS NULL
+#endif
+
+#if defined(INGOT_HAS_VULKAN)
+#define VULKAN_OPS (&ingot_backend_vulkan)
+#else
+#define VULKAN_OPS NULL
+#endif
+
 static const struct {
     const char *name;
     const ingot_backend_ops *ops; /* NULL if this build lacks it. */
 } backends[] = {
     [INGOT_BACKEND_CPU] = {"cpu", &ingot_backend_cpu},
-    [INGOT_BACKEND_CUDA] = {"cuda", NULL},
-    [INGOT_BACKEND_VULKAN] = {"vulkan", NULL},
+    [INGOT_BACKEND_CUDA] = {"cuda", CUDA_OPS},
+    [INGOT_BACKEND_VULKAN] = {"vulkan", VULKAN_OPS},
     [INGOT_BACKEND_METAL] = {"metal", NULL},
 };
 
@@ -35,6 +47,11 @@ ingot_status ingot_backend_find(ingot_device device, const ingot_backend_ops **o
         return ingot_fail(err, INGOT_ERR_BACKEND_UNAVAILABLE, "this build of ingot has no %s backend", name);
     }
     const uint32_t count = ingot_backend_device_count(device.backend);
+    if (count == 0) {
+        return ingot_fail(err, INGOT_ERR_BACKEND_UNAVAILABLE,
+                          "there is no device %s:%" PRIu32 ": no %s driver is installed, or it finds no device", name,
+                          device.index, name);
+    }
     if (device.index >= count) {
         return ingot_fail(err, INGOT_ERR_BACKEND_UNAVAILABLE, "there is no device %s:%" PRIu32 "; found %" PRIu32, name,
                           device.index, count);
