@@ -18,8 +18,8 @@ static cli_short_text name_of(ingot_device device) {
 }
 
 static void print_json_row(ingot_device device, size_t row) {
-    cli_json_next_line(row);
-    printf("{\"name\": \"%s\", \"backend\": \"%s\", \"description\": ", name_of(device).text,
+    fputs(row > 0 ? ",\n" : "[\n", stdout);
+    printf("  {\"name\": \"%s\", \"backend\": \"%s\", \"description\": ", name_of(device).text,
            ingot_backend_name(device.backend));
     cli_json_string(ingot_device_description(device));
     putchar('}');
@@ -33,11 +33,7 @@ static void print_row(ingot_device device) {
 
 static int run(const cli_arguments *arguments) {
     const bool json = cli_flag(arguments, JSON);
-    if (json) {
-        putchar('[');
-    } else {
-        printf("%-*s%s\n", NAME_WIDTH, "Name", "Description");
-    }
+    if (!json) printf("%-*s%s\n", NAME_WIDTH, "Name", "Description");
     size_t rows = 0;
     for (ingot_backend backend = INGOT_BACKEND_CPU; ingot_backend_name(backend); backend++) {
         for (ingot_device device = {backend, 0}; device.index < ingot_backend_device_count(backend); device.index++) {
@@ -48,7 +44,7 @@ static int run(const cli_arguments *arguments) {
             }
         }
     }
-    if (json) cli_json_end_lines(rows, "]\n");
+    if (json) puts("\n]");
     return EXIT_OK;
 }
 

@@ -55,6 +55,10 @@ static void files_are_read_mapped_and_may_shrink(void **state) {
     assert_ok(ingot_tensor_map(tensor, &in_place, &err));
     assert_ok(ingot_tensor_data(in_place, &data, &err));
     assert_memory_equal(data, values + 1, 16);
+    *(float *)data = -1; /* As a borrower might, though it should not. That reaches no other reader of the file. */
+    float first;
+    assert_ok(ingot_buffer_read(mapped, 4, &first, sizeof first, &err));
+    assert_true(first == values[1]);
     ingot_tensor_release(in_place);
     ingot_buffer_release(mapped);
 
