@@ -71,7 +71,7 @@ class Encoding:
 def _fields_of(encoding: Encoding | None) -> tuple[object, ...] | None:
     if not isinstance(encoding, Encoding | None):
         raise BadTypeError(f"expected an Encoding, not {type(encoding).__name__}")
-    return encoding and encoding._fields()
+    return None if encoding is None else encoding._fields()
 
 
 @dataclass(frozen=True)

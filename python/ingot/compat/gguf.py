@@ -1,6 +1,7 @@
 """`quantize` and `dequantize` with the signatures of the `gguf` package, for every format.
 
-Change `from gguf.quants import ...` to `from ingot.compat.gguf import ...`. Either package's GGMLQuantizationType will do.
+Change `from gguf.quants import ...` to `from ingot.compat.gguf import ...`.
+Either package's GGMLQuantizationType will do.
 """
 
 import enum
