@@ -96,7 +96,7 @@ def scales_of(rng: np.random.Generator, dtype: DTypeLike, *shape: int) -> Array:
 def fp8_of(rng: np.random.Generator, *shape: int) -> Array:
     codes = bits_of(rng, np.uint8, *shape)
     codes[codes & 0x7F == 0x7F] = 0
-    return codes.view(DTYPES["F8_E4M3"])
+    return np.asarray(codes.view(ml_dtypes.float8_e4m3fn))
 
 
 def fields(rows: Array, bits: int) -> Array:

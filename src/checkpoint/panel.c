@@ -77,10 +77,8 @@ static ingot_status read_units(ingot_reader *reader, ingot_code_panel *panel, in
 /* A component that is absent has `usual` for every group. So does the padding that completes the last band. */
 static ingot_status read_group_component(ingot_reader *reader, const ingot_packed *packed,
                                          const ingot_tensor *component, float usual, const ingot_group_values *groups,
-                                         float **out, ingot_error *err) {
+                                         float *values, ingot_error *err) {
     const size_t count = groups->count;
-    float *values = *out = ingot_reader_take(reader, count * sizeof(float));
-    if (!values) return ingot_fail_memory(err);
     if (!component || packed->group_index) {
         for (size_t i = 0; i < count; i++) values[i] = usual;
     }
@@ -104,14 +102,21 @@ ingot_status ingot_read_groups(ingot_reader *reader, const ingot_packed *packed,
     const size_t column_pitch = (ingot_ceil_div(box.rows, INGOT_BAND) | 1) * INGOT_BAND;
     *out = (ingot_group_values){.box = box, .pitch = packed->group_index ? column_pitch : box.columns};
     const size_t count = out->count = out->pitch * (packed->group_index ? box.columns : box.rows);
-    INGOT_TRY(read_group_component(reader, packed, packed->scales, 1, out, &out->scales, err));
-    apply_factor(packed, out->scales, count);
-    if (packed->zero_points || packed->group_index) {
-        INGOT_TRY(read_group_component(reader, packed, packed->zero_points, 0, out, &out->zero_points, err));
+    const bool has_zero_points = packed->zero_points || packed->group_index, has_biases = packed->biases;
+    float *values = ingot_reader_take(reader, (1U + has_zero_points + has_biases) * count * sizeof(float));
+    if (!values) return ingot_fail_memory(err);
+    out->scales = values;
+    INGOT_TRY(read_group_component(reader, packed, packed->scales, 1, out, values, err));
+    apply_factor(packed, values, count);
+    if (has_zero_points) {
+        out->zero_points = values += count;
+        INGOT_TRY(read_group_component(reader, packed, packed->zero_points, 0, out, values, err));
         const float common = packed->zero_point;
-        for (size_t i = 0; common != 0 && i < count; i++) out->zero_points[i] += common;
+        for (size_t i = 0; common != 0 && i < count; i++) values[i] += common;
     }
-    return packed->biases ? read_group_component(reader, packed, packed->biases, 0, out, &out->biases, err) : INGOT_OK;
+    if (!has_biases) return INGOT_OK;
+    out->biases = values + count;
+    return read_group_component(reader, packed, packed->biases, 0, out, out->biases, err);
 }
 
 ingot_status ingot_read_group_index(ingot_reader *reader, const ingot_packed *packed, uint64_t first, uint64_t count,
@@ -230,7 +235,9 @@ static ingot_box panel_size(const reading *r, ingot_box box) {
     return (ingot_box){.rows = rows, .columns = ingot_round_up(ingot_max(values / rows, 1), INGOT_LARGEST_BLOCK)};
 }
 
+/* `values` may be NULL. */
 static bool are_finite(const float *values, size_t count) {
+    if (!values) return true;
     int32_t beyond = 0;
     for (size_t i = 0; i < count; i++)
         beyond |= (int32_t)(ingot_bits_of_f32(values[i]) & F32_MAGNITUDE_MASK) >= F32_INFINITY_BITS;
@@ -241,9 +248,8 @@ static bool are_finite(const float *values, size_t count) {
 static ingot_status read_panels(const reading *r, ingot_box box, uint64_t width, int64_t offset) {
     ingot_group_values groups;
     INGOT_TRY(ingot_read_groups(r->reader, r->packed, groups_of(r->packed, box), &groups, r->err));
-    groups.are_finite = are_finite(groups.scales, groups.count) &&
-                        (!groups.biases || are_finite(groups.biases, groups.count)) &&
-                        (!groups.zero_points || are_finite(groups.zero_points, groups.count));
+    groups.are_finite = are_finite(groups.scales, groups.count) && are_finite(groups.zero_points, groups.count) &&
+                        are_finite(groups.biases, groups.count);
     const size_t used = r->reader->used;
     for (uint64_t column = 0; column < box.columns; column += width) {
         const ingot_box part = {box.row, box.rows, box.column + column, ingot_min(width, box.columns - column)};

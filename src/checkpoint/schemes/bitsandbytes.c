@@ -76,14 +76,14 @@ static ingot_status build_from_state(ingot_stored_layer *layer, const ingot_json
     INGOT_TRY(ingot_setting_count(state, "blocksize", &w.group_columns, err));
     const bool rows_stand_alone = rank > 1 && shape[rank - 1] % w.group_columns == 0 && shape[rank - 1] % 2 == 0;
     w.columns = rows_stand_alone ? shape[rank - 1] : count;
-    w.rows = count / w.columns;
+    w.rows = rows_stand_alone ? ingot_shape_product(shape, rank - 1) : 1;
     INGOT_TRY(take_codes(layer, count, &w, err));
 
     const uint64_t blocks = ingot_ceil_div(count, w.group_columns);
     INGOT_TRY(ingot_setting(state, "nested_blocksize")
                   ? take_nested_scales(layer, state, blocks, &w.scales, err)
                   : take_vector(layer, ".weight.absmax", INGOT_FLOATS, blocks, &w.scales, err));
-    INGOT_TRY(ingot_layer_reshape(layer, &w.scales, w.rows, blocks / w.rows, err));
+    INGOT_TRY(ingot_layer_reshape(layer, &w.scales, w.rows, ingot_ceil_div(w.columns, w.group_columns), err));
     if (rows_stand_alone) return ingot_layer_decode_as(layer, &w, shape, rank, out, err);
     INGOT_TRY(ingot_layer_decode(layer, &w, out, err));
     ingot_tensor **shaped = ingot_layer_slot(layer);

@@ -19,9 +19,6 @@ typedef struct {
 static ingot_status read_settings(const ingot_json *config, settings *out, ingot_error *err) {
     static const char *const formats[] = {"gptq", "gptq_v2", NULL};
     *out = (settings){0};
-    bool is_marlin = false;
-    INGOT_TRY(ingot_setting_flag(config, "is_marlin_format", &is_marlin, err));
-    if (is_marlin) return ingot_setting_refuse(config, "is_marlin_format", err);
     INGOT_TRY(ingot_setting_choice(config, "format", formats, &out->version, err));
     INGOT_TRY(ingot_setting_choice(config, "checkpoint_format", formats, &out->version, err));
     INGOT_TRY(ingot_setting_choice(config, "pack_dtype", (const char *const[]){"int32", NULL}, NULL, err));
@@ -31,6 +28,9 @@ static ingot_status read_settings(const ingot_json *config, settings *out, ingot
 }
 
 static ingot_status check(const ingot_json *config, ingot_error *err) {
+    bool is_marlin = false;
+    INGOT_TRY(ingot_setting_flag(config, "is_marlin_format", &is_marlin, err));
+    if (is_marlin) return ingot_setting_refuse(config, "is_marlin_format", err);
     return read_settings(config, &(settings){0}, err);
 }
 
