@@ -61,7 +61,7 @@ void ingot_format_float(double value, bool single, char out[INGOT_NUMBER_TEXT_SI
     const locale_t callers = use_plain_locale();
     /* %g drops trailing zeros, so starting at the digits that always survive still finds short forms. */
     for (int digits = single ? FLT_DIG : DBL_DIG; digits <= DBL_DECIMAL_DIG; digits++) {
-        snprintf(out, INGOT_NUMBER_TEXT_SIZE, "%.*g", digits, value);
+        if (snprintf(out, INGOT_NUMBER_TEXT_SIZE, "%.*g", digits, value) < 0) break;
         if ((single ? (double)strtof(out, NULL) : strtod(out, NULL)) == value) break;
     }
     uselocale(callers);
