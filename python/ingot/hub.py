@@ -50,13 +50,14 @@ def download(address: str) -> str:
     repository, revision, inner = found[1], found[2] and unquote(found[2]), (found[3] or "").strip("/")
     try:
         import huggingface_hub
+        from huggingface_hub.constants import HF_HUB_OFFLINE
         from huggingface_hub.errors import RepositoryNotFoundError, RevisionNotFoundError
     except ImportError:
         raise InvalidError(f"{address}: this needs huggingface_hub; pip install 'ingot-tensors[hub]'") from None
 
     try:
         patterns = None  # Offline, the cache's snapshot is used as it is.
-        if not huggingface_hub.constants.HF_HUB_OFFLINE:
+        if not HF_HUB_OFFLINE:
             files = [
                 file.rfilename for file in huggingface_hub.model_info(repository, revision=revision).siblings or []
             ]

@@ -91,7 +91,7 @@ def test_ray_writes_the_same_bytes_though_a_worker_is_killed(tmp_path):
         return {path.name: path.read_bytes() for path in (tmp_path / name).iterdir()}
 
     source, options = tmp_path / "in.safetensors", {"type": "IQ3_S", "parts": 4}
-    ingot.save(source, {f"{i}.weight": weights(2048, 2048, seed=i) for i in range(4)})
+    ingot.save(source, {f"{i}.weight": weights(1024, 1024, seed=i) for i in range(4)})
     for name in ("alone", "cluster", "failed"):
         (tmp_path / name).mkdir()
     ingot.convert(source, tmp_path / "alone/m.gguf", **options)
