@@ -46,10 +46,18 @@ INGOT_SCALAR float f32_with_bits(uint32_t bits) {
 /* A NaN is made quiet and keeps its payload, as in x86 and Arm hardware. */
 INGOT_SCALAR float f16_to_f32(uint16_t half) {
     const uint32_t sign = (half & 0x8000U) << 16, magnitude = half & 0x7FFFU;
+#if defined(__CUDA_ARCH__)
+    /* The GPU's own conversion is exact but for NaN. Having no branch, it is done once for values that share a scale.
+     */
+    float value;
+    asm("cvt.f32.f16 %0, %1;" : "=f"(value) : "h"(half));
+    return magnitude > F16_EXPONENT_MASK ? f32_with_bits(sign | F32_NAN_BITS | magnitude << F16_TO_F32_SHIFT) : value;
+#else
     if (magnitude < 0x400) return (float)magnitude * (sign ? -F16_LEAST : F16_LEAST);
     uint32_t bits = (magnitude << F16_TO_F32_SHIFT) + F16_TO_F32_REBIAS;
     if (magnitude >= F16_EXPONENT_MASK) bits |= magnitude == F16_EXPONENT_MASK ? F32_INFINITY_BITS : F32_NAN_BITS;
     return f32_with_bits(sign | bits);
+#endif
 }
 
 INGOT_SCALAR float f16_at(const uint8_t *field) { return f16_to_f32(u16_at(field)); }
