@@ -10,6 +10,7 @@ from collections.abc import Callable
 import ingot
 import numpy as np
 from common import Table, best_seconds
+from ingot.errors import InvalidError
 
 COLUMNS = 4096
 TILE_ROWS = 16
@@ -45,9 +46,10 @@ def upload(dtype: ingot.DType, rows: int, device: ingot.Device) -> ingot.Tensor:
 
 
 def has_decoder(dtype: ingot.DType, device: ingot.Device) -> bool:
+    stored = upload(dtype, TILE_ROWS, device)
     try:
-        upload(dtype, TILE_ROWS, device).to(dtype="F32")
-    except ingot.InvalidError:
+        stored.to(dtype="F32")
+    except InvalidError:
         return False
     return True
 

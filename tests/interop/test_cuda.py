@@ -1,4 +1,4 @@
-"""Lending CUDA memory to PyTorch. scripts/check-gpu runs this, and sets INGOT_NEED_CUDA so that it cannot be skipped."""
+"""Lending CUDA memory to PyTorch. scripts/check-gpu sets INGOT_NEED_CUDA, so that this cannot be skipped."""
 
 import os
 

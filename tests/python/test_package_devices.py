@@ -30,5 +30,5 @@ def test_a_type_with_no_decoder_is_refused(gpu):
 
 @pytest.mark.parametrize(("name", "words"), [("metal", "no metal backend"), ("vulkan:99", "vulkan")])
 def test_an_absent_device_is_refused(name, words):
-    with pytest.raises(ingot.DeviceError, match=words):
+    with pytest.raises(ingot.errors.DeviceError, match=words):
         ingot.tensor(weights(4)).to(device=name)
