@@ -23,11 +23,10 @@ INGOT_SCALAR int q4_k_nibble_at(const uint8_t *pairs, size_t i) {
 
 /* The value of `code` in group `g`. */
 INGOT_SCALAR float q4_k_value_of(const uint8_t *block, size_t g, int code) {
-    const uint8_t *packed = block + Q4_K_SCALES_AT;
-    const int scale =
-        g < 4 ? bits_at(packed[g], 0, 6) : bits_at(packed[g + 4], 0, 4) + 16 * bits_at(packed[g - 4], 6, 2);
-    const int offset =
-        g < 4 ? bits_at(packed[g + 4], 0, 6) : bits_at(packed[g + 4], 4, 4) + 16 * bits_at(packed[g], 6, 2);
+    const uint8_t *packed = block + Q4_K_SCALES_AT + g % 4;
+    const uint8_t first = packed[0], second = packed[4], third = packed[8]; /* Read outside the branches, for a GPU. */
+    const int scale = g < 4 ? bits_at(first, 0, 6) : bits_at(third, 0, 4) + 16 * bits_at(first, 6, 2);
+    const int offset = g < 4 ? bits_at(second, 0, 6) : bits_at(third, 4, 4) + 16 * bits_at(second, 6, 2);
     return (f16_at(block) * (float)scale) * (float)code - f16_at(block + Q4_K_DMIN_AT) * (float)offset;
 }
 
