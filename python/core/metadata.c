@@ -38,7 +38,8 @@ static bool read_array(PyObject *payload, ingot_metadata *scratch, ingot_value *
     if (!PyArg_Parse(payload, "(iO!)", &type, &PyTuple_Type, &payloads)) return false;
     const size_t count = (size_t)PyTuple_Size(payloads);
     ingot_value *items = PyMem_Calloc(count + 1, sizeof *items);
-    bool done = items || PyErr_NoMemory();
+    if (!items) return PyErr_NoMemory();
+    bool done = true;
     for (size_t i = 0; done && i < count; i++) {
         items[i].type = (ingot_value_type)type;
         done = read_payload(PyTuple_GetItem(payloads, (Py_ssize_t)i), scratch, &items[i]);

@@ -179,21 +179,23 @@ static ingot_status run_yajl(parser *p) {
                       p->length);
 }
 
-/* Which half of a surrogate pair the escape at `at` is: 'h'igh, 'l'ow, or neither. */
-static char surrogate_half(const char *at, const char *end) {
-    if (end - at < 6 || at[0] != '\\' || at[1] != 'u' || (at[2] | 0x20) != 'd' || at[3] == '\0') return 0;
-    return strchr("89abAB", at[3]) ? 'h' : strchr("cdefCDEF", at[3]) ? 'l' : 0;
+typedef enum { NO_HALF, HIGH_HALF, LOW_HALF } half_kind;
+
+/* Which half of a surrogate pair the escape at `at` is. */
+static half_kind surrogate_half(const char *at, const char *end) {
+    if (end - at < 6 || at[0] != '\\' || at[1] != 'u' || (at[2] | 0x20) != 'd' || at[3] == '\0') return NO_HALF;
+    return strchr("89abAB", at[3]) ? HIGH_HALF : strchr("cdefCDEF", at[3]) ? LOW_HALF : NO_HALF;
 }
 
 /* yajl would put '?' or invalid UTF-8 in place of a lone half. */
 static ingot_status check_escapes(const char *text, size_t length, ingot_error *err) {
     const char *end = text + length;
     for (const char *at = text; end - at >= 2 && (at = memchr(at, '\\', (size_t)(end - at - 1)));) {
-        const char half = surrogate_half(at, end);
-        if (half == 'l' || (half == 'h' && surrogate_half(at + 6, end) != 'l')) {
+        const half_kind half = surrogate_half(at, end);
+        if (half == LOW_HALF || (half == HIGH_HALF && surrogate_half(at + 6, end) != LOW_HALF)) {
             return fail_at(text, (size_t)(at - text), "half of a surrogate pair", err);
         }
-        at += half ? 12 : 2;
+        at += half == HIGH_HALF ? 12 : 2;
     }
     return INGOT_OK;
 }

@@ -188,7 +188,7 @@ static ingot_status add_tensor(reader *r, table_row *row, ingot_error *err) {
     if (!row->is_known) return add_unknown(r, row, err);
     const size_t stored_rank = row->rank;
     if (r->has_folded_shapes) unfold(r, row);
-    ingot_tensor *tensor;
+    ingot_tensor *tensor = NULL;
     INGOT_TRY(ingot_in_named("tensor", row->name, row->name_length, make_tensor(r, row, &tensor, err), err));
     INGOT_TRY(ingot_model_adopt(r->model, row->name, row->name_length, tensor, r->input->path, err));
     ingot_tensor_info stored = r->model->entries[r->model->count - 1].info;
