@@ -50,15 +50,17 @@ foreach(isa IN LISTS INGOT_ISAS)
     list(APPEND objects $<TARGET_OBJECTS:ingot_kernels_${isa}>)
 endforeach()
 
-add_library(ingot SHARED ${objects})
+add_library(ingot_shared SHARED ${objects})
 add_library(ingot_static STATIC ${objects})
-foreach(library ingot ingot_static)
+foreach(library ingot_shared ingot_static)
     set_target_properties(${library} PROPERTIES OUTPUT_NAME ingot)
     target_include_directories(${library} INTERFACE
         $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
     target_link_libraries(${library} PRIVATE ${INGOT_DEPENDENCIES_LINK_LIBRARIES} Threads::Threads ${CMAKE_DL_LIBS} m)
-    add_library(ingot::${library} ALIAS ${library})
 endforeach()
+set_target_properties(ingot_shared PROPERTIES EXPORT_NAME ingot)
+add_library(ingot::ingot ALIAS ingot_shared)
+add_library(ingot::ingot_static ALIAS ingot_static)
 
 # The command sees only the public headers. It links statically, so it runs from wherever it is copied.
 file(GLOB command_sources CONFIGURE_DEPENDS cli/*.c)

@@ -13,7 +13,7 @@ TEST_PACKAGES = g++ libcmocka-dev libsimde-dev python3-venv python3-dev ca-certi
 .PHONY: all configure demo everything peer test test-interop bench quality fuzz install clean
 
 all: configure
-	cmake --build $(BUILD) -j $(JOBS) --target ingot ingot_command
+	cmake --build $(BUILD) -j $(JOBS) --target ingot_shared ingot_command
 
 configure:
 	@scripts/need-packages $(BUILD_PACKAGES)
@@ -45,7 +45,7 @@ everything: $(VENV)/tests.done
 	@scripts/need-packages $(BUILD_PACKAGES) $(TEST_PACKAGES)
 	@cmake -S . -B $(BUILD) -DINGOT_BUILD_TESTS=ON -DINGOT_PYTHON=ON \
 		-DPython_EXECUTABLE=$(abspath $(VENV))/bin/python $(CMAKE_OPTIONS) >/dev/null
-	cmake --build $(BUILD) -j $(JOBS) --target ingot ingot_command ingot_python
+	cmake --build $(BUILD) -j $(JOBS) --target ingot_shared ingot_command ingot_python
 
 peer:
 	@scripts/need-llama-cpp $(LLAMA_CPP)
@@ -72,7 +72,7 @@ fuzz:
 	tests/fuzz/run
 
 install: configure
-	cmake --build $(BUILD) -j $(JOBS) --target ingot ingot_static ingot_command
+	cmake --build $(BUILD) -j $(JOBS) --target ingot_shared ingot_static ingot_command
 	cmake --install $(BUILD) --prefix $(PREFIX)
 
 clean:

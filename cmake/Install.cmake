@@ -2,7 +2,7 @@
 include(CMakePackageConfigHelpers)
 set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/ingot)
 
-install(TARGETS ingot ingot_static EXPORT ingotTargets)
+install(TARGETS ingot_shared ingot_static EXPORT ingotTargets)
 install(TARGETS ingot_command)
 install(DIRECTORY include/ingot TYPE INCLUDE)
 install(EXPORT ingotTargets NAMESPACE ingot:: DESTINATION ${package_dir})
