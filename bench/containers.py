@@ -114,7 +114,10 @@ def change_container(table: Table, folder: Path) -> None:
         *(("f16.safetensors", to) for to in ("gguf", "npz", "onnx")),
     ]:
         output = folder / f"out.{extension}"
-        commands: dict[str, Words] = {"ingot": [COMMAND, "convert", folder / source, output], "cp": copy_command(folder / source, output)}
+        commands: dict[str, Words] = {
+            "ingot": [COMMAND, "convert", folder / source, output],
+            "cp": copy_command(folder / source, output),
+        }
         times = best_command_seconds(commands, output, rounds=7)
         output.unlink()
         work = f"Time for 428 MB, {source.split('.')[1]} to {extension}, over cp's"

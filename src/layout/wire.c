@@ -74,7 +74,7 @@ static ingot_status read_list(const parser *in, const ingot_wire_type *item, con
     if (!ingot_json_is(json, INGOT_JSON_ARRAY)) return fail_kind(in, key, "an array");
     any_list list = {ingot_arena_allocate(in->arena, json->length, item->size), 0};
     if (!list.items) return ingot_fail_memory(in->err);
-    INGOT_JSON_EACH_ITEM(element, json) {
+    INGOT_JSON_EACH_ITEM (element, json) {
         INGOT_TRY(read_value(in, item, key, element, list.items + list.count++ * item->size));
     }
     memcpy(out, &list, sizeof list);

@@ -32,14 +32,14 @@ static int compare_by_file(const void *a, const void *b) {
 }
 
 static ingot_status read_listings(const ingot_json *map, listing *listings, ingot_error *err) {
-    listing *next = listings;
-    INGOT_JSON_EACH_KEY (key, map) {
-        *next = (listing){ingot_json_string(key), ingot_json_string(key + 1)};
-        const ingot_status status =
-            next->tensor && next->file ? ingot_path_check_inside(next->file, err)
-                                       : ingot_fail(err, INGOT_ERR_BAD_FILE, "its weight_map entry is not a file name");
-        INGOT_TRY(ingot_in_tensor(key->text, status, err));
-        next++;
+    const ingot_json *key = map + 1;
+    for (size_t i = 0; i < map->length; i++, key += 1 + key[1].span) {
+        listings[i] = (listing){ingot_json_string(key), ingot_json_string(key + 1)};
+        if (!listings[i].tensor || !listings[i].file) {
+            return ingot_fail(err, INGOT_ERR_BAD_FILE, "tensor '%.200s': its weight_map entry is not a file name",
+                              key->text);
+        }
+        INGOT_TRY(ingot_in_tensor(key->text, ingot_path_check_inside(listings[i].file, err), err));
     }
     qsort(listings, map->length, sizeof *listings, compare_by_file);
     return INGOT_OK;
