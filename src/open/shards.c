@@ -28,12 +28,13 @@ typedef struct {
 } listing;
 
 static int compare_by_file(const void *a, const void *b) {
+    /* NOLINTNEXTLINE(clang-analyzer-core.NonNullParamChecker): read_listings() has refused every NULL. */
     return strcmp(((const listing *)a)->file, ((const listing *)b)->file);
 }
 
-static ingot_status read_listings(const ingot_json *map, listing *listings, ingot_error *err) {
+static ingot_status read_listings(const ingot_json *map, listing *listings, size_t count, ingot_error *err) {
     const ingot_json *key = map + 1;
-    for (size_t i = 0; i < map->length; i++, key += 1 + key[1].span) {
+    for (size_t i = 0; i < count; i++, key += 1 + key[1].span) {
         listings[i] = (listing){ingot_json_string(key), ingot_json_string(key + 1)};
         if (!listings[i].tensor || !listings[i].file) {
             return ingot_fail(err, INGOT_ERR_BAD_FILE, "tensor '%.200s': its weight_map entry is not a file name",
@@ -41,7 +42,7 @@ static ingot_status read_listings(const ingot_json *map, listing *listings, ingo
         }
         INGOT_TRY(ingot_in_tensor(key->text, ingot_path_check_inside(listings[i].file, err), err));
     }
-    qsort(listings, map->length, sizeof *listings, compare_by_file);
+    qsort(listings, count, sizeof *listings, compare_by_file);
     return INGOT_OK;
 }
 
@@ -99,11 +100,12 @@ static ingot_status open_weight_map(const char *path, const ingot_json *map, ing
                                         "this JSON is not a model, nor a shard index: it has no weight_map"),
                              err);
     }
-    listing *listings = calloc((size_t)map->length + 1, sizeof *listings);
+    const size_t count = map->length;
+    listing *listings = calloc(count + 1, sizeof *listings);
     ingot_status status =
-        listings ? ingot_in_file(path, read_listings(map, listings, err), err) : ingot_fail_memory(err);
-    for (size_t first = 0, end = 0; status == INGOT_OK && first < map->length; first = end) {
-        while (end < map->length && compare_by_file(&listings[first], &listings[end]) == 0) end++;
+        listings ? ingot_in_file(path, read_listings(map, listings, count, err), err) : ingot_fail_memory(err);
+    for (size_t first = 0, end = 0; status == INGOT_OK && first < count; first = end) {
+        while (end < count && compare_by_file(&listings[first], &listings[end]) == 0) end++;
         status = add_listed_shard(path, listings + first, end - first, first == 0, set, err);
     }
     free(listings);
