@@ -23,7 +23,7 @@ static const scaled_format format = {
     .shape = {GROUPS, GROUP_VALUES, false}, .reach = REACH, .scale_reach = SCALE_REACH, .spread = 0};
 
 static const scale_plan q6_plans[EFFORTS][2] = {
-    [INGOT_EFFORT_DEFAULT][WITHOUT_IMPORTANCE] = {.trials = {.peak_levels = {{-32.08F, 1.02F, 4}, {-31.78F, 0, 1}},
+    [INGOT_EFFORT_DEFAULT][WITHOUT_IMPORTANCE] = {.trials = {.peak_levels = {{-32.08F, 1.02F, 3}, {-31.78F, 0, 1}},
                                                              .weight_floor = 0.35F}},
     [INGOT_EFFORT_DEFAULT][WITH_IMPORTANCE] = {.trials = {.peak_levels = {{-32.3F, 0.53F, 5}, {-29.1F, 3.2F, 2}}}},
     [INGOT_EFFORT_BEST][WITHOUT_IMPORTANCE] = {.trials = {.peak_levels = {{-32.7F, 0.2F, 24}, {-27.8F, 0.5F, 16}},
