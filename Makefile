@@ -37,7 +37,7 @@ $(VENV)/bench.done: bench/requirements.txt $(VENV)/tests.done
 	@touch $@
 
 $(VENV)/interop.done: $(wildcard tests/interop/requirements*.txt) $(VENV)/tests.done
-	$(VENV)/bin/pip install --quiet $(addprefix -r ,$(filter %.txt,$^))
+	$(VENV)/bin/pip install --quiet --no-compile $(addprefix -r ,$(filter %.txt,$^))
 	@touch $@
 
 # The library, the command and the Python package, for the targets below.
