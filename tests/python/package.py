@@ -11,5 +11,6 @@ if not (PATH / "ingot" / "_core.abi3.so").exists():
 sys.path.insert(0, str(PATH))
 
 import ingot  # noqa: E402
+from ingot.compat import gguf as compat  # noqa: E402
 
-__all__ = ["PATH", "ingot"]
+__all__ = ["PATH", "compat", "ingot"]

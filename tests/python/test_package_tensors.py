@@ -10,8 +10,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
-from ingot.compat import gguf as compat
-from package import ingot
+from package import compat, ingot
 from support import DATA, relative_rmse, weights
 
 BLOCK_TYPES = [dtype for dtype in ingot.dtypes() if dtype.is_quantized]
