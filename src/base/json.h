@@ -54,7 +54,7 @@ bool ingot_json_double(const ingot_json *value, double *out);
 bool ingot_json_bool(const ingot_json *value, bool *out);
 
 static inline const ingot_json *ingot_json_first(const ingot_json *parent, ingot_json_kind kind) {
-    return ingot_json_is(parent, kind) && parent->length > 0 ? parent + 1 : NULL;
+    return parent && parent->kind == kind && parent->length > 0 ? parent + 1 : NULL;
 }
 
 static inline const ingot_json *ingot_json_after(const ingot_json *parent, const ingot_json *child) {

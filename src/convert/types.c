@@ -163,15 +163,16 @@ static int compare_tensors(const void *a, const void *b) {
 /* A mix counts the weights that came before, in llama.cpp's order, whatever the file's. */
 static ingot_status choose_each_type(chooser *c, ingot_error *err) {
     const ingot_output *output = &c->plan->output;
-    ingot_output_tensor **order = calloc(output->tensor_count + 1, sizeof *order);
+    const size_t count = output->tensor_count;
+    ingot_output_tensor **order = calloc(count + 1, sizeof *order);
     if (!order) return ingot_fail_memory(err);
-    for (size_t i = 0; i < output->tensor_count; i++) order[i] = &output->tensors[i];
+    for (size_t i = 0; i < count; i++) order[i] = &output->tensors[i];
     if (c->plan->preset) {
         c->mix = ingot_types_start_mix(c->plan);
-        qsort(order, output->tensor_count, sizeof *order, compare_tensors);
+        qsort(order, count, sizeof *order, compare_tensors);
     }
     ingot_status status = INGOT_OK;
-    for (size_t i = 0; status == INGOT_OK && i < output->tensor_count; i++)
+    for (size_t i = 0; status == INGOT_OK && i < count; i++)
         status = ingot_in_entry(order[i]->source, choose_type(c, order[i], err), err);
     free(order);
     return status;

@@ -21,7 +21,7 @@ typedef struct {
 
 static char plain_character(char c) {
     const bool is_plain = (c >= '0' && c <= '9') || (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z');
-    return is_plain ? c : (char)'_';
+    return (char)(is_plain ? c : '_');
 }
 
 static ingot_status add_default(collector *c, const char *text, size_t length, ingot_error *err) {

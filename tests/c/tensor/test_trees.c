@@ -103,7 +103,7 @@ static float *make_blocks(maker *make, axes shape) {
     SAY("{'block_quantized':{");
     const axes grid = say_grouping(make, "block", shape, axis, 32);
     uint8_t *blocks = random_bytes(&make->seed, size_of(grid) * 34);
-    for (uint64_t i = 0; i < size_of(grid); i++) memcpy(blocks + i * 34, "\x00\x38", 2); /* A scale of 0.5. */
+    for (uint64_t i = 0; i < size_of(grid); i++) memcpy(blocks + i * 34, (uint8_t[]){0, 0x38}, 2); /* A scale of 0.5. */
     bind(make, "blocks", "packed_values",
          "{'block_quantized':{'format_id':'Q8_0','logical_values_per_block':32,'bytes_per_block':34}}", grid, blocks,
          8 * 34);

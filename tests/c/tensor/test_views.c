@@ -9,11 +9,11 @@ typedef struct {
 } twin;
 
 static twin random_twin(uint64_t *seed, ingot_dtype dtype, const uint64_t *units, size_t rank) {
-    uint64_t shape[MOST_AXES];
+    uint64_t shape[MOST_AXES] = {0};
     for (size_t k = 0; k < rank; k++) shape[k] = units[k] * (k + 1 == rank ? ingot_unit_elements(dtype) : 1);
     const uint64_t count = product_of(shape, rank);
     uint8_t *dense = random_bytes(seed, ingot_dtype_bytes_of(dtype, count));
-    twin made = {.values = malloc(count * sizeof(float))};
+    twin made = {.values = calloc(count + 1, sizeof(float))};
     assert_ok(ingot_decode(dtype, dense, made.values, count, &err));
     const model_layout model = random_layout(seed, units, rank);
     uint8_t *stored = model_store(&model, units, dense, ingot_unit_bits(dtype));
@@ -31,9 +31,9 @@ static twin random_twin(uint64_t *seed, ingot_dtype dtype, const uint64_t *units
 
 /* Value i of the view is the old row-major position start + the sum of i[k] * steps[k]. */
 static void follow(twin *pair, ingot_tensor *view, int64_t start, const int64_t *steps) {
-    float *values = malloc(view->elements * sizeof *values + 1);
+    float *values = calloc(view->elements + 1, sizeof *values);
     for (uint64_t i = 0; i < view->elements; i++) {
-        uint64_t index[MOST_AXES];
+        uint64_t index[MOST_AXES] = {0};
         index_at(i, view->shape, view->rank, index);
         int64_t position = steps ? start : (int64_t)i;
         for (size_t k = 0; k < view->rank && steps; k++) position += (int64_t)index[k] * steps[k];
@@ -47,9 +47,9 @@ static void follow(twin *pair, ingot_tensor *view, int64_t start, const int64_t 
 static void take_random_view(uint64_t *seed, twin *pair) {
     ingot_tensor *old = pair->tensor, *view;
     const size_t rank = old->rank, axis = below(seed, rank);
-    int64_t weights[MOST_AXES], steps[MOST_AXES];
+    int64_t weights[MOST_AXES] = {0}, steps[MOST_AXES] = {0};
     for (size_t k = 0; k < rank; k++) steps[k] = weights[k] = (int64_t)product_of(old->shape + k + 1, rank - k - 1);
-    uint64_t shape[MOST_AXES], left = old->elements;
+    uint64_t shape[MOST_AXES] = {0}, left = old->elements;
     const uint64_t choice = below(seed, 7);
     if (choice < 3) {
         const int64_t step = (const int64_t[]){1, 1, 1, 2, 3, -1, -2}[below(seed, 7)];
@@ -120,7 +120,7 @@ static void random_views_match_the_reference(void **state) {
     uint64_t seed = 3;
     for (size_t round = 0; round < 700; round++) {
         const size_t rank = 1 + below(&seed, 3);
-        uint64_t units[MOST_AXES];
+        uint64_t units[MOST_AXES] = {0};
         for (size_t k = 0; k < rank; k++) units[k] = 1 + below(&seed, rank == 3 ? 8 : 24);
         check_random_views(&seed, dtypes[round % COUNT_OF(dtypes)], units, rank, 5);
     }
