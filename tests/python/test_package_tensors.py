@@ -11,7 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
 from package import compat, ingot
-from support import DATA, relative_rmse, weights
+from support import DATA, ROOT, relative_rmse, weights
 
 BLOCK_TYPES = [dtype for dtype in ingot.dtypes() if dtype.is_quantized]
 NUMPY_TYPES = [
@@ -137,6 +137,17 @@ def test_bundles_and_encodings():
     assert 0 < relative_rmse(encoded.decode().numpy(), values) < 0.11
     by_hand = encoded.decode((4, 128), encoded.view(1), encoded.view(2))
     assert np.array_equal(by_hand.numpy(), encoded.decode().numpy())
+
+
+def test_the_manuals_schema_builds_its_tensor():
+    schema = ingot.Schema((ROOT / "docs/weight-trees.md").read_text().split("```json")[1].split("```")[0])
+    assert (schema.components, schema.tensors) == (["codes", "scales"], ["w"])
+    assert ingot.Schema(schema.to_json()).to_json() == schema.to_json()
+    scales = np.arange(1, 17, dtype=np.float16).reshape(4, 4)
+    values = schema.tensor("w", {"codes": b"\x99" * 256, "scales": scales}).numpy()
+    assert np.array_equal(values, np.repeat(scales, 32, axis=1)[:, :100])  # Code 9 is one step above the middle.
+    with pytest.raises(ingot.Error, match="scales"):
+        schema.tensor("w", {"codes": bytes(256)})
 
 
 VALUES = np.ones((2, 32), np.float32)
