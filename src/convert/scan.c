@@ -7,6 +7,7 @@
 #include "base/float_mode.h"
 #include "base/options.h"
 #include "base/parallel.h"
+#include "convert/meter.h"
 #include "convert/panels.h"
 #include "dtype/dtype.h"
 
@@ -25,9 +26,8 @@ typedef struct {
 
 typedef struct {
     const ingot_scan *scan;
-    ingot_scan_options options;
-    uint64_t total_jobs, total_bytes;
-    atomic_uint_fast64_t done_bytes;
+    ingot_meter meter;
+    uint64_t total_jobs;
     size_t threads;
     worker *workers;
 
@@ -52,11 +52,6 @@ static ingot_panel_grid grid_of(ingot_scan_item item) {
 static uint64_t bytes_of(ingot_scan_item item, uint64_t count) {
     return ingot_dtype_bytes_of(ingot_tensor_dtype(item.a->tensor), count) +
            (item.b ? ingot_dtype_bytes_of(ingot_tensor_dtype(item.b->tensor), count) : 0);
-}
-
-static ingot_status report(const scanner *s, uint64_t done, ingot_error *err) {
-    if (!s->options.progress || s->options.progress(s->options.progress_context, done, s->total_bytes)) return INGOT_OK;
-    return ingot_fail(err, INGOT_ERR_CANCELLED, "cancelled");
 }
 
 static ingot_status read_panel(ingot_reader *reader, const ingot_entry *entry, const ingot_panel_place *place,
@@ -89,8 +84,7 @@ static ingot_status run_job(void *context, size_t worker_number, uint64_t number
         *own->failure = *err;
     }
     const uint64_t bytes = bytes_of(item_at(s, own->item), own->place.runs * own->place.length);
-    const uint64_t done = atomic_fetch_add(&s->done_bytes, bytes) + bytes;
-    return worker_number == 0 && done < s->total_bytes ? report(s, done, err) : INGOT_OK;
+    return ingot_meter_advance(&s->meter, worker_number, bytes, err);
 }
 
 /* Returns false when no jobs are left. */
@@ -119,7 +113,7 @@ static void merge_job(scanner *s, size_t number) {
 }
 
 static ingot_status run_waves(scanner *s, ingot_error *err) {
-    if (s->total_bytes > 0) INGOT_TRY(report(s, 0, err));
+    INGOT_TRY(ingot_meter_start(&s->meter, err));
     while (list_wave(s)) {
         const ingot_status status = ingot_parallel(ingot_min(s->threads, s->job_count), s->job_count, run_job, s, err);
         for (size_t i = 0; i < s->job_count; i++) {
@@ -128,7 +122,7 @@ static ingot_status run_waves(scanner *s, ingot_error *err) {
         }
         INGOT_TRY(status);
     }
-    return report(s, s->total_bytes, err);
+    return ingot_meter_finish(&s->meter, err);
 }
 
 static void measure(scanner *s) {
@@ -136,16 +130,16 @@ static void measure(scanner *s) {
         const ingot_scan_item item = item_at(s, i);
         const uint64_t jobs = grid_of(item).count;
         s->total_jobs += jobs;
-        if (jobs > 0) s->total_bytes += bytes_of(item, ingot_tensor_elements(item.a->tensor));
+        if (jobs > 0) s->meter.total += bytes_of(item, ingot_tensor_elements(item.a->tensor));
     }
 }
 
 ingot_status ingot_scan_run(const ingot_scan *scan, const ingot_scan_options *options, ingot_error *err) {
     scanner s = {.scan = scan, .failed_item = INGOT_NO_INDEX};
-    INGOT_TRY(ingot_options_read(options, &s.options, sizeof s.options, err));
+    INGOT_TRY(ingot_options_read(options, &s.meter.options, sizeof s.meter.options, err));
     measure(&s);
     const size_t wave = ingot_min(s.total_jobs, WAVE_JOBS);
-    s.threads = ingot_thread_count(s.options.threads, wave);
+    s.threads = ingot_thread_count(s.meter.options.threads, wave);
     s.workers = calloc(s.threads, sizeof *s.workers);
     s.jobs = calloc(wave + 1, sizeof *s.jobs);
     s.results = ingot_allocate_aligned(wave * scan->result_size);
