@@ -108,9 +108,11 @@ class Subject:
         return self.divergence_of(cached(self.work / f"peer-{row}.gguf", lambda out: self.quantize(program, row, out)))
 
     def ours(self, row: str, effort: str) -> Divergence:
-        out = self.work / "ingot.gguf"
+        out = self.work / f"ingot-{row}-{effort}.gguf"
         self.quantize([COMMAND, "quantize", "--effort", effort], row, out)
-        return self.divergence_of(out)
+        divergence = self.divergence_of(out)
+        out.unlink()
+        return divergence
 
 
 def print_table(name: str, subject: Subject, rows: list[str], efforts: list[str]) -> None:
