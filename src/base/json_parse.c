@@ -22,6 +22,8 @@ typedef struct {
     const char *input;
     const char *original; /* What `input` was before its non-finite numbers were masked, or NULL. */
     size_t length;
+    ingot_json_member_fn visit; /* NULL, or takes each member of the root, which is then forgotten. */
+    void *context;
     ingot_status status;
     ingot_error *err;
     /* yajl does not check its allocations, so a failed one jumps out of it, and its few blocks are freed from here. */
@@ -70,6 +72,23 @@ static int add(parser *p, ingot_json_kind kind, const void *text, size_t length)
     return 1;
 }
 
+static int finish_value(parser *p) {
+    const size_t root = 1, root_and_key = 2;
+    if (!p->visit || p->depth > 1) return 1;
+    if (p->values[0].kind != INGOT_JSON_OBJECT)
+        return stop(p, ingot_fail(p->err, INGOT_ERR_BAD_JSON, "it is not a JSON object"));
+    if (p->count <= root_and_key) return 1;
+    p->status = p->visit(p->context, &p->values[root], p->err);
+    p->count = root;
+    p->values[0].length = 0;
+    p->texts_end = p->texts;
+    return p->status == INGOT_OK;
+}
+
+static int add_scalar(parser *p, ingot_json_kind kind, const void *text, size_t length) {
+    return add(p, kind, text, length) && finish_value(p);
+}
+
 static int open_container(parser *p, ingot_json_kind kind) {
     if (p->depth == INGOT_JSON_MAX_DEPTH) {
         return stop(p, ingot_fail(p->err, INGOT_ERR_BAD_JSON, "JSON is nested deeper than the limit of %d",
@@ -112,20 +131,20 @@ static ingot_status check_keys(const ingot_json *object, ingot_error *err) {
     return repeated ? ingot_fail(err, INGOT_ERR_BAD_JSON, "duplicate name '%.200s' in JSON", repeated->text) : INGOT_OK;
 }
 
-static int on_null(void *p) { return add(p, INGOT_JSON_NULL, NULL, 0); }
-static int on_bool(void *p, int value) { return add(p, value ? INGOT_JSON_TRUE : INGOT_JSON_FALSE, NULL, 0); }
+static int on_null(void *p) { return add_scalar(p, INGOT_JSON_NULL, NULL, 0); }
+static int on_bool(void *p, int value) { return add_scalar(p, value ? INGOT_JSON_TRUE : INGOT_JSON_FALSE, NULL, 0); }
 static int on_array(void *p) { return open_container(p, INGOT_JSON_ARRAY); }
-static int on_array_end(void *p) { return close_container(p) != NULL; }
+static int on_array_end(void *p) { return close_container(p) && finish_value(p); }
 static int on_object(void *p) { return open_container(p, INGOT_JSON_OBJECT); }
 
 static int on_string(void *p, const unsigned char *text, size_t length) {
-    return add(p, INGOT_JSON_STRING, length > 0 ? (const char *)text : "", length);
+    return add_scalar(p, INGOT_JSON_STRING, length > 0 ? (const char *)text : "", length);
 }
 
 static int on_number(void *context, const char *text, size_t length) {
     parser *p = context;
     const uintptr_t offset = (uintptr_t)text - (uintptr_t)p->input;
-    return add(p, INGOT_JSON_NUMBER, p->original && offset < p->length ? p->original + offset : text, length);
+    return add_scalar(p, INGOT_JSON_NUMBER, p->original && offset < p->length ? p->original + offset : text, length);
 }
 
 static int on_object_end(void *context) {
@@ -133,7 +152,7 @@ static int on_object_end(void *context) {
     ingot_json *object = close_container(p);
     object->length /= 2; /* Keys and values were both counted. */
     p->status = check_keys(object, p->err);
-    return p->status == INGOT_OK;
+    return p->status == INGOT_OK && finish_value(p);
 }
 
 static size_t line_at(const char *text, size_t offset) {
@@ -200,8 +219,11 @@ static ingot_status check_escapes(const char *text, size_t length, ingot_error *
     return INGOT_OK;
 }
 
-static ingot_status parse(const char *text, const char *original, size_t length, ingot_json_document *out,
-                          ingot_error *err) {
+/* `p` has its input, and whatever else is particular to this text. */
+static ingot_status parse(parser *p, ingot_json_document *out) {
+    const char *text = p->input;
+    const size_t length = p->length;
+    ingot_error *err = p->err;
     if (length > INGOT_JSON_MAX_BYTES) {
         return ingot_fail(err, INGOT_ERR_BAD_JSON, "JSON of %zu bytes is past the limit of %d", length,
                           INGOT_JSON_MAX_BYTES);
@@ -210,12 +232,11 @@ static ingot_status parse(const char *text, const char *original, size_t length,
     if (valid < length) return fail_at(text, valid, "not UTF-8", err);
     INGOT_TRY(check_escapes(text, length, err));
 
-    parser p = {.texts = malloc(length + 1), .input = text, .original = original, .length = length, .err = err};
-    if (!p.texts) return ingot_fail_memory(err);
-    p.texts_end = p.texts;
-    const ingot_status status = run_yajl(&p);
-    for (size_t i = 0; i < INGOT_COUNT_OF(p.blocks); i++) free(p.blocks[i]);
-    *out = (ingot_json_document){p.values, p.texts};
+    p->texts_end = p->texts = malloc(length + 1);
+    if (!p->texts) return ingot_fail_memory(err);
+    const ingot_status status = run_yajl(p);
+    for (size_t i = 0; i < INGOT_COUNT_OF(p->blocks); i++) free(p->blocks[i]);
+    *out = (ingot_json_document){p->values, p->texts};
     if (status != INGOT_OK) ingot_json_free(out);
     return status;
 }
@@ -223,7 +244,17 @@ static ingot_status parse(const char *text, const char *original, size_t length,
 ingot_status ingot_json_parse(const char *text, size_t length, ingot_json_document *out, ingot_error *err) {
     *out = (ingot_json_document){0};
     const size_t mark = ingot_byte_order_mark_length(text, length);
-    return parse(text + mark, NULL, length - mark, out, err);
+    return parse(&(parser){.input = text + mark, .length = length - mark, .err = err}, out);
+}
+
+ingot_status ingot_json_parse_members(const char *text, size_t length, ingot_json_member_fn visit, void *context,
+                                      ingot_error *err) {
+    const size_t mark = ingot_byte_order_mark_length(text, length);
+    parser p = {.input = text + mark, .length = length - mark, .visit = visit, .context = context, .err = err};
+    ingot_json_document emptied;
+    INGOT_TRY(parse(&p, &emptied));
+    ingot_json_free(&emptied);
+    return INGOT_OK;
 }
 
 /* Overwrites each NaN and Infinity outside strings with as many digits. */
@@ -241,12 +272,12 @@ static void mask_non_finite(char *text, size_t length) {
 
 static ingot_status parse_as_python_writes(const char *text, size_t length, ingot_json_document *out,
                                            ingot_error *err) {
-    const ingot_status strict = parse(text, NULL, length, out, err);
+    const ingot_status strict = parse(&(parser){.input = text, .length = length, .err = err}, out);
     if (strict != INGOT_ERR_BAD_JSON || (!strstr(text, "NaN") && !strstr(text, "Infinity"))) return strict;
     char *masked = ingot_copy_text(text, length);
     if (!masked) return ingot_fail_memory(err);
     mask_non_finite(masked, length);
-    const ingot_status status = parse(masked, text, length, out, err);
+    const ingot_status status = parse(&(parser){.input = masked, .original = text, .length = length, .err = err}, out);
     free(masked);
     return status;
 }

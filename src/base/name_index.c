@@ -5,11 +5,16 @@
 
 #include "base/endian.h"
 
+/* Slots are visited at random, so they are kept small enough to stay in the cache. The names lie in order. */
 typedef struct ingot_name_slot {
-    const char *name; /* NULL in an empty slot. */
-    uint32_t hash, length;
-    size_t number;
+    uint32_t hash;
+    uint32_t item; /* Counted from 1. 0 in an empty slot. */
 } slot;
+
+typedef struct ingot_name_item {
+    const char *name;
+    size_t length, number;
+} item;
 
 static uint64_t mix(uint64_t a, uint64_t b) {
     __extension__ const unsigned __int128 product = (unsigned __int128)a * b;
@@ -30,44 +35,50 @@ static uint32_t hash_of(const char *name, size_t length) {
 static slot *locate(const ingot_name_index *index, const char *name, size_t length, uint32_t hash) {
     for (size_t at = hash;; at++) {
         slot *candidate = &index->slots[at & (index->capacity - 1)];
-        if (!candidate->name) return candidate;
-        if (candidate->hash == hash && candidate->length == length && memcmp(candidate->name, name, length) == 0) {
-            return candidate;
-        }
+        if (candidate->item == 0) return candidate;
+        if (candidate->hash != hash) continue;
+        const item *held = &index->items[candidate->item - 1];
+        if (held->length == length && memcmp(held->name, name, length) == 0) return candidate;
     }
 }
 
+static size_t room_of(size_t capacity) { return capacity / 2; }
+
 bool ingot_name_index_reserve(ingot_name_index *index, size_t count) {
-    if (count > UINT32_MAX) return false;
-    const size_t needed = count + count / 2 + 1;
-    if (needed <= index->capacity) return true;
-    ingot_name_index grown = {.capacity = 16, .count = index->count};
-    while (grown.capacity < needed) grown.capacity *= 2;
-    grown.slots = calloc(grown.capacity, sizeof(slot));
-    if (!grown.slots) return false;
-    for (size_t i = 0; i < index->capacity; i++) {
-        const slot *old = &index->slots[i];
-        if (old->name) *locate(&grown, old->name, old->length, old->hash) = *old;
+    if (index->slots && count <= room_of(index->capacity)) return true;
+    if (count > INT32_MAX) return false;
+    size_t capacity = 16;
+    while (room_of(capacity) < count) capacity *= 2;
+    item *items = realloc(index->items, room_of(capacity) * sizeof *items);
+    if (items) index->items = items;
+    slot *slots = items ? calloc(capacity, sizeof *slots) : NULL;
+    if (!slots) return false;
+    for (size_t i = 0; index->slots && i < index->capacity; i++) {
+        if (index->slots[i].item == 0) continue;
+        size_t at = index->slots[i].hash;
+        while (slots[at & (capacity - 1)].item != 0) at++;
+        slots[at & (capacity - 1)] = index->slots[i];
     }
     free(index->slots);
-    *index = grown;
+    index->slots = slots;
+    index->capacity = capacity;
     return true;
 }
 
 size_t ingot_name_index_add(ingot_name_index *index, const char *name, size_t length, size_t number) {
     const uint32_t hash = hash_of(name, length);
     slot *place = locate(index, name, length, hash);
-    if (!place->name) {
-        *place = (slot){name, hash, (uint32_t)length, number};
-        index->count++;
+    if (place->item == 0) {
+        index->items[index->count++] = (item){name, length, number};
+        *place = (slot){hash, (uint32_t)index->count};
     }
-    return place->number;
+    return index->items[place->item - 1].number;
 }
 
 size_t ingot_name_index_find(const ingot_name_index *index, const char *name, size_t length) {
     if (index->count == 0) return INGOT_NO_INDEX;
     const slot *place = locate(index, name, length, hash_of(name, length));
-    return place->name ? place->number : INGOT_NO_INDEX;
+    return place->item > 0 ? index->items[place->item - 1].number : INGOT_NO_INDEX;
 }
 
 void ingot_name_index_clear(ingot_name_index *index) {
@@ -77,5 +88,6 @@ void ingot_name_index_clear(ingot_name_index *index) {
 
 void ingot_name_index_free(ingot_name_index *index) {
     free(index->slots);
+    free(index->items);
     *index = (ingot_name_index){0};
 }

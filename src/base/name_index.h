@@ -10,6 +10,7 @@
 
 typedef struct {
     struct ingot_name_slot *slots;
+    struct ingot_name_item *items;
     size_t capacity, count;
 } ingot_name_index;
 

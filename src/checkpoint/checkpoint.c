@@ -112,10 +112,12 @@ static ingot_status list_weight(ingot_model *list, const weight *w, const char *
 static ingot_status list_plain(ingot_model *list, const ingot_entry *entry, ingot_error *err) {
     const ingot_tensor_info *info = &entry->info;
     const size_t length = strlen(info->name);
-    return entry->tensor
-               ? ingot_model_adopt(list, info->name, length, ingot_tensor_retain(entry->tensor), entry->file, err)
-               : ingot_model_add_unknown(list, info->name, length, info->unknown_type, info->shape, info->rank,
-                                         entry->file, err);
+    if (info->unknown_type)
+        return ingot_model_add_unknown(list, info->name, length, info->unknown_type, info->shape, info->rank,
+                                       entry->file, err);
+    ingot_tensor *tensor;
+    INGOT_TRY(ingot_entry_tensor(entry, &tensor, err));
+    return ingot_model_adopt(list, info->name, length, ingot_tensor_retain(tensor), entry->file, err);
 }
 
 static ingot_status list_tensors(const decoding *d, ingot_model *list, ingot_error *err) {
@@ -141,6 +143,7 @@ static void swap_tensors(ingot_model *a, ingot_model *b) {
     const ingot_model old = *a;
     a->entries = b->entries, a->count = b->count, a->capacity = b->capacity, a->index = b->index;
     b->entries = old.entries, b->count = old.count, b->capacity = old.capacity, b->index = old.index;
+    a->descriptions = b->descriptions, b->descriptions = old.descriptions;
 }
 
 static ingot_status replace_tensors(const decoding *d, ingot_error *err) {

@@ -23,7 +23,7 @@ const ingot_entry *ingot_layer_find(ingot_stored_layer *layer, const char *suffi
 
 bool ingot_holds_codes(const ingot_entry *entry) {
     const ingot_dtype dtype = entry->info.dtype;
-    return entry->tensor && (ingot_dtype_is_integer(dtype) || ingot_dtype_bit_width(dtype) <= 8);
+    return !entry->info.unknown_type && (ingot_dtype_is_integer(dtype) || ingot_dtype_bit_width(dtype) <= 8);
 }
 
 bool ingot_layer_has_plain_weight(ingot_stored_layer *layer) {
@@ -72,16 +72,18 @@ ingot_status ingot_layer_take(ingot_stored_layer *layer, const char *suffix, ing
                               ingot_error *err) {
     const ingot_entry *entry = ingot_layer_find(layer, suffix);
     if (!entry) return ingot_fail(err, INGOT_ERR_BAD_COMPONENT, "component '%s' is missing", component_name(suffix));
-    const char *dtype = entry->tensor ? ingot_dtype_name(entry->info.dtype) : entry->info.unknown_type;
-    if (!entry->tensor || (form.dtypes && !lists_word(form.dtypes, dtype))) {
+    const char *dtype = entry->info.unknown_type ? entry->info.unknown_type : ingot_dtype_name(entry->info.dtype);
+    if (entry->info.unknown_type || (form.dtypes && !lists_word(form.dtypes, dtype))) {
         return ingot_fail(err, INGOT_ERR_BAD_COMPONENT, "component '%s' has dtype %.40s, but should have %s%s",
                           component_name(suffix), dtype, form.dtypes && strchr(form.dtypes, ' ') ? "one of " : "",
                           form.dtypes ? form.dtypes : "a known one");
     }
-    INGOT_TRY(check_shape(suffix, entry->tensor, form, err));
+    ingot_tensor *tensor;
+    INGOT_TRY(ingot_entry_tensor(entry, &tensor, err));
+    INGOT_TRY(check_shape(suffix, tensor, form, err));
     layer->is_taken[entry - layer->model->entries] = true;
     layer->bytes += entry->info.bytes;
-    *out = entry->tensor;
+    *out = tensor;
     return INGOT_OK;
 }
 

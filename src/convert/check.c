@@ -37,7 +37,7 @@ static void note_non_finite(checker *c, size_t index) {
     const ingot_entry *entry = &c->model->entries[index];
     const ingot_tally *tally = &c->tallies[index];
     if (tally->nans + tally->infinities == 0) return;
-    const uint64_t count = ingot_tensor_elements(entry->tensor);
+    const uint64_t count = ingot_info_elements(&entry->info);
     if (tally->nans > 0 && tally->infinities > 0) {
         ingot_warn(&c->notes, entry->info.name,
                    "non-finite values: %" PRIu64 " NaN and %" PRIu64 " infinite, of %" PRIu64, tally->nans,

@@ -59,7 +59,7 @@ static ingot_pairing pairing_of(const ingot_entry *a, const ingot_entry *b) {
     const size_t rank = a->info.rank;
     if (rank != b->info.rank || (rank > 0 && memcmp(a->info.shape, b->info.shape, rank * sizeof(uint64_t)) != 0))
         return INGOT_PAIR_SHAPES_DIFFER;
-    return a->tensor && b->tensor ? INGOT_PAIR_COMPARED : INGOT_PAIR_UNKNOWN_TYPE;
+    return a->info.unknown_type || b->info.unknown_type ? INGOT_PAIR_UNKNOWN_TYPE : INGOT_PAIR_COMPARED;
 }
 
 static void add_row(ingot_diff *diff, const char *name, const ingot_entry *a, const ingot_entry *b) {

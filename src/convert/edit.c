@@ -10,14 +10,16 @@
 #include "base/staged_file.h"
 #include "convert/changes.h"
 #include "convert/report.h"
-#include "convert/scan.h"
+#include "convert/stream.h"
+#include "format/container.h"
 
 /* A file that is written. */
 typedef struct {
     const ingot_input *input;
     char *path; /* Where it goes. */
     ingot_rewrite rewrite;
-    ingot_entry data; /* What follows the old header, as a tensor of bytes. */
+    ingot_entry source; /* Names the input in errors. */
+    ingot_tensor *data; /* What follows the old header, as a tensor of bytes. */
 } edited_file;
 
 typedef struct {
@@ -93,7 +95,7 @@ static ingot_status find_place(editor *e, const char *path, char **out, ingot_er
 
 static ingot_status add_file(editor *e, const ingot_input *input, const ingot_metadata *metadata, ingot_error *err) {
     edited_file *file = &e->files[e->file_count++];
-    *file = (edited_file){.input = input, .data.file = input->path};
+    *file = (edited_file){.input = input, .source.file = input->path};
     if (!e->options.output) {
         INGOT_TRY(find_place(e, input->path, &file->path, err));
     } else if (!(file->path = strdup(e->options.output))) {
@@ -101,7 +103,7 @@ static ingot_status add_file(editor *e, const ingot_input *input, const ingot_me
     }
     INGOT_TRY(e->model->container->rewrite(input->bytes, metadata, &file->rewrite, err));
     const uint64_t start = file->rewrite.old_start, length = ingot_buffer_size(input->bytes) - start;
-    return ingot_tensor_from_buffer(input->bytes, start, INGOT_DTYPE_U8, &length, 1, &file->data.tensor, err);
+    return ingot_tensor_from_buffer(input->bytes, start, INGOT_DTYPE_U8, &length, 1, &file->data, err);
 }
 
 /* The model's metadata is that of all its parts together, so each is read again for its own. */
@@ -123,7 +125,7 @@ static ingot_status plan_part(editor *e, size_t index, ingot_error *err) {
 
 static ingot_status stage(const editor *e, const edited_file *file, ingot_staged_file *staged, ingot_error *err) {
     const ingot_bytes *header = &file->rewrite.header;
-    const uint64_t size = file->rewrite.new_start + ingot_tensor_bytes(file->data.tensor);
+    const uint64_t size = file->rewrite.new_start + ingot_tensor_bytes(file->data);
     const bool in_place = !e->options.output;
     INGOT_TRY(ingot_staged_open(staged, file->path, size, in_place || e->options.force, err));
     struct stat old;
@@ -134,17 +136,23 @@ static ingot_status stage(const editor *e, const edited_file *file, ingot_staged
     return ingot_in_file(file->path, ingot_file_write_at(staged->fd, 0, header->data, header->size, err), err);
 }
 
-static ingot_scan_item data_of(const void *context, size_t index) {
-    return (ingot_scan_item){&((const editor *)context)->files[index].data, NULL};
-}
-
-static ingot_status copy_panel(const void *context, const ingot_scan_panels *panels, void *result, ingot_error *err) {
-    (void)result;
-    const editor *e = context;
-    const edited_file *file = &e->files[panels->item];
-    const uint64_t offset = file->rewrite.new_start + panels->first;
-    return ingot_in_file(
-        file->path, ingot_file_write_at(e->staged[panels->item].fd, offset, panels->a.data, panels->count, err), err);
+static ingot_status copy_data(const editor *e, ingot_error *err) {
+    ingot_stream_item *items = calloc(e->file_count + 1, sizeof *items);
+    if (!items) return ingot_fail_memory(err);
+    for (size_t i = 0; i < e->file_count; i++) {
+        const edited_file *file = &e->files[i];
+        items[i] = (ingot_stream_item){.tensor = file->data,
+                                       .source = &file->source,
+                                       .dtype = INGOT_DTYPE_U8,
+                                       .path = file->path,
+                                       .descriptor = e->staged[i].fd,
+                                       .offset = file->rewrite.new_start};
+    }
+    const ingot_scan_options options = {sizeof options, e->options.threads, e->options.progress,
+                                        e->options.progress_context};
+    const ingot_status status = ingot_stream(items, e->file_count, &(ingot_encode_options){0}, &options, err);
+    free(items);
+    return status;
 }
 
 /* Publishing would sync too, but that can take longer than the copy, and a request to stop must still count after it.
@@ -152,7 +160,7 @@ static ingot_status copy_panel(const void *context, const ingot_scan_panels *pan
 static ingot_status sync_files(const editor *e, ingot_error *err) {
     uint64_t total = 0;
     for (size_t i = 0; i < e->file_count; i++) {
-        total += ingot_tensor_bytes(e->files[i].data.tensor);
+        total += ingot_tensor_bytes(e->files[i].data);
         if (e->staged[i].replaces && fsync(e->staged[i].fd) != 0)
             return ingot_in_file(e->files[i].path, ingot_fail_os(err, errno, "cannot write"), err);
     }
@@ -170,10 +178,7 @@ static ingot_status check_not_replaced(const edited_file *file, ingot_error *err
 
 static ingot_status write_files(editor *e, ingot_error *err) {
     for (size_t i = 0; i < e->file_count; i++) INGOT_TRY(stage(e, &e->files[i], &e->staged[i], err));
-    const ingot_scan copy = {.context = e, .item_count = e->file_count, .item = data_of, .visit = copy_panel};
-    const ingot_scan_options options = {sizeof options, e->options.threads, e->options.progress,
-                                        e->options.progress_context};
-    INGOT_TRY(ingot_scan_run(&copy, &options, err));
+    INGOT_TRY(copy_data(e, err));
     INGOT_TRY(sync_files(e, err));
     for (size_t i = 0; i < e->file_count; i++) {
         if (!e->options.output) INGOT_TRY(check_not_replaced(&e->files[i], err));
@@ -211,7 +216,7 @@ ingot_status ingot_edit(const char *path, const ingot_change *changes, size_t co
     const ingot_status status = run(&e, path, err);
     for (size_t i = 0; i < e.file_count; i++) {
         ingot_staged_close(&e.staged[i]);
-        ingot_tensor_release(e.files[i].data.tensor);
+        ingot_tensor_release(e.files[i].data);
         ingot_bytes_free(&e.files[i].rewrite.header);
         free(e.files[i].path);
     }

@@ -61,7 +61,7 @@ static bool find_wider_type(const ingot_container *container, ingot_dtype dtype,
 ingot_status ingot_fit_own_type(const ingot_plan *plan, ingot_output_tensor *tensor, ingot_error *err) {
     const ingot_container *container = plan->container;
     const ingot_dtype own = tensor->source->info.scheme ? INGOT_DTYPE_F32 : tensor->source->info.dtype;
-    const bool ends_inside_byte = ingot_tensor_elements(tensor->source->tensor) % ingot_dtype_block_elements(own) != 0;
+    const bool ends_inside_byte = ingot_info_elements(&tensor->source->info) % ingot_dtype_block_elements(own) != 0;
     if (container->holds(own) && !(container->packs_whole_bytes && ends_inside_byte)) return set_type(tensor, own, err);
     ingot_dtype wider;
     if (find_wider_type(container, own, &wider)) return set_type(tensor, wider, err);

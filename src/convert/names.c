@@ -42,10 +42,11 @@ ingot_status ingot_plan_reserve_tensors(ingot_plan *plan, ingot_error *err) {
 }
 
 ingot_status ingot_plan_add_tensor(ingot_plan *plan, const ingot_entry *entry, const char *name, ingot_error *err) {
-    INGOT_TRY(ingot_entry_check_known(entry, err));
+    ingot_tensor *values;
+    INGOT_TRY(ingot_entry_tensor(entry, &values, err));
     const size_t index = plan->output.tensor_count++;
     ingot_output_tensor *tensor = &plan->output.tensors[index];
-    plan->feeds[index].tensor = ingot_tensor_retain(entry->tensor);
+    plan->feeds[index].tensor = ingot_tensor_retain(values);
     *tensor = (ingot_output_tensor){.info = entry->info, .source = entry};
     tensor->info.scheme = NULL;
     tensor->info.name = strdup(name);

@@ -43,7 +43,7 @@ static ingot_scan_item item_at(const scanner *s, size_t index) { return s->scan-
 
 /* If one of a pair is slow to read in flat ranges, it picks the panels for both. */
 static ingot_panel_grid grid_of(ingot_scan_item item) {
-    if (!item.a || !item.a->tensor) return (ingot_panel_grid){0};
+    if (!item.a || item.a->info.unknown_type) return (ingot_panel_grid){0};
     const ingot_tensor *a = item.a->tensor, *b = item.b ? item.b->tensor : a;
     const ingot_panel_grid grid = ingot_panel_grid_of(a, ingot_tensor_dtype(b));
     return grid.rows > 0 ? grid : ingot_panel_grid_of(b, ingot_tensor_dtype(a));
@@ -56,8 +56,7 @@ static uint64_t bytes_of(ingot_scan_item item, uint64_t count) {
 
 static ingot_status read_panel(ingot_reader *reader, const ingot_entry *entry, const ingot_panel_place *place,
                                ingot_panel *out, ingot_error *err) {
-    const ingot_status status = ingot_panel_read(reader, entry->tensor, place, out, err);
-    return entry->info.name ? ingot_in_entry(entry, status, err) : ingot_in_file(entry->file, status, err);
+    return ingot_in_entry(entry, ingot_panel_read(reader, entry->tensor, place, out, err), err);
 }
 
 static ingot_status visit(const scanner *s, worker *w, size_t number, ingot_error *err) {
@@ -125,19 +124,24 @@ static ingot_status run_waves(scanner *s, ingot_error *err) {
     return ingot_meter_finish(&s->meter, err);
 }
 
-static void measure(scanner *s) {
+/* This also makes the entries' tensors, which all that follows takes for granted. */
+static ingot_status measure(scanner *s, ingot_error *err) {
     for (size_t i = 0; i < s->scan->item_count; i++) {
         const ingot_scan_item item = item_at(s, i);
-        const uint64_t jobs = grid_of(item).count;
-        s->total_jobs += jobs;
-        if (jobs > 0) s->meter.total += bytes_of(item, ingot_tensor_elements(item.a->tensor));
+        if (!item.a || item.a->info.unknown_type) continue;
+        ingot_tensor *a, *b;
+        INGOT_TRY(ingot_entry_tensor(item.a, &a, err));
+        if (item.b) INGOT_TRY(ingot_entry_tensor(item.b, &b, err));
+        s->total_jobs += grid_of(item).count;
+        s->meter.total += bytes_of(item, ingot_tensor_elements(a));
     }
+    return INGOT_OK;
 }
 
 ingot_status ingot_scan_run(const ingot_scan *scan, const ingot_scan_options *options, ingot_error *err) {
     scanner s = {.scan = scan, .failed_item = INGOT_NO_INDEX};
     INGOT_TRY(ingot_options_read(options, &s.meter.options, sizeof s.meter.options, err));
-    measure(&s);
+    INGOT_TRY(measure(&s, err));
     const size_t wave = ingot_min(s.total_jobs, WAVE_JOBS);
     s.threads = ingot_thread_count(s.meter.options.threads, wave);
     s.workers = calloc(s.threads, sizeof *s.workers);

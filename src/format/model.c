@@ -15,17 +15,10 @@ ingot_status ingot_model_create(ingot_model **out, ingot_error *err) {
     return *out ? INGOT_OK : ingot_fail_memory(err);
 }
 
-static void free_entry(ingot_entry *entry) {
-    free((char *)entry->info.name);
-    if (entry->info.unknown_type) free((uint64_t *)entry->info.shape);
-    free((char *)entry->info.unknown_type);
-    ingot_tensor_release(entry->tensor);
-}
-
 void ingot_model_close(ingot_model *model) {
     if (!model) return;
     if (model->remainder) model->free_remainder(model->remainder);
-    for (size_t i = 0; i < model->count; i++) free_entry(&model->entries[i]);
+    for (size_t i = 0; i < model->count; i++) ingot_tensor_release(model->entries[i].tensor);
     for (ingot_input *input = model->inputs, *next; input; input = next) {
         next = input->next;
         ingot_buffer_release(input->bytes);
@@ -34,6 +27,7 @@ void ingot_model_close(ingot_model *model) {
     }
     ingot_metadata_free(&model->metadata);
     ingot_name_index_free(&model->index);
+    ingot_arena_free(&model->descriptions);
     ingot_notes_free(&model->notes);
     ingot_notes_free(&model->objections);
     free(model->entries);
@@ -94,25 +88,35 @@ static ingot_status append(ingot_model *model, const ingot_entry *entry, size_t 
 ingot_status ingot_model_adopt(ingot_model *model, const char *name, size_t length, ingot_tensor *tensor,
                                const char *file, ingot_error *err) {
     ingot_entry entry = {.tensor = tensor, .file = file};
-    entry.info = (ingot_tensor_info){.name = ingot_copy_text(name, length),
+    entry.info = (ingot_tensor_info){.name = ingot_arena_copy(&model->descriptions, name, length),
                                      .dtype = ingot_tensor_dtype(tensor),
                                      .rank = ingot_tensor_rank(tensor),
                                      .shape = ingot_tensor_shape(tensor),
                                      .bytes = ingot_tensor_bytes(tensor)};
     const ingot_status status = append(model, &entry, length, err);
-    if (status != INGOT_OK) free_entry(&entry);
+    if (status != INGOT_OK) ingot_tensor_release(tensor);
     return status;
+}
+
+/* For an entry that has no tensor to keep its shape. */
+static ingot_status append_described(ingot_model *model, ingot_entry *entry, size_t name_length, ingot_error *err) {
+    ingot_tensor_info *info = &entry->info;
+    info->name = ingot_arena_copy(&model->descriptions, info->name, name_length);
+    info->shape = ingot_arena_copy(&model->descriptions, info->shape, info->rank * sizeof *info->shape);
+    return info->shape ? append(model, entry, name_length, err) : ingot_fail_memory(err);
+}
+
+ingot_status ingot_model_add_stored(ingot_model *model, const ingot_tensor_info *info, size_t name_length,
+                                    const ingot_input *input, uint64_t offset, ingot_error *err) {
+    ingot_entry entry = {.info = *info, .file = input->path, .source = input->bytes, .offset = offset};
+    return append_described(model, &entry, name_length, err);
 }
 
 ingot_status ingot_model_add_unknown(ingot_model *model, const char *name, size_t length, const char *type,
                                      const uint64_t *shape, size_t rank, const char *file, ingot_error *err) {
-    ingot_entry entry = {.info = {.rank = rank, .unknown_type = strdup(type)}, .file = file};
-    if (!entry.info.unknown_type) return ingot_fail_memory(err);
-    entry.info.name = ingot_copy_text(name, length);
-    entry.info.shape = (void *)ingot_copy_text((const char *)shape, rank * sizeof *shape);
-    const ingot_status status = entry.info.shape ? append(model, &entry, length, err) : ingot_fail_memory(err);
-    if (status != INGOT_OK) free_entry(&entry);
-    return status;
+    ingot_entry entry = {.info = {.name = name, .rank = rank, .shape = shape}, .file = file};
+    entry.info.unknown_type = ingot_arena_copy(&model->descriptions, type, strlen(type));
+    return entry.info.unknown_type ? append_described(model, &entry, length, err) : ingot_fail_memory(err);
 }
 
 ingot_status ingot_model_absorb(ingot_model *model, ingot_model *part, ingot_error *err) {
@@ -121,6 +125,7 @@ ingot_status ingot_model_absorb(ingot_model *model, ingot_model *part, ingot_err
     *last = model->inputs;
     model->inputs = part->inputs;
     part->inputs = NULL;
+    ingot_arena_absorb(&model->descriptions, &part->descriptions);
     ingot_notes_add_all(&model->notes, &part->notes);
     ingot_notes_add_all(&model->objections, &part->objections);
     for (size_t i = 0; i < part->count; i++) {
@@ -160,13 +165,30 @@ const ingot_entry *ingot_model_entry(const ingot_model *model, const char *name)
 }
 
 ingot_status ingot_in_entry(const ingot_entry *entry, ingot_status status, ingot_error *err) {
-    return ingot_in_file(entry->file, ingot_in_tensor(entry->info.name, status, err), err);
+    return ingot_in_file(entry->file, entry->info.name ? ingot_in_tensor(entry->info.name, status, err) : status, err);
 }
 
 ingot_status ingot_entry_check_known(const ingot_entry *entry, ingot_error *err) {
-    if (entry->tensor) return INGOT_OK;
+    if (!entry->info.unknown_type) return INGOT_OK;
     return ingot_in_entry(
         entry, ingot_fail(err, INGOT_ERR_UNSUPPORTED_DTYPE, "unknown type: %s", entry->info.unknown_type), err);
+}
+
+ingot_status ingot_entry_tensor(const ingot_entry *entry, ingot_tensor **out, ingot_error *err) {
+    _Atomic(ingot_tensor *) *kept = &((ingot_entry *)entry)->tensor;
+    if ((*out = atomic_load(kept))) return INGOT_OK;
+    INGOT_TRY(ingot_entry_check_known(entry, err));
+    const ingot_tensor_info *info = &entry->info;
+    ingot_tensor *made;
+    INGOT_TRY(ingot_in_entry(
+        entry, ingot_tensor_from_buffer(entry->source, entry->offset, info->dtype, info->shape, info->rank, &made, err),
+        err));
+    if (atomic_compare_exchange_strong(kept, out, made)) {
+        *out = made;
+    } else {
+        ingot_tensor_release(made); /* Another thread was first. */
+    }
+    return INGOT_OK;
 }
 
 ingot_status ingot_model_tensor(const ingot_model *model, size_t index, ingot_tensor **out, ingot_error *err) {
@@ -176,8 +198,8 @@ ingot_status ingot_model_tensor(const ingot_model *model, size_t index, ingot_te
         return ingot_fail(err, INGOT_ERR_INDEX_OUT_OF_BOUNDS, "there is no tensor %zu in a model of %zu", index,
                           model->count);
     }
-    INGOT_TRY(ingot_entry_check_known(&model->entries[index], err));
-    *out = ingot_tensor_retain(model->entries[index].tensor);
+    INGOT_TRY(ingot_entry_tensor(&model->entries[index], out, err));
+    ingot_tensor_retain(*out);
     return INGOT_OK;
 }
 
@@ -196,6 +218,7 @@ ingot_status ingot_stored_size(ingot_dtype dtype, const uint64_t *shape, size_t 
     if (!ingot_checked_product(shape, rank, &count) || count > INT64_MAX) {
         return ingot_fail(err, INGOT_ERR_OVERFLOW, "the element count of its shape overflows 64 bits");
     }
+    if (count == 0) INGOT_TRY(ingot_shape_check(shape, rank, &count, err)); /* Its strides may overflow all the same. */
     const uint64_t columns = rank > 0 ? shape[rank - 1] : 1;
     if (ingot_dtype_is_quantized(dtype) && columns % ingot_dtype_block_elements(dtype) != 0) {
         return ingot_fail(err, INGOT_ERR_PARTIAL_QUANTIZED_BLOCK,

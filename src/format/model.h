@@ -2,12 +2,15 @@
 #ifndef INGOT_FORMAT_MODEL_H
 #define INGOT_FORMAT_MODEL_H
 
+#include <stdatomic.h>
 #include <sys/types.h>
 
 #include <ingot/model.h>
 
+#include "base/arena.h"
 #include "base/notes.h"
 #include "format/metadata.h"
+#include "layout/shape.h"
 
 /* Far above any real model, and low enough that a table of them is no burden. */
 enum { INGOT_MAX_TENSORS = 1 << 22 };
@@ -22,9 +25,11 @@ typedef struct ingot_input {
 } ingot_input;
 
 typedef struct {
-    ingot_tensor_info info; /* The name is owned. With an unknown type, so are the shape and that text. */
-    ingot_tensor *tensor;   /* NULL if the type is unknown. */
-    const char *file;       /* For messages: the path of the input that holds it, or NULL. */
+    ingot_tensor_info info;
+    const char *file;               /* For messages: the path of the input that holds it, or NULL. */
+    _Atomic(ingot_tensor *) tensor; /* NULL until ingot_entry_tensor() has made it, and if the type is unknown. */
+    ingot_buffer *source;           /* What it is made from: row-major values at `offset`. Borrowed from an input. */
+    uint64_t offset;
 } ingot_entry;
 
 struct ingot_model {
@@ -36,6 +41,7 @@ struct ingot_model {
     ingot_entry *entries;
     size_t count, capacity;
     ingot_name_index index;
+    ingot_arena descriptions; /* The entries' names, and whatever else their infos point to that no tensor owns. */
     ingot_notes notes;
     ingot_notes objections; /* What other readers of the files would refuse. Only a check reports these. */
     /* What else its container needs in order to write it again, such as a graph. */
@@ -55,6 +61,11 @@ ingot_status ingot_model_reserve(ingot_model *model, uint64_t count, ingot_error
  * name, or one that holds NUL, gives INGOT_ERR_BAD_FILE; the message names the tensor. */
 ingot_status ingot_model_adopt(ingot_model *model, const char *name, size_t length, ingot_tensor *tensor,
                                const char *file, ingot_error *err);
+/* Lists the row-major values at `offset` of an input. They become a tensor only on first use, so that opening a file
+ * of very many costs little more than parsing its header. The shape and size are those that ingot_stored_size() passed.
+ */
+ingot_status ingot_model_add_stored(ingot_model *model, const ingot_tensor_info *info, size_t name_length,
+                                    const ingot_input *input, uint64_t offset, ingot_error *err);
 /* Lists a tensor whose type is unknown. `type` is how the file names it. */
 ingot_status ingot_model_add_unknown(ingot_model *model, const char *name, size_t length, const char *type,
                                      const uint64_t *shape, size_t rank, const char *file, ingot_error *err);
@@ -63,14 +74,20 @@ ingot_status ingot_model_absorb(ingot_model *model, ingot_model *part, ingot_err
 
 const ingot_entry *ingot_model_entry(const ingot_model *model, const char *name); /* NULL if it is absent. */
 
-/* Passes `status` through, and adds the entry's file and name to a failure. */
+/* Passes `status` through, and adds the entry's file and name, if it has them, to a failure. */
 ingot_status ingot_in_entry(const ingot_entry *entry, ingot_status status, ingot_error *err);
 /* Fails, with the place, if the entry's type is unknown. */
 ingot_status ingot_entry_check_known(const ingot_entry *entry, ingot_error *err);
+/* Checks that, and lends the tensor for as long as the model lasts. Threads may call it at once. */
+ingot_status ingot_entry_tensor(const ingot_entry *entry, ingot_tensor **out, ingot_error *err);
 
 /* The stored size of a shape that a file gives. Fails if it overflows, or if rows are not whole quantized blocks. */
 ingot_status ingot_stored_size(ingot_dtype dtype, const uint64_t *shape, size_t rank, uint64_t *bytes,
                                ingot_error *err);
+
+static inline uint64_t ingot_info_elements(const ingot_tensor_info *info) {
+    return ingot_shape_product(info->shape, info->rank);
+}
 
 static inline uint64_t ingot_info_columns(const ingot_tensor_info *info) {
     return info->rank > 0 ? info->shape[info->rank - 1] : 1;

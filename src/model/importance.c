@@ -63,7 +63,8 @@ static ingot_status find_partner(const ingot_model *file, const char *name, cons
     *out = status == INGOT_OK ? ingot_model_entry(file, (char *)wanted.data) : NULL;
     ingot_bytes_free(&wanted);
     INGOT_TRY(status);
-    return *out && (*out)->tensor ? INGOT_OK : ingot_fail(err, INGOT_ERR_BAD_FILE, "its %s tensor is missing", suffix);
+    return *out && !(*out)->info.unknown_type ? INGOT_OK
+                                              : ingot_fail(err, INGOT_ERR_BAD_FILE, "its %s tensor is missing", suffix);
 }
 
 static ingot_status read_gguf_tensor(ingot_importance *importance, const ingot_entry *tensor, ingot_error *err) {
@@ -73,12 +74,14 @@ static ingot_status read_gguf_tensor(ingot_importance *importance, const ingot_e
         return find_partner(importance->file, name, COUNTS_SUFFIX, SUMS_SUFFIX, &partner, err);
     if (!ingot_ends_with(name, SUMS_SUFFIX)) return INGOT_OK;
     INGOT_TRY(find_partner(importance->file, name, SUMS_SUFFIX, COUNTS_SUFFIX, &partner, err));
-    if (!tensor->tensor || ingot_tensor_elements(tensor->tensor) == 0)
-        return ingot_fail(err, INGOT_ERR_BAD_FILE, "it holds no numbers");
+    const uint64_t count = ingot_info_elements(&tensor->info);
+    if (tensor->info.unknown_type || count == 0) return ingot_fail(err, INGOT_ERR_BAD_FILE, "it holds no numbers");
+    ingot_tensor *sums, *counts;
+    INGOT_TRY(ingot_entry_tensor(tensor, &sums, err));
+    INGOT_TRY(ingot_entry_tensor(partner, &counts, err));
     ingot_importance_entry *entry;
-    INGOT_TRY(add_entry(importance, ingot_copy_text(name, strlen(name) - strlen(SUMS_SUFFIX)),
-                        ingot_tensor_elements(tensor->tensor), &entry, err));
-    return read_pair(entry, tensor->tensor, partner->tensor, err);
+    INGOT_TRY(add_entry(importance, ingot_copy_text(name, strlen(name) - strlen(SUMS_SUFFIX)), count, &entry, err));
+    return read_pair(entry, sums, counts, err);
 }
 
 static ingot_status read_gguf(ingot_importance *importance, const ingot_input *input, ingot_error *err) {

@@ -185,11 +185,13 @@ static void write_any_divisors(const float *divisors, uint64_t count, uint64_t c
 static ingot_status write_divisors(const ingot_entry *entry, double base, ingot_rope_setting setting, ingot_bytes *out,
                                    ingot_error *err) {
     const uint64_t count = setting.head_width / 2;
-    if (!entry->tensor || ingot_tensor_elements(entry->tensor) != count)
+    if (entry->info.unknown_type || ingot_info_elements(&entry->info) != count)
         return ingot_fail(err, INGOT_ERR_SHAPE_MISMATCH, "it must hold %" PRIu64 " numbers", count);
+    ingot_tensor *tensor;
+    INGOT_TRY(ingot_entry_tensor(entry, &tensor, err));
     float *divisors = calloc(count, sizeof *divisors);
     if (!divisors) return ingot_fail_memory(err);
-    const ingot_status status = ingot_tensor_read(entry->tensor, 0, count, INGOT_DTYPE_F32, divisors, err);
+    const ingot_status status = ingot_tensor_read(tensor, 0, count, INGOT_DTYPE_F32, divisors, err);
     llama3_scaling scaling;
     if (find_llama3(base, divisors, count, &scaling)) {
         start_scaling(out, "llama3", scaling.factor);

@@ -72,15 +72,16 @@ static ingot_status reorder_rotary_rows(const mapping *m, ingot_tensor *tensor, 
         tensor, &(ingot_digit_permutation){.digit_count = 3, .radixes = radixes, .order = order}, out, err);
 }
 
-static ingot_status add_view(const mapping *m, const slot *s, const ingot_entry *source, ingot_error *err) {
+static ingot_status add_view(const mapping *m, const slot *s, const ingot_entry *source, ingot_tensor *tensor,
+                             ingot_error *err) {
     INGOT_TRY(check_source(m, s, &source->info, err));
     ingot_tensor *view;
     if (is_transposed(s)) {
-        INGOT_TRY(ingot_tensor_transpose(source->tensor, 0, 1, &view, err));
+        INGOT_TRY(ingot_tensor_transpose(tensor, 0, 1, &view, err));
     } else if (s->rule->flags & INGOT_RULE_ROTARY) {
-        INGOT_TRY(reorder_rotary_rows(m, source->tensor, &view, err));
+        INGOT_TRY(reorder_rotary_rows(m, tensor, &view, err));
     } else {
-        view = ingot_tensor_retain(source->tensor);
+        view = ingot_tensor_retain(tensor);
     }
     const char *name = m->to_llama ? s->llama : s->hf;
     INGOT_TRY(ingot_model_adopt(m->to, name, strlen(name), view, source->file, err));
@@ -103,8 +104,9 @@ static ingot_status map_slot(const mapping *m, const slot *s, bool is_required, 
     const ingot_entry *source = find_source(m, s);
     if (!source) return is_required ? fail_missing(m, s, err) : INGOT_OK;
     m->is_taken[source - m->from->entries] = true;
-    INGOT_TRY(ingot_entry_check_known(source, err));
-    return ingot_in_entry(source, add_view(m, s, source, err), err);
+    ingot_tensor *tensor;
+    INGOT_TRY(ingot_entry_tensor(source, &tensor, err));
+    return ingot_in_entry(source, add_view(m, s, source, tensor, err), err);
 }
 
 static ingot_status map_rule(const mapping *m, const ingot_tensor_rule *rule, uint64_t layer, ingot_error *err) {

@@ -111,9 +111,9 @@ static const char *path_of(const ingot_model *model) { return model->path ? mode
 static void write_model(ingot_bytes *out, const char *letter, const ingot_model *model) {
     double bytes = 0, values = 0;
     for (size_t i = 0; i < model->count; i++) {
-        if (!model->entries[i].tensor) continue;
+        if (model->entries[i].info.unknown_type) continue;
         bytes += (double)model->entries[i].info.bytes;
-        values += (double)ingot_tensor_elements(model->entries[i].tensor);
+        values += (double)ingot_info_elements(&model->entries[i].info);
     }
     ingot_bytes_printf(out, "<p class=\"model\"><b>%s</b>", letter);
     write_between(out, "<code>", path_of(model), "</code>");

@@ -1,4 +1,5 @@
 /* A safetensors header with other metadata. The tensors' entries keep their order, and any fields unknown to us. */
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/json_writer.h"
@@ -37,8 +38,13 @@ static void write_members(const ingot_json *old, const ingot_metadata *metadata,
 
 ingot_status ingot_safetensors_rewrite(const ingot_buffer *file, const ingot_metadata *metadata, ingot_rewrite *out,
                                        ingot_error *err) {
+    char *text;
+    size_t length;
+    INGOT_TRY(ingot_safetensors_header_load(file, &text, &length, &out->old_start, err));
     ingot_json_document old;
-    INGOT_TRY(ingot_safetensors_header_load(file, &old, &out->old_start, err));
+    const ingot_status status = ingot_json_parse(text, length, &old, err);
+    free(text);
+    INGOT_TRY(status);
     ingot_bytes_number(&out->header, 0, sizeof(uint64_t));
     ingot_bytes_text(&out->header, "{");
     write_members(old.root, metadata, &out->header);

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/checked.h"
+#include "base/memory.h"
 #include "format/ranges.h"
 #include "format/safetensors/safetensors.h"
 
@@ -17,20 +18,17 @@ typedef struct {
     uint64_t begin, end; /* From the start of the file. */
 } description;
 
-static ingot_status parse_header(const ingot_buffer *file, size_t length, ingot_json_document *header,
-                                 ingot_error *err) {
-    char *text = malloc(length + 1);
-    if (!text) return ingot_fail_memory(err);
-    ingot_status status = ingot_buffer_read(file, sizeof(uint64_t), text, length, err);
-    if (status == INGOT_OK) status = ingot_in(NULL, "bad header", ingot_json_parse(text, length, header, err), err);
-    free(text);
-    if (status != INGOT_OK || ingot_json_is(header->root, INGOT_JSON_OBJECT)) return status;
-    ingot_json_free(header);
-    return ingot_fail(err, INGOT_ERR_BAD_FILE, "bad header: it is not a JSON object");
-}
+typedef struct {
+    const ingot_input *input;
+    ingot_model *model;
+    uint64_t data_start;
+    bool has_metadata;
+    ingot_range *ranges; /* One for each of the model's tensors. */
+    size_t range_capacity;
+} reader;
 
-ingot_status ingot_safetensors_header_load(const ingot_buffer *file, ingot_json_document *header, uint64_t *data_start,
-                                           ingot_error *err) {
+ingot_status ingot_safetensors_header_load(const ingot_buffer *file, char **text, size_t *text_length,
+                                           uint64_t *data_start, ingot_error *err) {
     const uint64_t size = ingot_buffer_size(file);
     uint64_t length;
     if (size < sizeof length) return ingot_fail_truncated(err, "the header length", size, sizeof length);
@@ -41,7 +39,12 @@ ingot_status ingot_safetensors_header_load(const ingot_buffer *file, ingot_json_
         return ingot_fail(err, INGOT_ERR_LIMIT_EXCEEDED, "the header of %" PRIu64 " bytes is past the limit of %d",
                           length, INGOT_SAFETENSORS_MAX_HEADER_BYTES);
     }
-    return parse_header(file, length, header, err);
+    *text_length = length;
+    *text = malloc(length + 1);
+    if (!*text) return ingot_fail_memory(err);
+    const ingot_status status = ingot_buffer_read(file, sizeof length, *text, length, err);
+    if (status != INGOT_OK) free(*text);
+    return status;
 }
 
 static ingot_status read_metadata(const ingot_json *map, ingot_metadata *metadata, ingot_error *err) {
@@ -94,9 +97,9 @@ static ingot_status read_offsets(const ingot_json *offsets, uint64_t data_start,
 }
 
 static ingot_status check_size(const description *d, ingot_error *err) {
-    uint64_t bytes, count = 0;
+    uint64_t bytes;
     INGOT_TRY(ingot_stored_size(d->dtype, d->shape, d->rank, &bytes, err));
-    ingot_checked_product(d->shape, d->rank, &count);
+    const uint64_t count = ingot_shape_product(d->shape, d->rank);
     if (count % ingot_dtype_block_elements(d->dtype) != 0) {
         return ingot_fail(err, INGOT_ERR_BAD_FILE,
                           "its %" PRIu64 " %s elements do not fill whole bytes, so the last block is partial", count,
@@ -116,18 +119,36 @@ static ingot_status describe(const ingot_json *entry, uint64_t data_start, descr
     return read_offsets(ingot_json_get(entry, "data_offsets"), data_start, out, err);
 }
 
-static ingot_status add_tensor(const ingot_input *input, const ingot_json *name, const description *d,
-                               ingot_model *model, ingot_error *err) {
+static ingot_status add_tensor(const reader *r, const ingot_json *name, const description *d, ingot_error *err) {
     if (!d->is_known) {
         char type[100];
         snprintf(type, sizeof type, "safetensors dtype '%.60s'", d->type);
-        return ingot_model_add_unknown(model, name->text, name->length, type, d->shape, d->rank, input->path, err);
+        return ingot_model_add_unknown(r->model, name->text, name->length, type, d->shape, d->rank, r->input->path,
+                                       err);
     }
-    ingot_tensor *tensor;
-    INGOT_TRY(ingot_in_tensor(name->text, check_size(d, err), err));
-    INGOT_TRY(ingot_in_tensor(
-        name->text, ingot_tensor_from_buffer(input->bytes, d->begin, d->dtype, d->shape, d->rank, &tensor, err), err));
-    return ingot_model_adopt(model, name->text, name->length, tensor, input->path, err);
+    /* One that ends too late is reported at the end, when the size that the file needs is known. */
+    if (d->end <= ingot_buffer_size(r->input->bytes)) INGOT_TRY(ingot_in_tensor(name->text, check_size(d, err), err));
+    const ingot_tensor_info info = {
+        .name = name->text, .dtype = d->dtype, .rank = d->rank, .shape = d->shape, .bytes = d->end - d->begin};
+    return ingot_model_add_stored(r->model, &info, name->length, r->input, d->begin, err);
+}
+
+static ingot_status read_member(void *context, const ingot_json *name, ingot_error *err) {
+    reader *r = context;
+    if (ingot_json_equals(name, INGOT_SAFETENSORS_METADATA_KEY)) {
+        if (r->has_metadata) return ingot_fail(err, INGOT_ERR_BAD_JSON, "duplicate name '%s' in JSON", name->text);
+        r->has_metadata = true;
+        return read_metadata(name + 1, &r->model->metadata, err);
+    }
+    const size_t index = r->model->count;
+    ingot_range *ranges = ingot_grow(r->ranges, &r->range_capacity, index + 1, sizeof *ranges);
+    if (!ranges) return ingot_fail_memory(err);
+    r->ranges = ranges;
+    description d;
+    INGOT_TRY(ingot_in_tensor(name->text, describe(name + 1, r->data_start, &d, err), err));
+    INGOT_TRY(add_tensor(r, name, &d, err));
+    ranges[index] = (ingot_range){d.begin, d.end, r->model->entries[index].info.name, name->length};
+    return INGOT_OK;
 }
 
 /* The ranges are sorted and do not overlap. */
@@ -141,33 +162,21 @@ static ingot_status check_no_gap(const ingot_range *ranges, size_t count, uint64
                       is_trailing ? "trailing " : "", covered);
 }
 
-static ingot_status read_members(const ingot_input *input, const ingot_json *root, uint64_t data_start,
-                                 ingot_range *ranges, ingot_model *model, ingot_error *err) {
-    const uint64_t size = ingot_buffer_size(input->bytes);
-    size_t count = 0;
-    INGOT_JSON_EACH_KEY (name, root) {
-        if (ingot_json_equals(name, INGOT_SAFETENSORS_METADATA_KEY)) {
-            INGOT_TRY(read_metadata(name + 1, &model->metadata, err));
-            continue;
-        }
-        description d;
-        INGOT_TRY(ingot_in_tensor(name->text, describe(name + 1, data_start, &d, err), err));
-        ranges[count++] = (ingot_range){d.begin, d.end, name->text, name->length};
-        /* One that ends too late is reported below, when the size that the file needs is known. */
-        if (d.end <= size) INGOT_TRY(add_tensor(input, name, &d, model, err));
-    }
-    INGOT_TRY(ingot_ranges_check(ranges, count, size, err));
-    return check_no_gap(ranges, count, data_start, size, err);
+static ingot_status read_header(reader *r, const char *text, size_t length, ingot_error *err) {
+    const ingot_status status = ingot_json_parse_members(text, length, read_member, r, err);
+    INGOT_TRY(status == INGOT_ERR_BAD_JSON ? ingot_in(NULL, "bad header", status, err) : status);
+    const uint64_t size = ingot_buffer_size(r->input->bytes);
+    if (r->ranges) INGOT_TRY(ingot_ranges_check(r->ranges, r->model->count, size, err));
+    return check_no_gap(r->ranges, r->model->count, r->data_start, size, err);
 }
 
 ingot_status ingot_safetensors_read(const ingot_input *input, ingot_model *model, ingot_error *err) {
-    ingot_json_document header;
-    uint64_t data_start;
-    INGOT_TRY(ingot_safetensors_header_load(input->bytes, &header, &data_start, err));
-    ingot_range *ranges = calloc((size_t)header.root->length + 1, sizeof *ranges);
-    ingot_status status = ranges ? ingot_model_reserve(model, header.root->length, err) : ingot_fail_memory(err);
-    if (status == INGOT_OK) status = read_members(input, header.root, data_start, ranges, model, err);
-    free(ranges);
-    ingot_json_free(&header);
+    reader r = {.input = input, .model = model};
+    char *text;
+    size_t length;
+    INGOT_TRY(ingot_safetensors_header_load(input->bytes, &text, &length, &r.data_start, err));
+    const ingot_status status = read_header(&r, text, length, err);
+    free(r.ranges);
+    free(text);
     return status;
 }

@@ -15,9 +15,9 @@ extern const ingot_container ingot_safetensors;
 const char *ingot_safetensors_dtype_name(ingot_dtype dtype); /* NULL if it has none. */
 bool ingot_safetensors_find_dtype(const char *name, ingot_dtype *out);
 
-/* Parses the header, whose root is then an object. `*data_start` is where it ends. */
-ingot_status ingot_safetensors_header_load(const ingot_buffer *file, ingot_json_document *header, uint64_t *data_start,
-                                           ingot_error *err);
+/* The header's JSON, which the caller frees. `*data_start` is where it ends. */
+ingot_status ingot_safetensors_header_load(const ingot_buffer *file, char **text, size_t *text_length,
+                                           uint64_t *data_start, ingot_error *err);
 ingot_status ingot_safetensors_read(const ingot_input *input, ingot_model *model, ingot_error *err);
 
 ingot_status ingot_safetensors_lay_out(ingot_output *output, ingot_error *err);
