@@ -32,12 +32,20 @@ typedef struct {
 
 /* Fails with INGOT_ERR_BAD_JSON or INGOT_ERR_NO_MEMORY, leaving `*out` empty. `text` need not outlive the call. */
 ingot_status ingot_json_parse(const char *text, size_t length, ingot_json_document *out, ingot_error *err);
-/* Gets a member of an object: its value is `key + 1`. Both last until it returns. */
-typedef ingot_status (*ingot_json_member_fn)(void *context, const ingot_json *key, ingot_error *err);
-/* Parses an object and keeps only one member at a time, which is faster when there are very many. It is for `visit`
- * to refuse a key that this object repeats. */
-ingot_status ingot_json_parse_members(const char *text, size_t length, ingot_json_member_fn visit, void *context,
-                                      ingot_error *err);
+
+/* An object that is too large to be worth holding whole. */
+typedef struct {
+    size_t length; /* Of its text. */
+    ingot_status (*read)(void *context, size_t offset, char *text, size_t length, ingot_error *err);
+    /* Gets each member, whose value is `key + 1`. Both last until it returns. It is for this to refuse a repeated key.
+     */
+    ingot_status (*visit)(void *context, const ingot_json *key, ingot_error *err);
+    void *context;
+} ingot_json_stream;
+
+/* Fails as the callbacks or ingot_json_parse() do, or with INGOT_ERR_BAD_JSON for anything but an object. */
+ingot_status ingot_json_parse_stream(const ingot_json_stream *stream, ingot_error *err);
+
 /* Reads a text file. Errors name it, and a missing file is INGOT_ERR_NOT_FOUND. As Python writes them, NaN, Infinity
  * and -Infinity are taken for numbers. */
 ingot_status ingot_json_load(const char *path, ingot_json_document *out, ingot_error *err);

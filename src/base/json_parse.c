@@ -19,11 +19,12 @@ typedef struct {
     char *texts, *texts_end; /* A text with its NUL is never longer than it was in the input, with its delimiter. */
     size_t open[INGOT_JSON_MAX_DEPTH], depth;
     yajl_handle handle;
+    const ingot_json_stream *stream; /* NULL if `input` is the whole text. */
+    ingot_scratch piece;             /* Holds a stream's `input`. */
     const char *input;
     const char *original; /* What `input` was before its non-finite numbers were masked, or NULL. */
     size_t length;
-    ingot_json_member_fn visit; /* NULL, or takes each member of the root, which is then forgotten. */
-    void *context;
+    size_t bytes_before, lines_before; /* `input`. */
     ingot_status status;
     ingot_error *err;
     /* yajl does not check its allocations, so a failed one jumps out of it, and its few blocks are freed from here. */
@@ -72,13 +73,14 @@ static int add(parser *p, ingot_json_kind kind, const void *text, size_t length)
     return 1;
 }
 
+/* A stream's members are handed over, and then forgotten. */
 static int finish_value(parser *p) {
     const size_t root = 1, root_and_key = 2;
-    if (!p->visit || p->depth > 1) return 1;
+    if (!p->stream || p->depth > 1) return 1;
     if (p->values[0].kind != INGOT_JSON_OBJECT)
         return stop(p, ingot_fail(p->err, INGOT_ERR_BAD_JSON, "it is not a JSON object"));
     if (p->count <= root_and_key) return 1;
-    p->status = p->visit(p->context, &p->values[root], p->err);
+    p->status = p->stream->visit(p->stream->context, &p->values[root], p->err);
     p->count = root;
     p->values[0].length = 0;
     p->texts_end = p->texts;
@@ -155,23 +157,78 @@ static int on_object_end(void *context) {
     return p->status == INGOT_OK && finish_value(p);
 }
 
-static size_t line_at(const char *text, size_t offset) {
-    size_t line = 1;
-    for (size_t i = 0; i < offset; i++) line += text[i] == '\n';
-    return line;
+static size_t count_lines(const char *text, size_t length) {
+    size_t lines = 0;
+    for (const char *at = text; (at = memchr(at, '\n', length - (size_t)(at - text))); at++) lines++;
+    return lines;
 }
 
-static ingot_status fail_at(const char *text, size_t offset, const char *what, ingot_error *err) {
-    return ingot_fail(err, INGOT_ERR_BAD_JSON, "invalid JSON at byte %zu (line %zu): %s", offset, line_at(text, offset),
-                      what);
+static ingot_status fail_at(const parser *p, size_t offset, const char *what) {
+    return ingot_fail(p->err, INGOT_ERR_BAD_JSON, "invalid JSON at byte %zu (line %zu): %s", p->bytes_before + offset,
+                      1 + p->lines_before + count_lines(p->input, offset), what);
 }
 
-static ingot_status explain_syntax(parser *p) {
+static ingot_status explain_syntax(const parser *p) {
     char *message = (char *)yajl_get_error(p->handle, 0, NULL, 0);
     message[strcspn(message, "\n")] = '\0';
     const char *detail = strstr(message, ": ");
-    return fail_at(p->input, ingot_min(yajl_get_bytes_consumed(p->handle), p->length), detail ? detail + 2 : message,
-                   p->err);
+    return fail_at(p, ingot_min(yajl_get_bytes_consumed(p->handle), p->length), detail ? detail + 2 : message);
+}
+
+typedef enum { NO_HALF, HIGH_HALF, LOW_HALF } half_kind;
+
+/* Which half of a surrogate pair the escape at `at` is. */
+static half_kind surrogate_half(const char *at, const char *end) {
+    if (end - at < 6 || at[0] != '\\' || at[1] != 'u' || (at[2] | 0x20) != 'd' || at[3] == '\0') return NO_HALF;
+    return strchr("89abAB", at[3]) ? HIGH_HALF : strchr("cdefCDEF", at[3]) ? LOW_HALF : NO_HALF;
+}
+
+/* yajl would put '?' or invalid UTF-8 in place of a lone half. */
+static ingot_status check_escapes(const parser *p) {
+    const char *end = p->input + p->length;
+    for (const char *at = p->input; end - at >= 2 && (at = memchr(at, '\\', (size_t)(end - at - 1)));) {
+        const half_kind half = surrogate_half(at, end);
+        if (half == LOW_HALF || (half == HIGH_HALF && surrogate_half(at + 6, end) != LOW_HALF))
+            return fail_at(p, (size_t)(at - p->input), "half of a surrogate pair");
+        at += half == HIGH_HALF ? 12 : 2;
+    }
+    return INGOT_OK;
+}
+
+static ingot_status feed(parser *p) {
+    const size_t valid = ingot_utf8_prefix(p->input, p->length);
+    if (valid < p->length) return fail_at(p, valid, "not UTF-8");
+    INGOT_TRY(check_escapes(p));
+    const yajl_status result = yajl_parse(p->handle, (const unsigned char *)p->input, p->length);
+    return result == yajl_status_error ? explain_syntax(p) : p->status;
+}
+
+/* A piece stays in the cache. It ends at a comma, which cannot be inside a character or an escape. */
+static ingot_status read_piece(parser *p, size_t offset) {
+    enum { USUAL_PIECE = 1 << 16 };
+    const size_t left = p->stream->length - offset;
+    for (size_t wanted = USUAL_PIECE;; wanted *= 2) {
+        const size_t length = ingot_min(wanted, left);
+        char *text = (char *)ingot_scratch_take(&p->piece, length);
+        if (!text) return ingot_fail_memory(p->err);
+        INGOT_TRY(p->stream->read(p->stream->context, offset, text, length, p->err));
+        const char *last = length == left ? text + length - 1 : memrchr(text, ',', length);
+        if (!last) continue;
+        const size_t mark = offset == 0 ? ingot_byte_order_mark_length(text, length) : 0;
+        p->input = text + mark;
+        p->length = (size_t)(last + 1 - p->input);
+        p->bytes_before = offset + mark;
+        return INGOT_OK;
+    }
+}
+
+static ingot_status feed_stream(parser *p) {
+    while (p->bytes_before + p->length < p->stream->length) {
+        INGOT_TRY(read_piece(p, p->bytes_before + p->length));
+        INGOT_TRY(feed(p));
+        p->lines_before += count_lines(p->input, p->length);
+    }
+    return INGOT_OK;
 }
 
 static ingot_status run_yajl(parser *p) {
@@ -189,53 +246,25 @@ static ingot_status run_yajl(parser *p) {
     if (setjmp(p->out_of_memory)) return ingot_fail_memory(p->err);
     yajl_alloc_funcs allocator = {allocate_block, resize_block, keep_block, p};
     p->handle = yajl_alloc(&callbacks, &allocator, p);
-    yajl_config(p->handle, yajl_dont_validate_strings, 1); /* Its check lets overlong forms through; ours has run. */
-    if (yajl_parse(p->handle, (const unsigned char *)p->input, p->length) == yajl_status_error)
-        return explain_syntax(p);
-    if (p->status != INGOT_OK || yajl_complete_parse(p->handle) == yajl_status_ok) return p->status;
-    if (p->status != INGOT_OK) return p->status;
+    yajl_config(p->handle, yajl_dont_validate_strings, 1); /* Its check lets overlong forms through; ours does not. */
+    INGOT_TRY(p->stream ? feed_stream(p) : feed(p));
+    if (yajl_complete_parse(p->handle) == yajl_status_ok || p->status != INGOT_OK) return p->status;
     return ingot_fail(p->err, INGOT_ERR_BAD_JSON, "invalid JSON: it is incomplete, and may be truncated, at %zu bytes",
-                      p->length);
+                      p->bytes_before + p->length);
 }
 
-typedef enum { NO_HALF, HIGH_HALF, LOW_HALF } half_kind;
-
-/* Which half of a surrogate pair the escape at `at` is. */
-static half_kind surrogate_half(const char *at, const char *end) {
-    if (end - at < 6 || at[0] != '\\' || at[1] != 'u' || (at[2] | 0x20) != 'd' || at[3] == '\0') return NO_HALF;
-    return strchr("89abAB", at[3]) ? HIGH_HALF : strchr("cdefCDEF", at[3]) ? LOW_HALF : NO_HALF;
-}
-
-/* yajl would put '?' or invalid UTF-8 in place of a lone half. */
-static ingot_status check_escapes(const char *text, size_t length, ingot_error *err) {
-    const char *end = text + length;
-    for (const char *at = text; end - at >= 2 && (at = memchr(at, '\\', (size_t)(end - at - 1)));) {
-        const half_kind half = surrogate_half(at, end);
-        if (half == LOW_HALF || (half == HIGH_HALF && surrogate_half(at + 6, end) != LOW_HALF)) {
-            return fail_at(text, (size_t)(at - text), "half of a surrogate pair", err);
-        }
-        at += half == HIGH_HALF ? 12 : 2;
-    }
-    return INGOT_OK;
-}
-
-/* `p` has its input, and whatever else is particular to this text. */
+/* `p` has its stream or its input. */
 static ingot_status parse(parser *p, ingot_json_document *out) {
-    const char *text = p->input;
-    const size_t length = p->length;
-    ingot_error *err = p->err;
+    const size_t length = p->stream ? p->stream->length : p->length;
     if (length > INGOT_JSON_MAX_BYTES) {
-        return ingot_fail(err, INGOT_ERR_BAD_JSON, "JSON of %zu bytes is past the limit of %d", length,
+        return ingot_fail(p->err, INGOT_ERR_BAD_JSON, "JSON of %zu bytes is past the limit of %d", length,
                           INGOT_JSON_MAX_BYTES);
     }
-    const size_t valid = ingot_utf8_prefix(text, length);
-    if (valid < length) return fail_at(text, valid, "not UTF-8", err);
-    INGOT_TRY(check_escapes(text, length, err));
-
     p->texts_end = p->texts = malloc(length + 1);
-    if (!p->texts) return ingot_fail_memory(err);
+    if (!p->texts) return ingot_fail_memory(p->err);
     const ingot_status status = run_yajl(p);
     for (size_t i = 0; i < INGOT_COUNT_OF(p->blocks); i++) free(p->blocks[i]);
+    free(p->piece.data);
     *out = (ingot_json_document){p->values, p->texts};
     if (status != INGOT_OK) ingot_json_free(out);
     return status;
@@ -247,12 +276,9 @@ ingot_status ingot_json_parse(const char *text, size_t length, ingot_json_docume
     return parse(&(parser){.input = text + mark, .length = length - mark, .err = err}, out);
 }
 
-ingot_status ingot_json_parse_members(const char *text, size_t length, ingot_json_member_fn visit, void *context,
-                                      ingot_error *err) {
-    const size_t mark = ingot_byte_order_mark_length(text, length);
-    parser p = {.input = text + mark, .length = length - mark, .visit = visit, .context = context, .err = err};
+ingot_status ingot_json_parse_stream(const ingot_json_stream *stream, ingot_error *err) {
     ingot_json_document emptied;
-    INGOT_TRY(parse(&p, &emptied));
+    INGOT_TRY(parse(&(parser){.stream = stream, .err = err}, &emptied));
     ingot_json_free(&emptied);
     return INGOT_OK;
 }

@@ -75,6 +75,10 @@ size_t ingot_name_index_add(ingot_name_index *index, const char *name, size_t le
     return index->items[place->item - 1].number;
 }
 
+void ingot_name_index_prefetch(const ingot_name_index *index, const char *name, size_t length) {
+    __builtin_prefetch(&index->slots[hash_of(name, length) & (index->capacity - 1)]);
+}
+
 size_t ingot_name_index_find(const ingot_name_index *index, const char *name, size_t length) {
     if (index->count == 0) return INGOT_NO_INDEX;
     const slot *place = locate(index, name, length, hash_of(name, length));

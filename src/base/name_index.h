@@ -20,6 +20,9 @@ bool ingot_name_index_reserve(ingot_name_index *index, size_t count);
 /* Needs room. Returns the number that the name now has, which is its old one if it was there already. */
 size_t ingot_name_index_add(ingot_name_index *index, const char *name, size_t length, size_t number);
 
+/* Needs room. Starts to fetch the memory that adding the name will touch. */
+void ingot_name_index_prefetch(const ingot_name_index *index, const char *name, size_t length);
+
 /* INGOT_NO_INDEX if the name is absent. */
 size_t ingot_name_index_find(const ingot_name_index *index, const char *name, size_t length);
 

@@ -71,17 +71,26 @@ ingot_status ingot_model_reserve(ingot_model *model, uint64_t count, ingot_error
     return entries && ingot_name_index_reserve(&model->index, count) ? INGOT_OK : ingot_fail_memory(err);
 }
 
-/* The model owns the entry if this succeeds. */
+/* The model owns the entry if this succeeds. Its name is not indexed yet. */
 static ingot_status append(ingot_model *model, const ingot_entry *entry, size_t name_length, ingot_error *err) {
     const char *name = entry->info.name;
     if (!name) return ingot_fail_memory(err);
     if (strlen(name) != name_length)
         return ingot_in_tensor(name, ingot_fail(err, INGOT_ERR_BAD_FILE, "its name goes on past a NUL byte"), err);
     INGOT_TRY(ingot_model_reserve(model, model->count + 1, err));
-    if (ingot_name_index_add(&model->index, name, name_length, model->count) != model->count) {
-        return ingot_in_tensor(name, ingot_fail(err, INGOT_ERR_BAD_FILE, "duplicate name"), err);
-    }
     model->entries[model->count++] = *entry;
+    return INGOT_OK;
+}
+
+ingot_status ingot_model_index_names(ingot_model *model, ingot_error *err) {
+    enum { LOOKAHEAD = 8 };
+    for (size_t i = model->index.count; i < model->count; i++) {
+        const char *name = model->entries[i].info.name;
+        const char *later = model->entries[ingot_min(i + LOOKAHEAD, model->count - 1)].info.name;
+        ingot_name_index_prefetch(&model->index, later, strlen(later));
+        if (ingot_name_index_add(&model->index, name, strlen(name), i) != i)
+            return ingot_in_tensor(name, ingot_fail(err, INGOT_ERR_BAD_FILE, "duplicate name"), err);
+    }
     return INGOT_OK;
 }
 
@@ -94,7 +103,8 @@ ingot_status ingot_model_adopt(ingot_model *model, const char *name, size_t leng
                                      .shape = ingot_tensor_shape(tensor),
                                      .bytes = ingot_tensor_bytes(tensor)};
     const ingot_status status = append(model, &entry, length, err);
-    if (status != INGOT_OK) ingot_tensor_release(tensor);
+    if (status == INGOT_OK) return ingot_model_index_names(model, err);
+    ingot_tensor_release(tensor);
     return status;
 }
 
@@ -116,7 +126,9 @@ ingot_status ingot_model_add_unknown(ingot_model *model, const char *name, size_
                                      const uint64_t *shape, size_t rank, const char *file, ingot_error *err) {
     ingot_entry entry = {.info = {.name = name, .rank = rank, .shape = shape}, .file = file};
     entry.info.unknown_type = ingot_arena_copy(&model->descriptions, type, strlen(type));
-    return entry.info.unknown_type ? append_described(model, &entry, length, err) : ingot_fail_memory(err);
+    if (!entry.info.unknown_type) return ingot_fail_memory(err);
+    INGOT_TRY(append_described(model, &entry, length, err));
+    return ingot_model_index_names(model, err);
 }
 
 ingot_status ingot_model_absorb(ingot_model *model, ingot_model *part, ingot_error *err) {
@@ -132,7 +144,7 @@ ingot_status ingot_model_absorb(ingot_model *model, ingot_model *part, ingot_err
         INGOT_TRY(append(model, &part->entries[i], strlen(part->entries[i].info.name), err));
         part->entries[i] = (ingot_entry){0};
     }
-    return INGOT_OK;
+    return ingot_model_index_names(model, err);
 }
 
 ingot_status ingot_model_add(ingot_model *model, const char *name, ingot_tensor *tensor, ingot_error *err) {

@@ -66,6 +66,8 @@ ingot_status ingot_model_adopt(ingot_model *model, const char *name, size_t leng
  */
 ingot_status ingot_model_add_stored(ingot_model *model, const ingot_tensor_info *info, size_t name_length,
                                     const ingot_input *input, uint64_t offset, ingot_error *err);
+/* Must follow a run of those, to make their names known and to refuse a repeated one. Together they index faster. */
+ingot_status ingot_model_index_names(ingot_model *model, ingot_error *err);
 /* Lists a tensor whose type is unknown. `type` is how the file names it. */
 ingot_status ingot_model_add_unknown(ingot_model *model, const char *name, size_t length, const char *type,
                                      const uint64_t *shape, size_t rank, const char *file, ingot_error *err);

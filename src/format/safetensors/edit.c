@@ -36,15 +36,20 @@ static void write_members(const ingot_json *old, const ingot_metadata *metadata,
     }
 }
 
+static ingot_status parse_header(const ingot_buffer *file, size_t length, ingot_json_document *out, ingot_error *err) {
+    char *text = malloc(length + 1);
+    if (!text) return ingot_fail_memory(err);
+    ingot_status status = ingot_buffer_read(file, sizeof(uint64_t), text, length, err);
+    if (status == INGOT_OK) status = ingot_json_parse(text, length, out, err);
+    free(text);
+    return status;
+}
+
 ingot_status ingot_safetensors_rewrite(const ingot_buffer *file, const ingot_metadata *metadata, ingot_rewrite *out,
                                        ingot_error *err) {
-    char *text;
-    size_t length;
-    INGOT_TRY(ingot_safetensors_header_load(file, &text, &length, &out->old_start, err));
     ingot_json_document old;
-    const ingot_status status = ingot_json_parse(text, length, &old, err);
-    free(text);
-    INGOT_TRY(status);
+    INGOT_TRY(ingot_safetensors_data_start(file, &out->old_start, err));
+    INGOT_TRY(parse_header(file, out->old_start - sizeof(uint64_t), &old, err));
     ingot_bytes_number(&out->header, 0, sizeof(uint64_t));
     ingot_bytes_text(&out->header, "{");
     write_members(old.root, metadata, &out->header);

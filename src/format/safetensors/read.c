@@ -27,8 +27,7 @@ typedef struct {
     size_t range_capacity;
 } reader;
 
-ingot_status ingot_safetensors_header_load(const ingot_buffer *file, char **text, size_t *text_length,
-                                           uint64_t *data_start, ingot_error *err) {
+ingot_status ingot_safetensors_data_start(const ingot_buffer *file, uint64_t *data_start, ingot_error *err) {
     const uint64_t size = ingot_buffer_size(file);
     uint64_t length;
     if (size < sizeof length) return ingot_fail_truncated(err, "the header length", size, sizeof length);
@@ -39,12 +38,7 @@ ingot_status ingot_safetensors_header_load(const ingot_buffer *file, char **text
         return ingot_fail(err, INGOT_ERR_LIMIT_EXCEEDED, "the header of %" PRIu64 " bytes is past the limit of %d",
                           length, INGOT_SAFETENSORS_MAX_HEADER_BYTES);
     }
-    *text_length = length;
-    *text = malloc(length + 1);
-    if (!*text) return ingot_fail_memory(err);
-    const ingot_status status = ingot_buffer_read(file, sizeof length, *text, length, err);
-    if (status != INGOT_OK) free(*text);
-    return status;
+    return INGOT_OK;
 }
 
 static ingot_status read_metadata(const ingot_json *map, ingot_metadata *metadata, ingot_error *err) {
@@ -162,9 +156,17 @@ static ingot_status check_no_gap(const ingot_range *ranges, size_t count, uint64
                       is_trailing ? "trailing " : "", covered);
 }
 
-static ingot_status read_header(reader *r, const char *text, size_t length, ingot_error *err) {
-    const ingot_status status = ingot_json_parse_members(text, length, read_member, r, err);
+static ingot_status read_text(void *context, size_t offset, char *text, size_t length, ingot_error *err) {
+    return ingot_buffer_read(((const reader *)context)->input->bytes, sizeof(uint64_t) + offset, text, length, err);
+}
+
+static ingot_status read_header(reader *r, ingot_error *err) {
+    enum { USUAL_MEMBER_BYTES = 110 };
+    const ingot_json_stream header = {r->data_start - sizeof(uint64_t), read_text, read_member, r};
+    INGOT_TRY(ingot_model_reserve(r->model, header.length / USUAL_MEMBER_BYTES, err));
+    const ingot_status status = ingot_json_parse_stream(&header, err);
     INGOT_TRY(status == INGOT_ERR_BAD_JSON ? ingot_in(NULL, "bad header", status, err) : status);
+    INGOT_TRY(ingot_model_index_names(r->model, err));
     const uint64_t size = ingot_buffer_size(r->input->bytes);
     if (r->ranges) INGOT_TRY(ingot_ranges_check(r->ranges, r->model->count, size, err));
     return check_no_gap(r->ranges, r->model->count, r->data_start, size, err);
@@ -172,11 +174,8 @@ static ingot_status read_header(reader *r, const char *text, size_t length, ingo
 
 ingot_status ingot_safetensors_read(const ingot_input *input, ingot_model *model, ingot_error *err) {
     reader r = {.input = input, .model = model};
-    char *text;
-    size_t length;
-    INGOT_TRY(ingot_safetensors_header_load(input->bytes, &text, &length, &r.data_start, err));
-    const ingot_status status = read_header(&r, text, length, err);
+    INGOT_TRY(ingot_safetensors_data_start(input->bytes, &r.data_start, err));
+    const ingot_status status = read_header(&r, err);
     free(r.ranges);
-    free(text);
     return status;
 }

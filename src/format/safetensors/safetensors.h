@@ -15,9 +15,8 @@ extern const ingot_container ingot_safetensors;
 const char *ingot_safetensors_dtype_name(ingot_dtype dtype); /* NULL if it has none. */
 bool ingot_safetensors_find_dtype(const char *name, ingot_dtype *out);
 
-/* The header's JSON, which the caller frees. `*data_start` is where it ends. */
-ingot_status ingot_safetensors_header_load(const ingot_buffer *file, char **text, size_t *text_length,
-                                           uint64_t *data_start, ingot_error *err);
+/* Where the header ends. Fails if that is past the file's end or the limit. */
+ingot_status ingot_safetensors_data_start(const ingot_buffer *file, uint64_t *data_start, ingot_error *err);
 ingot_status ingot_safetensors_read(const ingot_input *input, ingot_model *model, ingot_error *err);
 
 ingot_status ingot_safetensors_lay_out(ingot_output *output, ingot_error *err);
