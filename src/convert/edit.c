@@ -150,7 +150,7 @@ static ingot_status copy_data(const editor *e, ingot_error *err) {
     }
     const ingot_scan_options options = {sizeof options, e->options.threads, e->options.progress,
                                         e->options.progress_context};
-    const ingot_status status = ingot_stream(items, e->file_count, &(ingot_encode_options){0}, &options, err);
+    const ingot_status status = ingot_stream(items, e->file_count, &options, err);
     free(items);
     return status;
 }

@@ -46,6 +46,8 @@ static ingot_status write_tensors(ingot_plan *plan, const int *descriptors, ingo
             .tensor = plan->feeds[i].tensor,
             .source = tensor->source,
             .dtype = tensor->info.dtype,
+            .overflow = plan->encoding.overflow,
+            .effort = ingot_preset_effort(plan->preset, tensor->info.dtype, plan->encoding.effort),
             .importance = plan->feeds[i].importance,
             .importance_runs = plan->feeds[i].importance_runs,
             .path = output->files[tensor->file].path,
@@ -55,7 +57,7 @@ static ingot_status write_tensors(ingot_plan *plan, const int *descriptors, ingo
         };
     }
     const ingot_scan_options options = {sizeof options, plan->threads, plan->progress, plan->progress_context};
-    const ingot_status status = ingot_stream(items, count, &plan->encoding, &options, err);
+    const ingot_status status = ingot_stream(items, count, &options, err);
     free(items);
     return status == INGOT_ERR_CANCELLED ? ingot_in_file(output->path, status, err) : status;
 }

@@ -29,7 +29,6 @@ typedef struct {
 } worker;
 
 typedef struct {
-    const ingot_encode_options *encoding;
     task *tasks;
     size_t task_count;
     worker *workers;
@@ -69,7 +68,7 @@ static ingot_status use_importance(worker *w, const float *raw, size_t columns, 
 }
 
 /* No call of the transcoder spans two sets of importance. */
-static ingot_status encode_run(const stream *s, worker *w, const task *t, run r, uint8_t *dst, ingot_error *err) {
+static ingot_status encode_run(worker *w, const task *t, run r, uint8_t *dst, ingot_error *err) {
     const ingot_stream_item *item = t->item;
     const uint64_t columns = t->grid.whole.columns, elements = t->grid.whole.rows * columns;
     const bool is_weighted = item->importance && ingot_dtype_is_quantized(item->dtype);
@@ -84,8 +83,8 @@ static ingot_status encode_run(const stream *s, worker *w, const task *t, run r,
         transcoder.params = (ingot_encode_params){.importance = w->importance,
                                                   .columns = columns,
                                                   .first_column = position % columns,
-                                                  .overflow = s->encoding->overflow,
-                                                  .effort = s->encoding->effort};
+                                                  .overflow = item->overflow,
+                                                  .effort = item->effort};
         size_t refused_at;
         const ingot_status status =
             ingot_transcode(&transcoder, r.values.data + ingot_dtype_bytes_of(r.values.dtype, done),
@@ -101,16 +100,16 @@ static void add_to_crc(task *t, const uint8_t *bytes, uint64_t offset, uint64_t 
     atomic_fetch_xor(&t->crc32, ingot_crc32_join(ingot_crc32(0, bytes, size), 0, whole - offset - size));
 }
 
-static ingot_status write_run(const stream *s, worker *w, task *t, run r, ingot_error *err) {
+static ingot_status write_run(worker *w, task *t, run r, ingot_error *err) {
     const ingot_stream_item *item = t->item;
     const uint64_t offset = ingot_dtype_bytes_of(item->dtype, r.first),
                    size = ingot_dtype_bytes_of(item->dtype, r.count);
-    if (item->memory) return in_source(t, encode_run(s, w, t, r, item->memory + offset, err), err);
+    if (item->memory) return in_source(t, encode_run(w, t, r, item->memory + offset, err), err);
     const uint8_t *bytes = r.values.data;
     if (r.values.dtype != item->dtype) {
         uint8_t *encoded = ingot_scratch_take(&w->encoded, size);
         if (!encoded) return ingot_fail_memory(err);
-        INGOT_TRY(in_source(t, encode_run(s, w, t, r, encoded, err), err));
+        INGOT_TRY(in_source(t, encode_run(w, t, r, encoded, err), err));
         bytes = encoded;
     }
     if (item->crc32) add_to_crc(t, bytes, offset, size);
@@ -137,7 +136,7 @@ static ingot_status run_job(void *context, size_t worker_number, uint64_t job, i
     INGOT_TRY(in_source(t, ingot_panel_read(&w->reader, t->item->tensor, &place, &panel, err), err));
     for (uint64_t i = 0; i < place.runs; i++) {
         const ingot_panel values = {panel.dtype, panel.data + ingot_dtype_bytes_of(panel.dtype, i * place.length)};
-        INGOT_TRY(write_run(s, w, t, (run){values, place.first + i * place.step, place.length}, err));
+        INGOT_TRY(write_run(w, t, (run){values, place.first + i * place.step, place.length}, err));
     }
     const uint64_t bytes = ingot_dtype_bytes_of(ingot_tensor_dtype(t->item->tensor), place.runs * place.length);
     return ingot_meter_advance(&s->meter, worker_number, bytes, err);
@@ -157,12 +156,9 @@ static ingot_status run_jobs(stream *s, ingot_error *err) {
     return status;
 }
 
-ingot_status ingot_stream(const ingot_stream_item *items, size_t count, const ingot_encode_options *encoding,
-                          const ingot_scan_options *options, ingot_error *err) {
-    stream s = {.encoding = encoding,
-                .tasks = calloc(count + 1, sizeof *s.tasks),
-                .task_count = count,
-                .meter.options = *options};
+ingot_status ingot_stream(const ingot_stream_item *items, size_t count, const ingot_scan_options *options,
+                          ingot_error *err) {
+    stream s = {.tasks = calloc(count + 1, sizeof *s.tasks), .task_count = count, .meter.options = *options};
     if (!s.tasks) return ingot_fail_memory(err);
     for (size_t i = 0; i < count; i++) {
         s.tasks[i] = (task){

@@ -10,6 +10,8 @@ typedef struct {
     const ingot_tensor *tensor;
     const ingot_entry *source; /* Named in errors. May be NULL. */
     ingot_dtype dtype;
+    ingot_overflow overflow;
+    ingot_effort effort;
     /* NULL, or one value per column for each of `importance_runs` equal runs of rows. */
     const float *importance;
     size_t importance_runs;
@@ -21,8 +23,7 @@ typedef struct {
     uint32_t *crc32; /* NULL, or gets the CRC-32 of what was written. */
 } ingot_stream_item;
 
-/* Of `encoding`, only the overflow rule and the effort are used. */
-ingot_status ingot_stream(const ingot_stream_item *items, size_t count, const ingot_encode_options *encoding,
-                          const ingot_scan_options *options, ingot_error *err);
+ingot_status ingot_stream(const ingot_stream_item *items, size_t count, const ingot_scan_options *options,
+                          ingot_error *err);
 
 #endif

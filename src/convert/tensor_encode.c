@@ -32,7 +32,12 @@ ingot_status ingot_tensor_encode(const ingot_tensor *tensor, ingot_dtype dtype, 
     INGOT_TRY(ingot_options_read(options, &running, sizeof running, err));
     INGOT_TRY(check_request(tensor, dtype, &chosen, &bytes, err));
     INGOT_REQUIRE(dst || bytes == 0, err);
-    const ingot_stream_item item = {
-        .tensor = tensor, .dtype = dtype, .importance = chosen.importance, .importance_runs = 1, .memory = dst};
-    return ingot_stream(&item, 1, &chosen, &running, err);
+    const ingot_stream_item item = {.tensor = tensor,
+                                    .dtype = dtype,
+                                    .overflow = chosen.overflow,
+                                    .effort = chosen.effort,
+                                    .importance = chosen.importance,
+                                    .importance_runs = 1,
+                                    .memory = dst};
+    return ingot_stream(&item, 1, &running, err);
 }

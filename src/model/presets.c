@@ -64,3 +64,10 @@ bool ingot_preset_needs_importance(const ingot_preset *preset, const char *tenso
     default: return false;
     }
 }
+
+/* The IQ1 to IQ3 presets keep K formats for the tensors that matter most, such as the one that makes the logits. The
+ * widest search of those is about as fast as the usual search of the rest. */
+ingot_effort ingot_preset_effort(const ingot_preset *preset, ingot_dtype dtype, ingot_effort asked) {
+    const bool has_grid_base = preset && preset->base >= INGOT_DTYPE_IQ1_S && preset->base <= INGOT_DTYPE_IQ3_S;
+    return has_grid_base && dtype >= INGOT_DTYPE_Q2_K && dtype <= INGOT_DTYPE_Q6_K ? INGOT_EFFORT_BEST : asked;
+}

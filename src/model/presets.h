@@ -2,7 +2,7 @@
 #ifndef INGOT_MODEL_PRESETS_H
 #define INGOT_MODEL_PRESETS_H
 
-#include <ingot/dtype.h>
+#include <ingot/codec.h>
 
 /* Columns: name; its general.file_type; the type of the weights that no rule singles out. */
 /* clang-format off */
@@ -60,5 +60,9 @@ ingot_status ingot_preset_parse(const char *text, const ingot_preset **out, ingo
 
 /* Whether the preset refuses to give a tensor `dtype` without knowing the importance of its columns. */
 bool ingot_preset_needs_importance(const ingot_preset *preset, const char *tensor, ingot_dtype dtype);
+
+/* The effort for the tensors to which the preset gives `dtype`, when the user asks for `asked`. `preset` may be NULL.
+ */
+ingot_effort ingot_preset_effort(const ingot_preset *preset, ingot_dtype dtype, ingot_effort asked);
 
 #endif
