@@ -20,19 +20,20 @@ void ingot_packed_use_fp4(ingot_packed *packed) {
         packed->codebook[code] = code < 8 ? magnitudes[code] : -magnitudes[code - 8];
 }
 
+static ingot_levels levels_of(const ingot_packed *packed) {
+    if (packed->packing == INGOT_PACKED_NOT)
+        return packed->codes->dtype == INGOT_DTYPE_I8 ? INGOT_LEVELS_SIGNED : INGOT_LEVELS_E4M3;
+    return packed->is_fp4         ? INGOT_LEVELS_MIRRORED
+           : packed->has_codebook ? INGOT_LEVELS_CODEBOOK
+                                  : INGOT_LEVELS_UNSIGNED;
+}
+
 static void decode_run(const ingot_code_panel *panel, uint64_t row, uint64_t column, size_t count,
                        const ingot_row_groups *groups, float *dst, bool stream) {
-    const ingot_packed *packed = panel->packed;
-    const ingot_unpacker *unpack = panel->kernels->unpacker;
     ingot_code_buffer buffer;
     const uint8_t *codes = ingot_panel_codes(panel, row, column, count, &buffer);
-    if (packed->packing == INGOT_PACKED_NOT) {
-        _Alignas(INGOT_ALIGNMENT) float levels[INGOT_LONGEST_RUN];
-        panel->kernels->of[packed->codes->dtype]->decode(codes, levels, count);
-        unpack->scale_levels(levels, groups, dst, count, stream);
-    } else {
-        unpack->scale_codes(codes, packed->has_codebook ? packed->codebook : NULL, groups, dst, count, stream);
-    }
+    panel->kernels->unpacker->scale_codes(codes, levels_of(panel->packed), panel->packed->codebook, groups, dst, count,
+                                          stream);
 }
 
 static void decode_rows(const ingot_code_panel *panel, uint8_t *dst, ptrdiff_t stride, bool stream) {
@@ -46,12 +47,6 @@ static void decode_rows(const ingot_code_panel *panel, uint8_t *dst, ptrdiff_t s
     }
 }
 
-/* Working memory for a band. */
-typedef struct {
-    ingot_code_buffer codes[INGOT_BAND];
-    ingot_band_group groups[];
-} band_buffers;
-
 /* Each group's numbers lie in a page of their own, which is slow to reach once for each column. */
 static void collect_groups(const ingot_group_values *groups, uint64_t row, ingot_band_group *out) {
     for (size_t at = row; at < groups->count; at += groups->pitch, out++) {
@@ -62,33 +57,21 @@ static void collect_groups(const ingot_group_values *groups, uint64_t row, ingot
     }
 }
 
-/* `box` is a part of the panel. */
-static void decode_band(const ingot_code_panel *panel, ingot_box box, band_buffers *buffers, uint8_t *dst,
-                        ptrdiff_t stride, bool stream) {
-    const ingot_band band = {.codes = ingot_panel_codes(panel, box.row, box.column, box.columns, buffers->codes),
-                             .code_stride = panel->packed->bits == 8 ? panel->pitch : sizeof *buffers->codes,
-                             .rows = box.rows,
-                             .columns = box.columns,
-                             .group_of_column = panel->group_of_column + box.column,
-                             .groups = buffers->groups};
-    for (size_t r = 1; r < box.rows; r++)
-        ingot_panel_codes(panel, box.row + r, box.column, box.columns, buffers->codes + r);
-    panel->kernels->unpacker->scale_band(&band, dst + (ptrdiff_t)box.row * stride + box.column * sizeof(float), stride,
-                                         stream);
-}
-
 static ingot_status decode_bands(ingot_reader *reader, const ingot_code_panel *panel, uint8_t *dst, ptrdiff_t stride,
                                  bool stream, ingot_error *err) {
-    band_buffers *buffers =
-        ingot_reader_take(reader, sizeof *buffers + panel->packed->indexed_groups * sizeof(ingot_band_group));
-    if (!buffers) return ingot_fail_memory(err);
+    ingot_band_group *groups = ingot_reader_take(reader, panel->packed->indexed_groups * sizeof *groups);
+    if (!groups) return ingot_fail_memory(err);
     for (uint64_t row = 0; row < panel->box.rows; row += INGOT_BAND) {
-        collect_groups(panel->groups, row, buffers->groups);
-        for (uint64_t column = 0; column < panel->box.columns; column += INGOT_LONGEST_RUN) {
-            const ingot_box band = {row, ingot_min(INGOT_BAND, panel->box.rows - row), column,
-                                    ingot_min(INGOT_LONGEST_RUN, panel->box.columns - column)};
-            decode_band(panel, band, buffers, dst, stride, stream);
-        }
+        collect_groups(panel->groups, row, groups);
+        const ingot_band band = {.words = panel->stored + row * sizeof(uint32_t),
+                                 .word_stride = panel->pitch,
+                                 .bits = panel->packed->bits,
+                                 .rows = ingot_min(INGOT_BAND, panel->box.rows - row),
+                                 .lead = panel->box.column % INGOT_BAND_STEP,
+                                 .columns = panel->box.columns,
+                                 .group_of_column = panel->group_of_column,
+                                 .groups = groups};
+        panel->kernels->unpacker->scale_band(&band, dst + (ptrdiff_t)row * stride, stride, stream);
     }
     return INGOT_OK;
 }
@@ -96,6 +79,7 @@ static ingot_status decode_bands(ingot_reader *reader, const ingot_code_panel *p
 /* For a group index on codes that are not their own levels. The formats allow that, but it is rare. */
 static void decode_value_by_value(const ingot_code_panel *panel, uint8_t *dst, ptrdiff_t stride) {
     const ingot_group_values *groups = panel->groups;
+    const int32_t *group_of_column = panel->group_of_column + panel->box.column % INGOT_BAND_STEP;
     const ingot_row_groups unscaled = {.scales = &(const float){1}, .length = INGOT_LONGEST_RUN};
     for (uint64_t row = 0; row < panel->box.rows; row++) {
         float *values = (float *)(dst + (ptrdiff_t)row * stride);
@@ -104,7 +88,7 @@ static void decode_value_by_value(const ingot_code_panel *panel, uint8_t *dst, p
                 decode_run(panel, row, column, ingot_min(INGOT_LONGEST_RUN, panel->box.columns - column), &unscaled,
                            values + column, false);
             }
-            const size_t at = (size_t)panel->group_of_column[column] * groups->pitch + row;
+            const size_t at = (size_t)group_of_column[column] * groups->pitch + row;
             ingot_store_f32(values + column,
                             (ingot_load_f32(values + column) - groups->zero_points[at]) * groups->scales[at]);
         }
@@ -126,7 +110,7 @@ static ingot_status decode_panel(ingot_reader *reader, const ingot_code_panel *p
     const bool stream = *(const bool *)context;
     if (!panel->group_of_column) {
         decode_rows(panel, dst, stride, stream);
-    } else if (panel->packed->packing == INGOT_PACKED_NOT || panel->packed->has_codebook) {
+    } else if (!ingot_is_read_in_bands(panel->packed)) {
         decode_value_by_value(panel, dst, stride);
     } else {
         INGOT_TRY(decode_bands(reader, panel, dst, stride, stream, err));

@@ -11,7 +11,7 @@
 
 /* Where the code of row n and column k lies, in a matrix of units: bytes or 32-bit words. A unit holds P codes. */
 typedef enum {
-    INGOT_PACKED_NOT,           /* Unit [n, k] is a number of the matrix's own 8-bit dtype, and is the level. */
+    INGOT_PACKED_NOT,           /* Unit [n, k] is an I8 or an F8_E4M3, and is the level. */
     INGOT_PACKED_ALONG_ROW,     /* Field k of row n, taken as one little-endian bit string. */
     INGOT_PACKED_HIGH_FIRST,    /* Byte [n, k / 2], where even columns are the high nibbles. */
     INGOT_PACKED_NEAR_ROWS,     /* Field n % P of unit [n / P, k]. */

@@ -10,12 +10,12 @@
 #include "codec/half.h"
 
 enum {
-    ALIGNED_COLUMNS = 32,       /* Fields of any width fill whole words after this many. */
     ROW_PANEL_VALUES = 1 << 18, /* Its codes stay in the second-level cache. */
     /* A column-packed source takes a read for each stored row, so its panels are tall, to make those reads long. */
     COLUMN_PANEL_VALUES = 1 << 22,
     LONG_READ_BYTES = 16 << 10,
     NARROWEST_PANEL = 1024, /* Shorter runs of output are slow to write. */
+    NARROWEST_INDEXED_PANEL = 2048, /* Each band of it fetches all its groups. */
     MOST_GROUPS = 1 << 18,  /* Held at once. */
 };
 
@@ -43,7 +43,7 @@ static ingot_box units_of(const ingot_packed *packed, ingot_box box) {
         return (ingot_box){first, last - first + 1, box.column, box.columns};
     }
     const uint64_t unit_bits = 8 * unit_size(packed);
-    const uint64_t first = (box.column - box.column % ALIGNED_COLUMNS) * packed->bits / unit_bits;
+    const uint64_t first = (box.column - box.column % INGOT_BAND_STEP) * packed->bits / unit_bits;
     const uint64_t end = ingot_ceil_div((box.column + box.columns) * packed->bits, unit_bits);
     return (ingot_box){box.row, box.rows, first, end - first};
 }
@@ -57,17 +57,18 @@ static ingot_status read_matrix(ingot_reader *reader, const ingot_tensor *matrix
 static ingot_status read_units(ingot_reader *reader, ingot_code_panel *panel, ingot_error *err) {
     const ingot_packed *packed = panel->packed;
     const ingot_box units = panel->units = units_of(packed, panel->box);
-    const size_t row_size = units.columns * unit_size(packed);
+    const bool is_turned = ingot_is_read_in_bands(packed);
+    const size_t length = (is_turned ? ingot_round_up(units.rows, INGOT_BAND) : units.columns) * unit_size(packed);
     /* Rows that are worked on side by side are an odd number of lines apart, to keep them in different cache sets. */
-    const bool is_by_columns = packed->codes->panel_rows > 0 || packed->group_index;
-    panel->pitch = is_by_columns ? (ingot_ceil_div(row_size, INGOT_ALIGNMENT) | 1) * INGOT_ALIGNMENT : row_size;
-    const size_t size = ingot_round_up(units.rows, packed->group_index ? INGOT_BAND : 1) * panel->pitch;
+    const bool is_by_columns = packed->codes->panel_rows > 0 || is_turned;
+    panel->pitch = is_by_columns ? (ingot_ceil_div(length, INGOT_ALIGNMENT) | 1) * INGOT_ALIGNMENT : length;
+    const size_t size = (is_turned ? ingot_round_up(units.columns, packed->bits) : units.rows) * panel->pitch;
     uint8_t *stored = ingot_reader_take(reader, size + INGOT_UNPACK_SLACK);
     if (!stored) return ingot_fail_memory(err);
     panel->stored = stored;
     memset(stored + size, 0, INGOT_UNPACK_SLACK);
-    const ingot_target target = {packed->codes->dtype, stored,
-                                 .strides = {(int64_t)(panel->pitch / unit_size(packed)), 1}};
+    const int64_t pitch = (int64_t)(panel->pitch / unit_size(packed));
+    const ingot_target target = {packed->codes->dtype, stored, .strides = {is_turned ? 1 : pitch, is_turned ? pitch : 1}};
     INGOT_TRY(read_matrix(reader, packed->codes, units, &target, err));
     for (size_t i = 0; packed->added_to_words != 0 && i < size; i += sizeof(uint32_t))
         ingot_store_u32(stored + i, ingot_load_u32(stored + i) + packed->added_to_words);
@@ -155,7 +156,7 @@ const uint8_t *ingot_panel_codes(const ingot_code_panel *panel, uint64_t row, ui
                       buffer->bytes, count);
         return buffer->bytes;
     }
-    const uint64_t place = panel->box.column % ALIGNED_COLUMNS + column, lead = place % ALIGNED_COLUMNS;
+    const uint64_t place = panel->box.column % INGOT_BAND_STEP + column, lead = place % INGOT_BAND_STEP;
     const uint8_t *stored = panel->stored + row * pitch + (place - lead) * packed->bits / 8;
     if (packed->bits == 8) return stored + lead;
     if (packed->packing == INGOT_PACKED_HIGH_FIRST) {
@@ -202,8 +203,10 @@ static ingot_status read_panel(const reading *r, ingot_box box, const ingot_grou
     const ingot_packed *packed = r->packed;
     ingot_code_panel panel = {.packed = packed, .kernels = r->kernels, .box = box, .groups = groups};
     INGOT_TRY(read_units(r->reader, &panel, r->err));
-    if (packed->group_index)
-        INGOT_TRY(ingot_read_group_index(r->reader, packed, box.column, box.columns, &panel.group_of_column, r->err));
+    const uint64_t lead = box.column % INGOT_BAND_STEP;
+    if (packed->group_index) {
+        INGOT_TRY(ingot_read_group_index(r->reader, packed, box.column - lead, lead + box.columns, &panel.group_of_column, r->err));
+    }
 
     const ingot_dtype dtype = r->tensor->dtype;
     const int64_t *strides = r->target->strides + r->tensor->rank - 2;
@@ -228,7 +231,7 @@ static ingot_box panel_size(const reading *r, ingot_box box) {
     const uint64_t values = ingot_min(is_tall ? COLUMN_PANEL_VALUES : ROW_PANEL_VALUES,
                                       MOST_GROUPS * ingot_min(packed->group_columns, INGOT_LARGEST_BLOCK));
     const uint64_t long_read_rows = 8 * LONG_READ_BYTES / (packs_across_rows(packed) ? packed->bits : 32);
-    uint64_t rows = is_tall ? ingot_min(long_read_rows, values / NARROWEST_PANEL)
+    uint64_t rows = is_tall ? ingot_min(long_read_rows, values / (packed->group_index ? NARROWEST_INDEXED_PANEL : NARROWEST_PANEL))
                             : ingot_max(values / box.columns, r->tensor->panel_rows);
     if (packed->group_index) rows = ingot_round_up(ingot_min(rows, MOST_GROUPS / packed->indexed_groups), INGOT_BAND);
     rows = ingot_min(ingot_max(rows, 1), box.rows);

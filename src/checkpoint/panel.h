@@ -24,10 +24,17 @@ typedef struct {
     ingot_box box;
     ingot_box units; /* The part of the matrix of codes that `stored` holds. */
     const uint8_t *stored;
-    size_t pitch;                     /* Of `stored`, in bytes. */
+    size_t pitch; /* Of `stored`, in bytes: between its rows, or between its columns if it is read in bands. */
     const ingot_group_values *groups; /* Those that the box meets, and perhaps more to its sides. */
-    int32_t *group_of_column;         /* NULL without a group index. Zeros pad it for the kernel. */
+    /* NULL without a group index. It starts at the multiple of INGOT_BAND_STEP before the box, and zeros pad it. */
+    int32_t *group_of_column;
 } ingot_code_panel;
+
+/* Whether its panels are for the kernel of bands. Those of any other are for ingot_panel_codes(). */
+static inline bool ingot_is_read_in_bands(const ingot_packed *packed) {
+    return packed->group_index && packed->packing == INGOT_PACKED_ALONG_ROW && !packed->has_codebook &&
+           ingot_dtype_bit_width(packed->codes->dtype) == 32;
+}
 
 /* Room for a run's codes, with what unpacking adds at each end. */
 typedef struct {

@@ -9,7 +9,17 @@ enum {
     INGOT_UNPACK_STEP = 64,                     /* Unpacking rounds its count up to a multiple of this. */
     INGOT_UNPACK_SLACK = 4 * INGOT_UNPACK_STEP, /* So it may read, or write, this many bytes past the end. */
     INGOT_BAND = 16,                            /* The rows of a band. */
+    INGOT_BAND_STEP = 32,                       /* Fields of any width fill whole words after this many columns. */
 };
+
+/* What a code stands for. */
+typedef enum {
+    INGOT_LEVELS_UNSIGNED, /* Itself. Only these may have biases. */
+    INGOT_LEVELS_SIGNED,   /* Itself, as an int8_t. */
+    INGOT_LEVELS_E4M3,
+    INGOT_LEVELS_MIRRORED, /* An entry of a codebook of 16, whose last eight are the first eight negated. */
+    INGOT_LEVELS_CODEBOOK, /* An entry of any codebook of 16. */
+} ingot_levels;
 
 /* value = (level - zero point) * scale + bias, with one of each for a group of `length` values. */
 typedef struct {
@@ -26,12 +36,15 @@ typedef struct {
     float scales[INGOT_BAND], zero_points[INGOT_BAND];
 } ingot_band_group;
 
-/* Up to INGOT_BAND rows of codes, whose columns each name their group. Everything is read as if there were INGOT_BAND
- * rows, and a multiple of INGOT_UNPACK_STEP columns. */
+/* Up to INGOT_BAND rows of codes, whose columns each name their group. A row is a little-endian bit string, and its
+ * 32-bit words lie beside those of the other rows. Everything is read as if there were INGOT_BAND rows, and a multiple
+ * of INGOT_BAND_STEP columns. */
 typedef struct {
-    const uint8_t *codes;
-    size_t code_stride; /* A multiple of 4. */
-    size_t rows, columns;
+    const uint8_t *words;
+    size_t word_stride; /* In bytes, from one word of a row to its next. */
+    unsigned bits;      /* 2, 3, 4 or 8. */
+    size_t rows;
+    size_t lead, columns; /* The columns that are wanted, and how many come before them. */
     const int32_t *group_of_column;
     const ingot_band_group *groups;
 } ingot_band;
@@ -44,12 +57,10 @@ typedef struct ingot_unpacker {
     /* The field at bit `shift` of each unit, of 1 or 4 bytes. */
     void (*plane)(const uint8_t *src, size_t unit, unsigned shift, unsigned bits, uint8_t *codes, size_t count);
 
-    /* A code's level is its entry of `codebook`, which has 16, or the code itself if that is NULL. Only then may there
-     * be biases. With `stream`, `dst` bypasses the cache where it can, and `end_streaming` must follow the last call.
-     */
-    void (*scale_codes)(const uint8_t *codes, const float *codebook, const ingot_row_groups *groups, float *dst,
-                        size_t count, bool stream);
-    void (*scale_levels)(const float *levels, const ingot_row_groups *groups, float *dst, size_t count, bool stream);
+    /* It may read up to INGOT_UNPACK_STEP codes past the end. With `stream`, `dst` bypasses the cache where it can, and
+     * `end_streaming` must follow the last call. */
+    void (*scale_codes)(const uint8_t *codes, ingot_levels levels, const float *codebook,
+                        const ingot_row_groups *groups, float *dst, size_t count, bool stream);
     void (*scale_band)(const ingot_band *band, uint8_t *dst, ptrdiff_t stride_bytes, bool stream);
     void (*end_streaming)(void);
 } ingot_unpacker;

@@ -60,125 +60,210 @@ static void unpack_plane(const uint8_t *src, size_t unit, unsigned shift, unsign
     }
 }
 
-typedef enum { CODES, BIASED_CODES, CODEBOOK, FLOATS } level_kind;
-
 typedef struct {
     const uint8_t *codes;
-    const float *floats;
-    int32_t codebook[16];
+    float codebook[16];
 } level_source;
 
-INLINE vf32 look_up(const int32_t codebook[16], vi32 codes) {
-    const vi32 has_4 = (codes & 4) == 4;
-    const vf32 low = f32_select(has_4, (vf32)i32_lookup(codebook + 4, codes), (vf32)i32_lookup(codebook, codes));
-    const vf32 high = f32_select(has_4, (vf32)i32_lookup(codebook + 12, codes), (vf32)i32_lookup(codebook + 8, codes));
-    return f32_select(codes > 7, high, low);
+INLINE vf32 with_sign(vf32 magnitude, vi32 sign_on_top) { return (vf32)((vi32)magnitude ^ (sign_on_top & INT32_MIN)); }
+
+/* A subnormal code, read as a normal one, is too large by just what the second term takes off. */
+INLINE vf32 e4m3_levels(vi32 codes) {
+    const vi32 fields = (vi32)((vu32)codes << 20) & 0x7F << 20;
+    const vf32 normal = (vf32)(fields + ((127 - 7) << 23));
+    const vf32 magnitude = f32_min(normal, normal + normal - 0x1p-6F);
+    return with_sign(f32_select(fields == 0x7F << 20, (vf32)i32_all(F32_NAN_BITS), magnitude), codes);
 }
 
-INLINE vf32 levels_at(const level_source *source, level_kind kind, size_t i) {
-    if (kind == FLOATS) return load_f32(source->floats + i);
+INLINE vf32 levels_at(const level_source *source, ingot_levels levels, size_t i) {
+    if (levels == INGOT_LEVELS_SIGNED) return i32_to_f32(load_i8_widened(source->codes + i));
+    if (levels == INGOT_LEVELS_E4M3) return e4m3_levels(load_i8_widened(source->codes + i));
     const vi32 codes = load_u8_widened(source->codes + i);
-    return kind == CODEBOOK ? look_up(source->codebook, codes) : i32_to_f32(codes);
+    if (levels == INGOT_LEVELS_MIRRORED)
+        return with_sign(f32_lookup_of_eight(source->codebook, codes), (vi32)((vu32)codes << 28));
+    return levels == INGOT_LEVELS_CODEBOOK ? f32_lookup(source->codebook, codes & 15) : i32_to_f32(codes);
 }
 
-INLINE float level_at(const level_source *source, level_kind kind, size_t i) {
-    if (kind == FLOATS) return source->floats[i];
-    return kind == CODEBOOK ? ingot_load_f32(source->codebook + source->codes[i]) : (float)source->codes[i];
+/* What the loops below are compiled for. */
+typedef struct {
+    ingot_levels levels;
+    bool has_biases, stream;
+} scaling;
+
+typedef struct {
+    float scale, zero_point, bias;
+} group_numbers;
+
+INLINE group_numbers numbers_of(const ingot_row_groups *groups, scaling how, size_t group) {
+    return (group_numbers){groups->scales[group],
+                           groups->zero_points ? groups->zero_points[group] : groups->common_zero_point,
+                           how.has_biases ? groups->biases[group] : 0};
 }
 
-INLINE void scale_groups(const level_source *source, level_kind kind, ingot_row_groups groups, float *dst, size_t count,
-                         bool stream) {
-    for (size_t i = 0, group = 0, end = groups.length - groups.lead; i < count; group++, end += groups.length) {
-        const float scale = groups.scales[group], bias = kind == BIASED_CODES ? groups.biases[group] : 0;
-        const float zero_point = groups.zero_points ? groups.zero_points[group] : groups.common_zero_point;
+INLINE vf32 values_at(const level_source *source, scaling how, group_numbers group, size_t i) {
+    const vf32 values = (levels_at(source, how.levels, i) - group.zero_point) * group.scale;
+    return how.has_biases ? values + group.bias : values;
+}
+
+enum { LINE = 16 }; /* The values of a cache line. */
+
+INLINE void put_line(const level_source *source, scaling how, group_numbers group, size_t i, float *dst) {
+    UNROLLED
+    for (size_t k = i; k < i + LINE; k += LANES) put_values(dst + k, values_at(source, how, group, k), how.stream);
+}
+
+/* For groups so short that a loop over each would cost more than its values do. */
+INLINE void scale_short_groups(const level_source *source, scaling how, ingot_row_groups groups, float *dst,
+                               size_t count) {
+    const int shift = __builtin_ctzll(groups.length);
+    for (size_t i = 0; i < count; i += LINE)
+        put_line(source, how, numbers_of(&groups, how, (groups.lead + i) >> shift), i, dst);
+}
+
+INLINE void scale_any_groups(const level_source *source, scaling how, ingot_row_groups groups, float *dst,
+                             size_t count) {
+    for (size_t i = 0, number = 0, end = groups.length - groups.lead; i < count; number++, end += groups.length) {
+        const group_numbers group = numbers_of(&groups, how, number);
         end = ingot_min(end, count);
-        for (; i + 16 <= end; i += 16) {
-            UNROLLED
-            for (size_t k = i; k < i + 16; k += LANES) {
-                const vf32 values = (levels_at(source, kind, k) - zero_point) * scale;
-                put_values(dst + k, kind == BIASED_CODES ? values + bias : values, stream);
-            }
-        }
-        for (; i < end; i++) {
-            const float value = (level_at(source, kind, i) - zero_point) * scale;
-            ingot_store_f32(dst + i, kind == BIASED_CODES ? value + bias : value);
+        for (; i + LINE <= end; i += LINE) put_line(source, how, group, i, dst);
+        for (; i < end; i = ingot_min(i + LANES, end)) {
+            const vf32 values = values_at(source, how, group, i);
+            memcpy(dst + i, &values, ingot_min(LANES, end - i) * sizeof *dst);
         }
     }
 }
 
-INLINE void scale_run(const level_source *source, level_kind kind, const ingot_row_groups *groups, float *dst,
-                      size_t count, bool stream) {
+INLINE void scale_groups(const level_source *source, scaling how, const ingot_row_groups *groups, float *dst,
+                         size_t count) {
+    const bool is_short = groups->length == LINE || groups->length == 2 * LINE || groups->length == 4 * LINE;
+    if (is_short && (groups->lead | count) % LINE == 0) {
+        scale_short_groups(source, how, *groups, dst, count);
+    } else {
+        scale_any_groups(source, how, *groups, dst, count);
+    }
+}
+
+INLINE void scale_run(const level_source *source, scaling how, const ingot_row_groups *groups, float *dst,
+                      size_t count) {
     const size_t group_starts = groups->lead + count <= groups->length ? 0 : groups->lead | groups->length;
-    if (stream && ((uintptr_t)dst | group_starts * sizeof *dst) % STREAM_ALIGNMENT == 0) {
-        scale_groups(source, kind, *groups, dst, count, true);
+    if (how.stream && ((uintptr_t)dst | group_starts * sizeof *dst) % STREAM_ALIGNMENT == 0) {
+        scale_groups(source, (scaling){how.levels, how.has_biases, true}, groups, dst, count);
     } else {
-        scale_groups(source, kind, *groups, dst, count, false);
+        scale_groups(source, (scaling){how.levels, how.has_biases, false}, groups, dst, count);
     }
 }
 
-static void scale_codes(const uint8_t *codes, const float *codebook, const ingot_row_groups *groups, float *dst,
-                        size_t count, bool stream) {
+static void scale_codes(const uint8_t *codes, ingot_levels levels, const float *codebook,
+                        const ingot_row_groups *groups, float *dst, size_t count, bool stream) {
     level_source source = {.codes = codes};
-    if (codebook) {
-        memcpy(source.codebook, codebook, sizeof source.codebook);
-        scale_run(&source, CODEBOOK, groups, dst, count, stream);
-    } else if (groups->biases) {
-        scale_run(&source, BIASED_CODES, groups, dst, count, stream);
-    } else {
-        scale_run(&source, CODES, groups, dst, count, stream);
+    if (codebook) memcpy(source.codebook, codebook, sizeof source.codebook);
+#define SCALE_AS(levels, has_biases) scale_run(&source, (scaling){levels, has_biases, stream}, groups, dst, count)
+    switch (levels) {
+    case INGOT_LEVELS_SIGNED: SCALE_AS(INGOT_LEVELS_SIGNED, false); break;
+    case INGOT_LEVELS_E4M3: SCALE_AS(INGOT_LEVELS_E4M3, false); break;
+    case INGOT_LEVELS_MIRRORED: SCALE_AS(INGOT_LEVELS_MIRRORED, false); break;
+    case INGOT_LEVELS_CODEBOOK: SCALE_AS(INGOT_LEVELS_CODEBOOK, false); break;
+    default: groups->biases ? SCALE_AS(INGOT_LEVELS_UNSIGNED, true) : SCALE_AS(INGOT_LEVELS_UNSIGNED, false); break;
     }
-}
-
-static void scale_levels(const float *levels, const ingot_row_groups *groups, float *dst, size_t count, bool stream) {
-    scale_run(&(level_source){.floats = levels}, FLOATS, groups, dst, count, stream);
+#undef SCALE_AS
 }
 
 /* A strip is LANES rows of a band. Memory takes its rows far faster one by one than interleaved. */
-enum { STRIP_COLUMNS = 512, STRIP_STRIDE = STRIP_COLUMNS + 16 };
+enum { STRIP_COLUMNS = 8192 / LANES, STRIP_STRIDE = STRIP_COLUMNS + 16 };
 
-/* Sixteen columns are turned so that each is a vector. Their scales are then a load, and not a gather. */
-INLINE void scale_columns(const ingot_band *band, size_t row, size_t column, float *strip) {
-    vf32 four[4];
-    float turned[16][LANES];
-    load_four_columns((const float *)(band->codes + row * band->code_stride + column), band->code_stride / 4, four);
+/* The codes of column `k` of a step. */
+INLINE vi32 codes_of_column(const uint8_t *words, size_t stride, unsigned bits, size_t k) {
+    const size_t word = k * bits / 32, shift = k * bits % 32;
+    vu32 fields = (vu32)load_i32(words + word * stride) >> shift;
+    if (shift + bits > 32) fields |= (vu32)load_i32(words + (word + 1) * stride) << (32 - shift);
+    return (vi32)fields & ((1 << bits) - 1);
+}
+
+/* Each column is a vector, so its scales are a load and not a gather. The values are then turned into rows. */
+INLINE void scale_columns(const ingot_band *band, unsigned bits, size_t row, size_t column, float *strip) {
+    const uint8_t *words = band->words + column * bits / 32 * band->word_stride + 4 * row;
+    const float *zero_points = band->groups->zero_points + row, *scales = band->groups->scales + row;
+    float turned[INGOT_BAND_STEP][LANES];
     UNROLLED
-    for (size_t k = 0; k < 16; k++) {
-        const ingot_band_group *group = band->groups + band->group_of_column[column + k];
-        const vf32 levels = i32_to_f32((vi32)((vu32)four[k / 4] >> (k % 4 * 8) & 0xFF));
-        store_f32(turned[k], (levels - load_f32(group->zero_points + row)) * load_f32(group->scales + row));
+    for (size_t word = 0; word < bits; word++) __builtin_prefetch(words + word * band->word_stride + 4 * INGOT_BAND);
+    UNROLLED
+    for (size_t k = 0; k < INGOT_BAND_STEP; k++) {
+        const size_t at = (size_t)band->group_of_column[column + k] * (sizeof(ingot_band_group) / sizeof(float));
+        const vf32 levels = i32_to_f32(codes_of_column(words, band->word_stride, bits, k));
+        store_f32(turned[k], (levels - load_f32(zero_points + at)) * load_f32(scales + at));
     }
     UNROLLED
-    for (size_t i = 0; i < 16; i += 4) {
+    for (size_t i = 0; i < INGOT_BAND_STEP; i += 4) {
         const size_t first_column = i / LANES * LANES, first_row = i % LANES;
+        vf32 four[4];
         load_four_columns(turned[first_column] + first_row, LANES, four);
         UNROLLED
         for (size_t k = 0; k < 4; k++) store_f32(strip + (first_row + k) * STRIP_STRIDE + first_column, four[k]);
     }
 }
 
-INLINE void put_row(const float *values, float *dst, size_t count, bool stream) {
+/* A finished strip, on its way out. */
+typedef struct {
+    const float *values;
+    uint8_t *dst;
+    ptrdiff_t stride;
+    size_t rows, columns;
+    size_t row, column; /* The next to go. */
+} leaving_strip;
+
+INLINE void put_part(leaving_strip *strip, size_t most, bool stream) {
+    if (strip->row == strip->rows) return;
+    const float *values = strip->values + strip->row * STRIP_STRIDE + strip->column;
+    float *dst = (float *)(strip->dst + (ptrdiff_t)strip->row * strip->stride) + strip->column;
+    const size_t count = ingot_min(most, strip->columns - strip->column);
     size_t i = 0;
     if (stream && (uintptr_t)dst % STREAM_ALIGNMENT == 0) {
         for (; i + LANES <= count; i += LANES) stream_f32(dst + i, load_f32(values + i));
     }
     if (i < count) memcpy((uint8_t *)dst + i * sizeof *dst, values + i, (count - i) * sizeof *dst);
+    strip->column = strip->column + count < strip->columns ? strip->column + count : 0;
+    strip->row += strip->column == 0;
 }
 
-static void scale_band(const ingot_band *given, uint8_t *dst, ptrdiff_t stride, bool stream) {
-    const ingot_band band = *given;
-    _Alignas(64) float strip[LANES * STRIP_STRIDE];
+static void put_rest(leaving_strip *strip, bool stream) {
+    while (strip->row < strip->rows) put_part(strip, STRIP_COLUMNS, stream);
+}
+
+/* Each strip leaves in parts while the next is made, so that memory and arithmetic work at once. */
+INLINE void scale_strips(ingot_band band, unsigned bits, float strips[2][LANES * STRIP_STRIDE], uint8_t *dst, ptrdiff_t stride, bool stream) {
+    leaving_strip last = {0};
+    size_t turn = 0;
     for (size_t row = 0; row < band.rows; row += LANES) {
-        for (size_t column = 0; column < band.columns; column += STRIP_COLUMNS) {
-            const size_t count = ingot_min(STRIP_COLUMNS, band.columns - column);
-            for (size_t c = 0; c < count; c += 16) scale_columns(&band, row, column + c, strip + c);
-            for (size_t r = 0; r < ingot_min(LANES, band.rows - row); r++)
-                put_row(strip + r * STRIP_STRIDE, (float *)(dst + (ptrdiff_t)(row + r) * stride) + column, count,
-                        stream);
+        for (size_t column = 0; column < band.lead + band.columns; column += STRIP_COLUMNS) {
+            float *strip = strips[turn++ % 2];
+            const size_t count = ingot_min(STRIP_COLUMNS, band.lead + band.columns - column);
+            for (size_t c = 0; c < count; c += INGOT_BAND_STEP) {
+                scale_columns(&band, bits, row, column + c, strip + c);
+                put_part(&last, INGOT_BAND_STEP * LANES, stream);
+            }
+            put_rest(&last, stream);
+            const size_t unwanted = column == 0 ? band.lead : 0;
+            last = (leaving_strip){.values = strip + unwanted,
+                                   .dst = dst + (ptrdiff_t)row * stride + (column + unwanted - band.lead) * sizeof(float),
+                                   .stride = stride,
+                                   .rows = ingot_min(LANES, band.rows - row),
+                                   .columns = count - unwanted};
         }
+    }
+    put_rest(&last, stream);
+}
+
+static void scale_band(const ingot_band *band, uint8_t *dst, ptrdiff_t stride, bool stream) {
+    _Alignas(64) float strips[2][LANES * STRIP_STRIDE];
+    switch (band->bits) {
+    case 2: scale_strips(*band, 2, strips, dst, stride, stream); break;
+    case 3: scale_strips(*band, 3, strips, dst, stride, stream); break;
+    case 4: scale_strips(*band, 4, strips, dst, stride, stream); break;
+    default: scale_strips(*band, 8, strips, dst, stride, stream); break;
     }
 }
 
 static void end_streaming(void) { stream_fence(); }
 
 const ingot_unpacker INGOT_CODEC(unpacker) = {
-    unpack_fields, unpack_high_nibbles_first, unpack_plane, scale_codes, scale_levels, scale_band, end_streaming};
+    unpack_fields, unpack_high_nibbles_first, unpack_plane, scale_codes, scale_band, end_streaming};

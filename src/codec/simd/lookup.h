@@ -7,7 +7,9 @@
 
 /* Byte k is table[index[k] % 16], or 0 where index[k] is negative. */
 INLINE vi8 i8_lookup(u8x16 table, vi8 index);
-INLINE u8x16 u8x16_lookup(u8x16 table, u8x16 index); /* Likewise: 0 where the index is 128 or more. */
+INLINE u8x16 u8x16_lookup(u8x16 table, u8x16 index);                /* Likewise: 0 where the index is 128 or more. */
+INLINE vf32 f32_lookup(const float table[16], vi32 index);          /* Indices are from 0 to 15. */
+INLINE vf32 f32_lookup_of_eight(const float table[16], vi32 index); /* By the three low bits. */
 
 /* Saturates to bytes, in an order of the instruction set's own. Only i8_unpack() knows it, and undoes it. */
 INLINE vi8 i8_pack(vi16 first, vi16 second);

@@ -14,6 +14,12 @@ INLINE u8x16 u8x16_lookup(u8x16 table, u8x16 index) {
 
 INLINE vi8 i8_lookup(u8x16 table, vi8 index) { return (vi8)u8x16_lookup(table, (u8x16)index); }
 
+INLINE vf32 f32_lookup(const float table[16], vi32 index) {
+    return (vf32){table[index[0]], table[index[1]], table[index[2]], table[index[3]]};
+}
+
+INLINE vf32 f32_lookup_of_eight(const float table[16], vi32 index) { return f32_lookup(table, index & 7); }
+
 /* `first` goes to the even bytes and `second` to the odd ones. */
 INLINE vi8 i8_pack(vi16 first, vi16 second) {
     const vi16 lowest = i16_all(INT8_MIN), highest = i16_all(INT8_MAX);

@@ -36,53 +36,68 @@ static void fields_are_unpacked(const subject *s) {
     }
 }
 
-static void check_scaling(const subject *s, const ingot_row_groups *groups, const float *codebook, bool stream) {
-    const uint8_t *codes = random_codes(codebook ? 4 : 8);
-    float *levels = case_memory(COUNT * sizeof(float)), *want = case_memory(COUNT * sizeof(float));
-    float *got = case_memory(COUNT * sizeof(float));
+static float level_of(uint8_t code, ingot_levels levels, const float *codebook) {
+    float level = levels == INGOT_LEVELS_SIGNED ? (float)(int8_t)code : (float)code;
+    if (levels == INGOT_LEVELS_E4M3) assert_ok(ingot_decode(INGOT_DTYPE_F8_E4M3, &code, &level, 1, &err));
+    if (levels == INGOT_LEVELS_MIRRORED) return code < 8 ? codebook[code] : -codebook[code - 8];
+    return levels == INGOT_LEVELS_CODEBOOK ? codebook[code] : level;
+}
+
+static void check_scaling(const subject *s, const ingot_row_groups *groups, ingot_levels levels, bool stream) {
+    const float *codebook = random_weights(16, 3);
+    uint8_t *codes = random_bytes(COUNT + INGOT_UNPACK_STEP, 1);
+    float *want = case_memory(COUNT * sizeof(float)), *got = case_memory(COUNT * sizeof(float));
     for (size_t i = 0; i < COUNT; i++) {
         const size_t group = (groups->lead + i) / groups->length;
-        levels[i] = codebook ? codebook[codes[i]] : (float)codes[i];
-        want[i] = (levels[i] - (groups->zero_points ? groups->zero_points[group] : 3)) * groups->scales[group];
+        codes[i] = (uint8_t)(i * 37 % (levels >= INGOT_LEVELS_MIRRORED ? 16 : 256));
+        const float zero_point = groups->zero_points ? groups->zero_points[group] : groups->common_zero_point;
+        want[i] = (level_of(codes[i], levels, codebook) - zero_point) * groups->scales[group];
         if (groups->biases) want[i] += groups->biases[group];
     }
-    s->codecs->unpacker->scale_codes(codes, codebook, groups, got, COUNT, stream);
+    s->codecs->unpacker->scale_codes(codes, levels, codebook, groups, got, COUNT, stream);
     s->codecs->unpacker->end_streaming();
     assert_same_bytes(got, want, COUNT * sizeof(float), sizeof(float));
-    if (groups->biases) return;
-    s->codecs->unpacker->scale_levels(levels, groups, levels, COUNT, false);
-    assert_same_bytes(levels, want, COUNT * sizeof(float), sizeof(float));
 }
 
 static void groups_are_scaled(const subject *s) {
-    static const size_t cuts[][2] = {{1, 0}, {16, 0}, {50, 7}, {128, 100}, {128, 3}, {1000, 1}};
+    static const size_t cuts[][2] = {{1, 0}, {16, 0}, {32, 5}, {64, 48}, {50, 7}, {128, 100}, {128, 3}, {1000, 1}};
     const float *scales = random_weights(COUNT, 1), *others = random_weights(COUNT, 2);
     for (size_t i = 0; i < 2 * INGOT_COUNT_OF(cuts); i++) {
         const size_t length = cuts[i / 2][0], lead = cuts[i / 2][1];
-        check_scaling(s, &(ingot_row_groups){scales, others, NULL, 0, length, lead}, NULL, i % 2);
-        check_scaling(s, &(ingot_row_groups){scales, NULL, others, 3, length, lead}, NULL, i % 2);
-        check_scaling(s, &(ingot_row_groups){scales, NULL, NULL, 3, length, lead}, others, i % 2);
+        check_scaling(s, &(ingot_row_groups){scales, others, NULL, 0, length, lead}, INGOT_LEVELS_UNSIGNED, i % 2);
+        check_scaling(s, &(ingot_row_groups){scales, NULL, others, 3, length, lead}, INGOT_LEVELS_UNSIGNED, i % 2);
+        for (ingot_levels levels = INGOT_LEVELS_SIGNED; levels <= INGOT_LEVELS_CODEBOOK; levels++)
+            check_scaling(s, &(ingot_row_groups){scales, NULL, NULL, 0, length, lead}, levels, i % 2);
     }
 }
 
+static void check_band(const subject *s, const ingot_band *band, bool stream) {
+    const size_t size = band->rows * band->columns * sizeof(float);
+    float *got = case_memory(size), *want = case_memory(size);
+    for (size_t i = 0; i < band->rows * band->columns; i++) {
+        const size_t row = i / band->columns, column = band->lead + i % band->columns;
+        unsigned code = 0;
+        for (size_t k = 0, bit = column * band->bits; k < band->bits; k++, bit++)
+            code |= field_at(band->words + bit / 32 * band->word_stride + 4 * row, bit % 32, 1) << k;
+        const ingot_band_group *group = &band->groups[band->group_of_column[column]];
+        want[i] = ((float)code - group->zero_points[row]) * group->scales[row];
+    }
+    s->codecs->unpacker->scale_band(band, (uint8_t *)got, (ptrdiff_t)(band->columns * sizeof(float)), stream);
+    s->codecs->unpacker->end_streaming();
+    assert_same_bytes(got, want, size, sizeof(float));
+}
+
 static void bands_follow_their_group_index(const subject *s) {
-    enum { STRIDE = 2 * INGOT_UNPACK_STEP, GROUPS = 5 };
-    int32_t index[STRIDE];
-    for (size_t c = 0; c < STRIDE; c++) index[c] = (int32_t)((c * c + c / 3) % GROUPS);
-    const uint8_t *codes = (uint8_t *)random_bytes(INGOT_BAND * STRIDE + 1, 1) + 1;
-    for (size_t cut = 0; cut < 4; cut++) {
-        const ingot_band band = {codes,      STRIDE, INGOT_BAND - cut / 2 * 3,
-                                 STRIDE - 4, index,  (ingot_band_group *)random_weights(COUNT, 1)};
-        const size_t size = band.rows * band.columns * sizeof(float);
-        float *got = case_memory(size), *want = case_memory(size);
-        for (size_t i = 0; i < band.rows * band.columns; i++) {
-            const size_t row = i / band.columns, column = i % band.columns;
-            const ingot_band_group *group = &band.groups[index[column]];
-            want[i] = ((float)codes[row * STRIDE + column] - group->zero_points[row]) * group->scales[row];
-        }
-        s->codecs->unpacker->scale_band(&band, (uint8_t *)got, (ptrdiff_t)(band.columns * sizeof(float)), cut % 2);
-        s->codecs->unpacker->end_streaming();
-        assert_same_bytes(got, want, size, sizeof(float));
+    enum { COLUMNS = 35 * INGOT_BAND_STEP, STRIDE = 4 * INGOT_BAND + 4, GROUPS = 5 };
+    static const unsigned widths[] = {2, 3, 4, 8};
+    int32_t index[COLUMNS];
+    for (size_t c = 0; c < COLUMNS; c++) index[c] = (int32_t)((c * c + c / 3) % GROUPS);
+    const uint8_t *words = (uint8_t *)random_bytes(COLUMNS / 4 * STRIDE + 1, 1) + 1;
+    const ingot_band_group *groups = (ingot_band_group *)random_weights(COUNT, 1);
+    for (size_t cut = 0; cut < 4 * INGOT_COUNT_OF(widths); cut++) {
+        const size_t lead = cut / 2 % 2 * 7;
+        const ingot_band band = {words, STRIDE, widths[cut / 4], INGOT_BAND - lead, lead, COLUMNS - 12, index, groups};
+        check_band(s, &band, cut % 2);
     }
 }
 
