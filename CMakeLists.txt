@@ -58,7 +58,8 @@ foreach(library ingot_shared ingot_static)
         $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
     target_link_libraries(${library} PRIVATE ${INGOT_DEPENDENCIES_LINK_LIBRARIES} Threads::Threads ${CMAKE_DL_LIBS} m)
 endforeach()
-set_target_properties(ingot_shared PROPERTIES EXPORT_NAME ingot)
+set_target_properties(ingot_shared PROPERTIES
+    EXPORT_NAME ingot VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
 add_library(ingot::ingot ALIAS ingot_shared)
 add_library(ingot::ingot_static ALIAS ingot_static)
 
@@ -67,6 +68,7 @@ file(GLOB command_sources CONFIGURE_DEPENDS cli/*.c)
 add_executable(ingot_command ${command_sources})
 set_target_properties(ingot_command PROPERTIES OUTPUT_NAME ingot)
 target_link_libraries(ingot_command PRIVATE ingot_static)
+target_compile_options(ingot_command PRIVATE -Wno-missing-field-initializers) # Rows of options end early.
 
 add_subdirectory(examples)
 if(INGOT_PYTHON)

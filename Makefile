@@ -10,7 +10,7 @@ LLAMA_CPP = $(abspath $(or $(INGOT_PEER),build/llama.cpp))
 BUILD_PACKAGES = gcc libc6-dev cmake pkg-config libyajl-dev nettle-dev libpcre2-dev zlib1g-dev libvulkan-dev glslang-tools
 TEST_PACKAGES = g++ libcmocka-dev libsimde-dev python3-venv python3-dev ca-certificates mesa-vulkan-drivers
 
-.PHONY: all configure demo everything peer test test-interop bench quality fuzz install clean
+.PHONY: all configure demo everything peer test test-interop bench quality record fuzz install clean
 
 all: configure
 	cmake --build $(BUILD) -j $(JOBS) --target ingot_shared ingot_command
@@ -66,6 +66,11 @@ bench: everything peer $(VENV)/bench.done
 
 quality: everything peer $(VENV)/bench.done
 	INGOT_PEER=$(LLAMA_CPP) $(VENV)/bin/python bench/quality.py
+
+# Records what a release promises to keep, as in `make record RELEASE=1.1.0`.
+record: everything
+	PYTHONPATH=$(PYTHONPATH):bench:scripts $(VENV)/bin/python tests/python/released.py tests/data/released/$(RELEASE)
+	BUILD=$(BUILD) .ci/abi tests/data/released/$(RELEASE)
 
 fuzz:
 	@scripts/need-packages $(BUILD_PACKAGES) clang libclang-rt-dev

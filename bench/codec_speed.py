@@ -11,23 +11,12 @@ from typing import Any
 import codec_errors
 import codec_library as ours
 import ggml
-import ml_dtypes
 import numpy as np
 from codec_errors import ALWAYS_SEARCHED, COLUMNS, GRID_FORMATS, IQ4_FORMATS, K_FORMATS, SEARCHED
-from codec_library import Floats, address, aligned
+from codec_library import SMALL_FLOATS, Floats, address, aligned
 from common import Work, best_seconds
 
 HALVES = ("F16", "BF16")
-SMALL_FLOATS = {
-    "F8_E4M3": ml_dtypes.float8_e4m3fn,
-    "F8_E4M3_FNUZ": ml_dtypes.float8_e4m3fnuz,
-    "F8_E5M2": ml_dtypes.float8_e5m2,
-    "F8_E5M2_FNUZ": ml_dtypes.float8_e5m2fnuz,
-    "F8_E8M0": ml_dtypes.float8_e8m0fnu,
-    "F6_E2M3": ml_dtypes.float6_e2m3fn,
-    "F6_E3M2": ml_dtypes.float6_e3m2fn,
-    "F4_E2M1": ml_dtypes.float4_e2m1fn,
-}
 
 IN_CACHE_ROWS = 64  # 192 KiB of F32, which any second-level cache holds.
 STREAMING_ROWS = 21_845  # 64 MiB.

@@ -12,8 +12,8 @@ import codec_speed
 import ggml
 import numpy as np
 from codec_errors import GRID_FORMATS, SEARCHED, WEIGHTS
-from codec_library import Floats
-from codec_speed import HALVES, SMALL_FLOATS, Speed
+from codec_library import SMALL_FLOATS, Floats
+from codec_speed import HALVES, Speed
 from common import Table, cpu_name
 
 FORMATS = (*HALVES, *ggml.BLOCK_FORMATS, *SMALL_FLOATS)

@@ -4,7 +4,7 @@
 #include "command.h"
 #include "json.h"
 #include "print.h"
-#include "scan.h"
+#include "run.h"
 
 enum { JSON, STRICT, THREADS, OPTION_COUNT };
 
@@ -80,10 +80,10 @@ static int run(const cli_arguments *arguments) {
     size_t threads = 0;
     if (!cli_count(arguments, THREADS, &threads)) return EXIT_USAGE;
     cli_progress progress;
-    const ingot_scan_options scan = cli_start_scan(&progress, threads);
+    const ingot_run_options running = cli_start_run(&progress, threads);
     ingot_report *report;
     ingot_error error;
-    const ingot_status status = ingot_check(path, &scan, &report, &error);
+    const ingot_status status = ingot_check(path, &running, &report, &error);
     cli_progress_finish(&progress);
     if (status != INGOT_OK) return cli_fail(&error);
 
@@ -106,10 +106,9 @@ const cli_command cli_check_command = {
     .most_operands = 1,
     .summary = "Read a whole model, and report damage and non-finite values",
     .details = "Damage and unknown types are errors, and the exit status is 1. NaN, infinity and what only\n"
-               "ggml would refuse are warnings.\n\n"
-               "Examples:\n"
-               "  ingot check model.gguf\n"
-               "  ingot check my-model/ --strict --json\n",
+               "ggml would refuse are warnings.\n",
+    .examples = "ingot check model.gguf\n"
+                "ingot check my-model/ --strict --json\n",
     .options = options,
     .run = run,
 };

@@ -1,13 +1,11 @@
 /* Parsing a command line. */
 #include "command.h"
 
-#include <ctype.h>
-#include <errno.h>
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 
+#include "help.h"
 #include "print.h"
 
 int cli_usage_error(const cli_command *command, const char *format, ...) {
@@ -20,46 +18,33 @@ int cli_usage_error(const cli_command *command, const char *format, ...) {
     return EXIT_USAGE;
 }
 
-enum { LONGEST_WORD = 40 };
-
-/* Insertions, deletions and changes, in any letter case. */
-static size_t edit_distance(const char *a, const char *b) {
-    const size_t length = strnlen(b, LONGEST_WORD);
-    size_t row[LONGEST_WORD + 1];
-    for (size_t j = 0; j <= length; j++) row[j] = j;
-    for (size_t i = 0; a[i]; i++) {
-        size_t diagonal = row[0]++;
-        for (size_t j = 1; j <= length; j++) {
-            const size_t changed = diagonal + (tolower((unsigned char)a[i]) != tolower((unsigned char)b[j - 1]));
-            const size_t shifted = (row[j] < row[j - 1] ? row[j] : row[j - 1]) + 1;
-            diagonal = row[j];
-            row[j] = changed < shifted ? changed : shifted;
-        }
-    }
-    return row[length];
-}
-
-void cli_consider_spelling(const char *typed, const char *candidate, const char **best) {
-    enum { FURTHEST = 2 };
-    const size_t distance = edit_distance(typed, candidate);
-    if (distance <= FURTHEST && (!*best || distance < edit_distance(typed, *best))) *best = candidate;
-}
-
 static size_t count_options(const cli_command *command) {
     size_t count = 0;
     while (command->options[count].name) count++;
     return count;
 }
 
-void cli_print_help(const cli_command *command) {
-    printf("Usage: ingot %s%s%s [options]\n\n%s.\n\nOptions:\n", command->name, *command->operands ? " " : "",
-           command->operands, command->summary);
+const cli_option *cli_find_option(const cli_command *command, const char *word, size_t length) {
     for (const cli_option *option = command->options; option->name; option++) {
-        char form[64];
-        snprintf(form, sizeof form, "%s %s", option->name, option->value ? option->value : "");
-        printf("  %-26s %s\n", form, option->help);
+        if (strlen(option->name) == length && strncmp(option->name, word, length) == 0) return option;
     }
-    printf("\n%s", command->details);
+    return NULL;
+}
+
+int cli_check_word(const cli_command *command, const cli_vocabulary *vocabulary, const char *typed) {
+    if (cli_vocabulary_takes(vocabulary, typed)) return EXIT_OK;
+    const char *nearest = NULL, *word;
+    for (size_t i = 0; (word = vocabulary->word(i)); i++) cli_consider_spelling(typed, word, &nearest);
+    return nearest ? cli_usage_error(command, "unknown %s '%s'; did you mean %s?", vocabulary->noun, typed, nearest)
+                   : cli_usage_error(command, "unknown %s '%s'; %s", vocabulary->noun, typed, vocabulary->hint);
+}
+
+/* In a value such as REGEX=T, the word is the last part. One that lacks that part is left for the library to explain.
+ */
+static int check_value(const cli_command *command, const cli_option *option, const char *value) {
+    if (!option->vocabulary) return EXIT_OK;
+    if (!strchr(option->value, '=')) return cli_check_word(command, option->vocabulary, value);
+    return strchr(value, '=') ? cli_check_word(command, option->vocabulary, strrchr(value, '=') + 1) : EXIT_OK;
 }
 
 static int unknown_option(const cli_command *command, const char *word) {
@@ -75,9 +60,8 @@ static int take_option(cli_arguments *arguments, int count, char **words, int *a
     const cli_command *command = arguments->command;
     const char *word = words[*at];
     const size_t length = strcspn(word, "=");
-    const cli_option *option = command->options;
-    while (option->name && (strlen(option->name) != length || strncmp(option->name, word, length) != 0)) option++;
-    if (!option->name) return unknown_option(command, word);
+    const cli_option *option = cli_find_option(command, word, length);
+    if (!option) return unknown_option(command, word);
     if (!option->value && word[length]) return cli_usage_error(command, "%s takes no value", option->name);
     if (option->value && !word[length] && *at + 1 == count)
         return cli_usage_error(command, "%s needs a value, %s", option->name, option->value);
@@ -88,7 +72,7 @@ static int take_option(cli_arguments *arguments, int count, char **words, int *a
     cli_given *given = arguments->given;
     while (given->value) given++;
     *given = (cli_given){(size_t)(option - command->options), *slot};
-    return EXIT_OK;
+    return check_value(command, option, *slot);
 }
 
 static int parse_and_run(cli_arguments *arguments, int count, char **words) {
@@ -137,43 +121,4 @@ const char *cli_value(const cli_arguments *arguments, size_t option) {
     const char *last = NULL;
     for (const char **value = arguments->values[option]; *value; value++) last = *value;
     return last;
-}
-
-static bool malformed(const cli_arguments *arguments, size_t option, const char *wanted) {
-    cli_usage_error(arguments->command, "%s needs %s, not '%s'", arguments->command->options[option].name, wanted,
-                    cli_value(arguments, option));
-    return false;
-}
-
-bool cli_count(const cli_arguments *arguments, size_t option, size_t *out) {
-    const char *text = cli_value(arguments, option);
-    if (!text) return true;
-    char *end;
-    errno = 0;
-    *out = strtoull(text, &end, 10);
-    return (isdigit((unsigned char)*text) && !*end && errno == 0 && *out > 0) ||
-           malformed(arguments, option, "a whole number from 1");
-}
-
-/* K, M, G and T are powers of 1000, as in llama.cpp and transformers, unless an "i" follows. 0 if it is no unit. */
-static double size_of_unit(const char *unit) {
-    static const char prefixes[] = "KMGT";
-    const char *prefix = *unit ? strchr(prefixes, toupper((unsigned char)*unit)) : NULL;
-    double size = 1;
-    if (prefix) {
-        const bool is_binary = tolower((unsigned char)*++unit) == 'i';
-        unit += is_binary;
-        for (const char *step = prefixes; step <= prefix; step++) size *= is_binary ? 1024 : 1000;
-    }
-    return !*unit || strcasecmp(unit, "B") == 0 ? size : 0;
-}
-
-bool cli_size(const cli_arguments *arguments, size_t option, uint64_t *out) {
-    const char *text = cli_value(arguments, option);
-    if (!text) return true;
-    char *unit;
-    const double number = strtod(text, &unit), bytes = number * size_of_unit(unit + (*unit == ' '));
-    if (!(bytes >= 1 && bytes < 0x1p63)) return malformed(arguments, option, "a size such as 500M, 4G or 2GiB");
-    *out = (uint64_t)bytes;
-    return true;
 }

@@ -1,8 +1,10 @@
-/* What a command is made of: its options, its help and its function. Each has a file, and a row in main.c. */
+/* What a command is made of: its options, its help and its function. Each has a file, and a row in commands.c. */
 #ifndef INGOT_CLI_COMMAND_H
 #define INGOT_CLI_COMMAND_H
 
 #include <ingot/convert.h>
+
+#include "words.h"
 
 enum { EXIT_OK = 0, EXIT_FAILED = 1, EXIT_USAGE = 2 };
 
@@ -10,6 +12,7 @@ typedef struct {
     const char *name;  /* With its dashes. */
     const char *value; /* What its value is called. NULL for a flag. */
     const char *help;
+    const cli_vocabulary *vocabulary; /* NULL if the value may be anything. */
 } cli_option;
 
 typedef struct {
@@ -31,14 +34,20 @@ typedef struct cli_command {
     const char *operands; /* As the help shows them. */
     size_t least_operands, most_operands;
     const char *summary;
-    const char *details;       /* Paragraphs and examples for its help. */
-    const cli_option *options; /* They end with an empty one. */
+    const cli_vocabulary *later_operands; /* NULL, or words that may stand after the first. */
+    const char *details;                  /* Paragraphs for its help. An indented line is not filled. */
+    const char *examples;                 /* A line each. */
+    const cli_option *options;            /* They end with an empty one. */
     int (*run)(const cli_arguments *arguments);
 } cli_command;
 
 /* `words` are those after the command's name. Returns the exit status. */
 int cli_run(const cli_command *command, int count, char **words);
-void cli_print_help(const cli_command *command);
+
+extern const cli_command *const cli_commands[]; /* They end with NULL. */
+/* Both give NULL if there is none. */
+const cli_command *cli_find_command(const char *name);
+const cli_option *cli_find_option(const cli_command *command, const char *word, size_t length);
 
 /* `option` is an index into the command's options. */
 bool cli_flag(const cli_arguments *arguments, size_t option);
@@ -52,7 +61,7 @@ bool cli_size(const cli_arguments *arguments, size_t option, uint64_t *out); /* 
 /* Prints one line that points to the help, and returns EXIT_USAGE. `command` may be NULL. */
 __attribute__((format(printf, 2, 3))) int cli_usage_error(const cli_command *command, const char *format, ...);
 
-/* Keeps the candidate that is nearest to a mistyped word, if any is near. Start `*best` from NULL. */
-void cli_consider_spelling(const char *typed, const char *candidate, const char **best);
+/* EXIT_OK, or a usage error that suggests the nearest word. */
+int cli_check_word(const cli_command *command, const cli_vocabulary *vocabulary, const char *typed);
 
 #endif

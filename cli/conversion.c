@@ -7,12 +7,9 @@
 #include "print.h"
 #include "summary.h"
 
-bool cli_effort(const cli_arguments *arguments, size_t option, ingot_effort *out) {
+ingot_effort cli_effort(const cli_arguments *arguments, size_t option) {
     const char *effort = cli_value(arguments, option);
-    *out = effort && strcasecmp(effort, "best") == 0 ? INGOT_EFFORT_BEST : INGOT_EFFORT_DEFAULT;
-    if (!effort || *out == INGOT_EFFORT_BEST || strcasecmp(effort, "default") == 0) return true;
-    cli_usage_error(arguments->command, "--effort is 'default' or 'best', not '%s'", effort);
-    return false;
+    return effort && strcasecmp(effort, "best") == 0 ? INGOT_EFFORT_BEST : INGOT_EFFORT_DEFAULT;
 }
 
 static void print_json(const ingot_plan *plan) {

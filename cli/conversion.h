@@ -5,8 +5,7 @@
 #include "command.h"
 #include "progress.h"
 
-/* Reads --effort. If it is malformed, this says so and returns false. */
-bool cli_effort(const cli_arguments *arguments, size_t option, ingot_effort *out);
+ingot_effort cli_effort(const cli_arguments *arguments, size_t option);
 
 /* `options` are the plan's, with the progress function left for this to fill. Returns the exit status. */
 int cli_convert(const char *input, const char *output, ingot_convert_options options, bool dry_run, bool json);

@@ -1,6 +1,7 @@
 /* ingot convert */
 #include "command.h"
 #include "conversion.h"
+#include "run.h"
 
 enum {
     TYPE,
@@ -29,12 +30,14 @@ enum {
 };
 
 static const cli_option options[OPTION_COUNT + 1] = {
-    [TYPE] = {"--type", "T", "the type for the weights, such as Q4_K, Q8_0 or F16, or a preset"},
-    [PRESET] = {"--preset", "P", "mix types as llama-quantize does, such as Q4_K_M or IQ4_XS"},
-    [SCHEME] = {"--scheme", "S", "write a quantized Hugging Face folder: fp8-block, fp8, int4, nvfp4 or nf4"},
-    [TENSOR_TYPE] = {"--tensor-type", "REGEX=T", "another type for some tensors; the first match wins"},
+    [TYPE] = {"--type", "T", "the type for the weights, such as Q4_K, Q8_0 or F16, or a preset", &cli_type_words},
+    [PRESET] = {"--preset", "P", "mix types as llama-quantize does, such as Q4_K_M or IQ4_XS", &cli_preset_words},
+    [SCHEME] = {"--scheme", "S", "write a quantized Hugging Face folder: fp8-block, fp8, int4, nvfp4 or nf4",
+                &cli_scheme_words},
+    [TENSOR_TYPE] = {"--tensor-type", "REGEX=T", "another type for some tensors; the first match wins",
+                     &cli_dtype_words},
     [IMATRIX] = {"--imatrix", "FILE", "an importance matrix from llama-imatrix, in either format"},
-    [EFFORT] = {"--effort", "best", "search more widely: less error, in several times the time"},
+    [EFFORT] = {"--effort", "best", "search more widely: less error, in several times the time", &cli_effort_words},
     [STRICT] = {"--strict", NULL, "fail if a tensor's rows do not fit the type's block"},
     [SATURATE] = {"--saturate", NULL, "clamp values that are too large for their new type"},
     [INCLUDE] = {"--include", "REGEX", "write only the tensors that match"},
@@ -47,7 +50,7 @@ static const cli_option options[OPTION_COUNT + 1] = {
     [SPLIT_MAX_SIZE] = {"--split-max-size", "SIZE", "write shards of at most this size, such as 500M or 4G"},
     [PARTS] = {"--parts", "N", "write N shards, balanced by size"},
     [PART] = {"--part", "K", "of those, write only shard K, from 1"},
-    [THREADS] = {"--threads", "N", "how many threads to use; by default one per CPU"},
+    [THREADS] = CLI_THREADS_OPTION,
     [DRY_RUN] = {"--dry-run", NULL, "show each tensor's type and the exact size, and write nothing"},
     [JSON] = {"--json", NULL, "print the result as JSON"},
     [FORCE] = {"--force", NULL, "replace files that exist"},
@@ -71,13 +74,13 @@ static int run(const cli_arguments *arguments) {
                  : restores_names ? INGOT_NAMES_HF
                                   : INGOT_NAMES_DEFAULT,
         .pre_tokenizer = cli_value(arguments, PRE_TOKENIZER),
+        .effort = cli_effort(arguments, EFFORT),
         .raw = cli_flag(arguments, RAW),
         .strict = cli_flag(arguments, STRICT),
         .saturate = cli_flag(arguments, SATURATE),
         .force = cli_flag(arguments, FORCE),
     };
-    if (!cli_effort(arguments, EFFORT, &chosen.effort) ||
-        !cli_size(arguments, SPLIT_MAX_SIZE, &chosen.split_max_size) || !cli_count(arguments, PARTS, &chosen.parts) ||
+    if (!cli_size(arguments, SPLIT_MAX_SIZE, &chosen.split_max_size) || !cli_count(arguments, PARTS, &chosen.parts) ||
         !cli_count(arguments, PART, &chosen.part) || !cli_count(arguments, THREADS, &chosen.threads)) {
         return EXIT_USAGE;
     }
@@ -93,13 +96,12 @@ const cli_command cli_convert_command = {
     .summary = "Write a model in another container or type",
     .details = "IN is a file, a shard, a shard index or a model folder. OUT's extension picks the container;\n"
                "a trailing / or an existing folder means a Hugging Face folder. A folder of Llama, Mistral,\n"
-               "Qwen2, Qwen3 or GPT-2 that is written as GGUF becomes a model that llama.cpp runs.\n\n"
-               "Examples:\n"
-               "  ingot convert Llama-3.2-1B/ model.gguf --type Q4_K_M\n"
-               "  ingot convert model.gguf restored/ --hf-names --type BF16\n"
-               "  ingot convert model.safetensors model.gguf --type Q4_K\n"
-               "  ingot convert model.gguf model.safetensors --type BF16\n"
-               "  ingot convert model.gguf small.gguf --type Q4_K --tensor-type 'attn_v=Q6_K'\n",
+               "Qwen2, Qwen3 or GPT-2 that is written as GGUF becomes a model that llama.cpp runs.\n",
+    .examples = "ingot convert my-model/ my-model.gguf --type Q4_K_M\n"
+                "ingot convert model.gguf restored/ --hf-names --type BF16\n"
+                "ingot convert model.safetensors weights.gguf --type Q4_K\n"
+                "ingot convert model.gguf weights.safetensors --type BF16\n"
+                "ingot convert model.gguf small.gguf --type Q4_K --tensor-type 'attn_v=Q6_K'\n",
     .options = options,
     .run = run,
 };

@@ -52,9 +52,8 @@ const cli_command cli_devices_command = {
     .name = "devices",
     .operands = "",
     .summary = "List the devices that can hold tensors",
-    .details = "A GPU is listed if this build has its backend and this machine has its driver.\n\n"
-               "Example:\n"
-               "  ingot devices --json\n",
+    .details = "A GPU is listed if this build has its backend and this machine has its driver.\n",
+    .examples = "ingot devices --json\n",
     .options = options,
     .run = run,
 };

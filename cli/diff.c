@@ -7,7 +7,7 @@
 #include "command.h"
 #include "json.h"
 #include "print.h"
-#include "scan.h"
+#include "run.h"
 #include "summary.h"
 
 enum { JSON, TOLERANCE, HTML, RAW, THREADS, OPTION_COUNT };
@@ -205,10 +205,10 @@ static int compare(const cli_arguments *arguments, const ingot_model *a, const i
                    size_t threads) {
     const char *page = cli_value(arguments, HTML);
     cli_progress progress;
-    const ingot_scan_options scan = cli_start_scan(&progress, threads);
+    const ingot_run_options running = cli_start_run(&progress, threads);
     ingot_diff *diff;
     ingot_error error;
-    ingot_status status = ingot_diff_create(a, b, &scan, &diff, &error);
+    ingot_status status = ingot_diff_create(a, b, &running, &diff, &error);
     if (status == INGOT_OK && page) status = ingot_diff_write_html(diff, tolerance, page, &error);
     cli_progress_finish(&progress);
     if (status == INGOT_OK && cli_flag(arguments, JSON)) {
@@ -243,10 +243,9 @@ const cli_command cli_diff_command = {
     .most_operands = 2,
     .summary = "Compare two models' metadata and values",
     .details = "The models may be in any containers and types. The exit status is 1 if names or shapes differ,\n"
-               "or if a tensor's relative RMSE (RMSE over A's RMS) is above the tolerance.\n\n"
-               "Examples:\n"
-               "  ingot diff model.safetensors model.gguf\n"
-               "  ingot diff model.gguf small.gguf --tolerance 0.1 --html errors.html\n",
+               "or if a tensor's relative RMSE (RMSE over A's RMS) is above the tolerance.\n",
+    .examples = "ingot diff my-model/ model.gguf\n"
+                "ingot diff model.gguf quantized.gguf --tolerance 0.1 --html errors.html\n",
     .options = options,
     .run = run,
 };

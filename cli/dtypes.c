@@ -51,9 +51,8 @@ const cli_command cli_dtypes_command = {
     .name = "dtypes",
     .operands = "",
     .summary = "List the element types",
-    .details = "Type names are taken in any letter case, and in their NumPy and PyTorch spellings.\n\n"
-               "Example:\n"
-               "  ingot dtypes --json\n",
+    .details = "Type names are taken in any letter case, and in their NumPy and PyTorch spellings.\n",
+    .examples = "ingot dtypes --json\n",
     .options = options,
     .run = run,
 };

@@ -6,7 +6,7 @@
 
 #include "command.h"
 #include "print.h"
-#include "scan.h"
+#include "run.h"
 
 enum { SET, SET_FILE, DELETE, OUTPUT, FORCE, THREADS, OPTION_COUNT };
 
@@ -109,11 +109,10 @@ const cli_command cli_edit_command = {
     .most_operands = 1,
     .summary = "Set and delete GGUF or safetensors metadata",
     .details = "Options may be repeated. Nothing else in the file changes, and a crash leaves the old file or the\n"
-               "new one, so there must be room for a copy. safetensors holds only strings.\n\n"
-               "Examples:\n"
-               "  ingot edit model.gguf --set 'general.name=str:My model' --set llama.context_length=u32:8192\n"
-               "  ingot edit model.gguf --set-file tokenizer.chat_template=chat.jinja --output fixed.gguf\n"
-               "  ingot edit model.safetensors --delete author\n",
+               "new one, so there must be room for a copy. safetensors holds only strings.\n",
+    .examples = "ingot edit model.gguf --set 'general.name=str:My model' --set llama.context_length=u32:8192\n"
+                "ingot edit model.gguf --set-file tokenizer.chat_template=chat.jinja --output fixed.gguf\n"
+                "ingot edit model.safetensors --delete author\n",
     .options = options,
     .run = run,
 };

@@ -3,12 +3,13 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include <ingot/hash.h>
 #include <ingot/statistics.h>
 
 #include "command.h"
 #include "json.h"
 #include "print.h"
-#include "scan.h"
+#include "run.h"
 #include "summary.h"
 
 enum { JSON, HASH, STATS, RAW, THREADS, OPTION_COUNT };
@@ -24,38 +25,36 @@ static const cli_option options[OPTION_COUNT + 1] = {
 /* What is found by reading the tensors, if it was asked for. It is all gathered first, so that a failure prints
  * nothing else. */
 typedef struct {
-    char (*hashes)[65]; /* Empty for a tensor that has none. */
+    ingot_hash *hashes;
     ingot_statistics *statistics;
 } findings;
 
-static ingot_status find_hashes(const ingot_model *model, findings *out, ingot_error *error) {
+static ingot_status find_hashes(const ingot_model *model, size_t threads, findings *out, ingot_error *error) {
     out->hashes = cli_allocate(ingot_model_tensor_count(model), sizeof *out->hashes);
-    ingot_status status = INGOT_OK;
-    const ingot_tensor_info *info;
-    for (size_t i = 0; status == INGOT_OK && (info = ingot_model_tensor_info(model, i)); i++) {
-        if (info->unknown_type || (info->dtype != INGOT_DTYPE_C64 && info->dtype != INGOT_DTYPE_C128))
-            status = ingot_model_hash(model, i, out->hashes[i], error);
-    }
+    cli_progress progress;
+    const ingot_run_options running = cli_start_run(&progress, threads);
+    const ingot_status status = ingot_model_hashes(model, &running, out->hashes, error);
+    cli_progress_finish(&progress);
     return status;
 }
 
 static ingot_status find_statistics(const ingot_model *model, size_t threads, findings *out, ingot_error *error) {
     out->statistics = cli_allocate(ingot_model_tensor_count(model), sizeof *out->statistics);
     cli_progress progress;
-    const ingot_scan_options scan = cli_start_scan(&progress, threads);
-    const ingot_status status = ingot_model_statistics(model, &scan, out->statistics, error);
+    const ingot_run_options running = cli_start_run(&progress, threads);
+    const ingot_status status = ingot_model_statistics(model, &running, out->statistics, error);
     cli_progress_finish(&progress);
     return status;
 }
 
 static void print_json_statistics(const ingot_statistics *statistics) {
     fputs("{\"min\": ", stdout);
-    cli_json_value(&statistics->minimum);
+    cli_json_value(&statistics->min);
     fputs(", \"max\": ", stdout);
-    cli_json_value(&statistics->maximum);
+    cli_json_value(&statistics->max);
     cli_json_number_field("mean", statistics->mean);
     cli_json_number_field("rms", statistics->rms);
-    cli_json_number_field("std", statistics->deviation);
+    cli_json_number_field("std", statistics->std);
     printf(", \"zeros\": %" PRIu64 ", \"nans\": %" PRIu64 ", \"infinities\": %" PRIu64 "}", statistics->zeros,
            statistics->nans, statistics->infinities);
 }
@@ -64,7 +63,7 @@ static void print_json_tensor(const ingot_tensor_info *info, size_t index, const
     cli_json_open_tensor(info);
     if (found->hashes) {
         fputs(", \"f32_sha256\": ", stdout);
-        cli_json_string(*found->hashes[index] ? found->hashes[index] : NULL);
+        cli_json_string(*found->hashes[index].hex ? found->hashes[index].hex : NULL);
     }
     if (found->statistics) {
         fputs(info->unknown_type ? ", \"stats\": null" : ", \"stats\": ", stdout);
@@ -117,9 +116,9 @@ static void print_extreme(const char *label, const ingot_value *value) {
 
 static void print_statistics(const ingot_statistics *statistics) {
     if (statistics->nans + statistics->infinities < statistics->count) {
-        print_extreme("min", &statistics->minimum);
-        print_extreme("max", &statistics->maximum);
-        printf("  mean %10.4g  std %9.4g", statistics->mean, statistics->deviation);
+        print_extreme("min", &statistics->min);
+        print_extreme("max", &statistics->max);
+        printf("  mean %10.4g  std %9.4g", statistics->mean, statistics->std);
     }
     if (statistics->zeros > 0) printf("  zeros %" PRIu64, statistics->zeros);
     if (statistics->nans > 0) printf("  NaN %" PRIu64, statistics->nans);
@@ -137,7 +136,7 @@ static void print_for_people(const char *path, ingot_model *model, const finding
     if (ingot_model_tensor_count(model) > 0) puts("\nTensors");
     for (size_t i = 0; i < ingot_model_tensor_count(model); i++) {
         cli_summary_print_row(&summary, ingot_model_tensor_info(model, i));
-        if (found->hashes && *found->hashes[i]) printf("  %s", found->hashes[i]);
+        if (found->hashes && *found->hashes[i].hex) printf("  %s", found->hashes[i].hex);
         if (found->statistics) print_statistics(&found->statistics[i]);
         putchar('\n');
     }
@@ -152,7 +151,7 @@ static int run(const cli_arguments *arguments) {
     ingot_status status = ingot_model_open(
         path, &(ingot_open_options){sizeof(ingot_open_options), .raw = cli_flag(arguments, RAW)}, &model, &error);
     findings found = {0};
-    if (status == INGOT_OK && cli_flag(arguments, HASH)) status = find_hashes(model, &found, &error);
+    if (status == INGOT_OK && cli_flag(arguments, HASH)) status = find_hashes(model, threads, &found, &error);
     if (status == INGOT_OK && cli_flag(arguments, STATS)) status = find_statistics(model, threads, &found, &error);
     if (status == INGOT_OK) cli_print_warnings(ingot_model_notes(model));
     if (status == INGOT_OK && cli_flag(arguments, JSON)) {
@@ -172,11 +171,10 @@ const cli_command cli_inspect_command = {
     .least_operands = 1,
     .most_operands = 1,
     .summary = "Show a model's metadata and tensors",
-    .details = "PATH is a file, a shard, a shard index or a model folder. Shapes are outermost first.\n\n"
-               "Examples:\n"
-               "  ingot inspect model.gguf\n"
-               "  ingot inspect my-model/ --stats\n"
-               "  ingot inspect model.safetensors --json --hash\n",
+    .details = "PATH is a file, a shard, a shard index or a model folder. Shapes are outermost first.\n",
+    .examples = "ingot inspect model.gguf\n"
+                "ingot inspect my-model/ --stats\n"
+                "ingot inspect model.safetensors --json --hash\n",
     .options = options,
     .run = run,
 };

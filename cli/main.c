@@ -5,31 +5,14 @@
 #include <sys/resource.h>
 
 #include "command.h"
+#include "help.h"
 #include "print.h"
 
-extern const cli_command cli_check_command, cli_convert_command, cli_devices_command, cli_diff_command,
-    cli_dtypes_command, cli_edit_command, cli_inspect_command, cli_quantize_command;
-
-static const cli_command *const commands[] = {
-    &cli_convert_command, &cli_quantize_command, &cli_inspect_command,
-    &cli_check_command,   &cli_diff_command,     &cli_edit_command,
-    &cli_dtypes_command,  &cli_devices_command,  NULL,
-};
-
-static void print_help(void) {
-    puts("Usage: ingot COMMAND [arguments] [options]\n\nConverts, quantizes and examines model files.\n\nCommands:");
-    for (const cli_command *const *command = commands; *command; command++)
-        printf("  %-10s %s\n", (*command)->name, (*command)->summary);
-    puts("\n'ingot COMMAND --help' gives a command's options and examples, and 'ingot --version' the version.\n"
-         "The exit status is 0 for success, 1 for a failure and 2 for wrong usage.");
-}
-
 static int run_command(const char *name, int count, char **words) {
+    if (cli_find_command(name)) return cli_run(cli_find_command(name), count, words);
     const char *nearest = NULL;
-    for (const cli_command *const *command = commands; *command; command++) {
-        if (strcmp(name, (*command)->name) == 0) return cli_run(*command, count, words);
+    for (const cli_command *const *command = cli_commands; *command; command++)
         cli_consider_spelling(name, (*command)->name, &nearest);
-    }
     return nearest ? cli_usage_error(NULL, "unknown command '%s'; did you mean '%s'?", name, nearest)
                    : cli_usage_error(NULL, "unknown command '%s'", name);
 }
@@ -37,9 +20,12 @@ static int run_command(const char *name, int count, char **words) {
 static int dispatch(int count, char **words) {
     if (count == 0) return cli_usage_error(NULL, "usage: ingot COMMAND [arguments] [options]");
     if (!ingot_isa()) return cli_usage_error(NULL, "INGOT_ISA must be portable, avx2, avx512 or neon");
-    if (strcmp(words[0], "help") == 0 && count > 1) return run_command(words[1], 1, (char *[]){"--help"});
-    if (strcmp(words[0], "help") == 0 || strcmp(words[0], "--help") == 0 || strcmp(words[0], "-h") == 0) {
-        print_help();
+    const char *topic = strcmp(words[0], "help") == 0 && count > 1 ? words[1] : NULL;
+    if (topic && strcmp(topic, "--man") != 0) return run_command(topic, 1, (char *[]){"--help"});
+    if (topic) {
+        cli_print_man_page();
+    } else if (strcmp(words[0], "help") == 0 || strcmp(words[0], "--help") == 0 || strcmp(words[0], "-h") == 0) {
+        cli_print_overview();
     } else if (strcmp(words[0], "--version") == 0) {
         printf("ingot %s (%s)\n", ingot_version(), ingot_isa());
     } else {

@@ -33,9 +33,10 @@ static const cli_option options[OPTION_COUNT + 1] = {
     [IMATRIX] = {"--imatrix", "FILE", "an importance matrix from llama-imatrix, in either format"},
     [INCLUDE_WEIGHTS] = {"--include-weights", "TEXT", "use only its entries whose name holds TEXT"},
     [EXCLUDE_WEIGHTS] = {"--exclude-weights", "TEXT", "leave those entries unused"},
-    [TOKEN_EMBEDDING_TYPE] = {"--token-embedding-type", "T", "the type of the embedding"},
-    [OUTPUT_TENSOR_TYPE] = {"--output-tensor-type", "T", "the type of output.weight"},
-    [TENSOR_TYPE] = {"--tensor-type", "REGEX=T", "another type for some weights; the first match wins"},
+    [TOKEN_EMBEDDING_TYPE] = {"--token-embedding-type", "T", "the type of the embedding", &cli_dtype_words},
+    [OUTPUT_TENSOR_TYPE] = {"--output-tensor-type", "T", "the type of output.weight", &cli_dtype_words},
+    [TENSOR_TYPE] = {"--tensor-type", "REGEX=T", "another type for some weights; the first match wins",
+                     &cli_dtype_words},
     [TENSOR_TYPE_FILE] = {"--tensor-type-file", "FILE", "more of those, separated by white space"},
     [PURE] = {"--pure", NULL, "the preset's base type for every weight"},
     [LEAVE_OUTPUT_TENSOR] = {"--leave-output-tensor", NULL, "copy output.weight as it is"},
@@ -44,7 +45,7 @@ static const cli_option options[OPTION_COUNT + 1] = {
     [KEEP_SPLIT] = {"--keep-split", NULL, "write the input's shards, not one file"},
     [OVERRIDE_KV] = {"--override-kv", "KEY=TYPE:V", "set metadata; TYPE is int, float, bool or str"},
     [DRY_RUN] = {"--dry-run", NULL, "show each tensor's type and the exact size, and write nothing"},
-    [EFFORT] = {"--effort", "best", "search more widely: less error, in several times the time"},
+    [EFFORT] = {"--effort", "best", "search more widely: less error, in several times the time", &cli_effort_words},
     [JSON] = {"--json", NULL, "print the result as JSON"},
 };
 
@@ -96,13 +97,13 @@ static bool read_tensor_types(const cli_arguments *arguments, text_list *out) {
 /* IN [OUT] PRESET [THREADS]. Sets `*output` to NULL if it is left out. */
 static bool read_operands(const cli_arguments *arguments, const char **output, ingot_quantize_options *chosen) {
     const char *const *rest = arguments->operands + 1, *const *end = arguments->operands + arguments->operand_count;
-    *output = end - rest == 3 || (end - rest == 2 && !ingot_preset_name(*rest)) ? *rest++ : NULL;
+    *output = end - rest == 3 || (end - rest == 2 && !ingot_preset_find(*rest)) ? *rest++ : NULL;
     chosen->preset = *rest++;
-    if (!ingot_preset_name(chosen->preset)) {
-        cli_usage_error(arguments->command, "%s '%s'", *output ? "unknown preset" : "a preset is needed, not only",
-                        chosen->preset);
+    if (!*output && strchr(chosen->preset, '.')) {
+        cli_usage_error(arguments->command, "a preset is needed, not only '%s'", chosen->preset);
         return false;
     }
+    if (cli_check_word(arguments->command, &cli_preset_words, chosen->preset) != EXIT_OK) return false;
     if (rest == end) return true;
     char *after;
     const long threads = strtol(*rest, &after, 10);
@@ -125,7 +126,7 @@ static int quantize(const char *input, const char *output, ingot_quantize_option
     cli_progress progress;
     chosen.progress = cli_progress_report;
     chosen.progress_context = &progress;
-    char *usual_output = path_beside_input(input, ingot_preset_name(chosen.preset));
+    char *usual_output = path_beside_input(input, ingot_preset_find(chosen.preset));
     ingot_model *model;
     ingot_plan *plan = NULL;
     ingot_error error;
@@ -154,11 +155,11 @@ static int run(const cli_arguments *arguments) {
         .allow_requantize = cli_flag(arguments, ALLOW_REQUANTIZE),
         .prune_layers = cli_values(arguments, PRUNE_LAYERS),
         .override_kv = cli_values(arguments, OVERRIDE_KV),
+        .effort = cli_effort(arguments, EFFORT),
         .keep_split = cli_flag(arguments, KEEP_SPLIT),
     };
     const char *output;
-    if (!read_operands(arguments, &output, &chosen) || !cli_effort(arguments, EFFORT, &chosen.effort))
-        return EXIT_USAGE;
+    if (!read_operands(arguments, &output, &chosen)) return EXIT_USAGE;
     text_list tensor_types = {0};
     int exit_status = EXIT_FAILED;
     if (read_tensor_types(arguments, &tensor_types)) {
@@ -174,16 +175,16 @@ const cli_command cli_quantize_command = {
     .operands = "IN [OUT] PRESET [THREADS]",
     .least_operands = 2,
     .most_operands = 4,
+    .later_operands = &cli_preset_words,
     .summary = "Quantize a GGUF model, with the arguments of llama-quantize",
     .details = "OUT is replaced if it exists. By default it is ggml-model-PRESET.gguf, beside IN.\n\n"
                "Presets, of which those marked * need --imatrix:\n"
                "  Q2_K Q2_K_S* Q3_K_S Q3_K_M Q3_K_L Q4_K_S Q4_K_M Q5_K_S Q5_K_M Q6_K\n"
                "  IQ1_S* IQ1_M* IQ2_XXS* IQ2_XS* IQ2_S* IQ2_M* IQ3_XXS* IQ3_XS* IQ3_S IQ3_M IQ4_XS IQ4_NL\n"
                "  Q1_0 Q4_0 Q4_1 Q5_0 Q5_1 Q8_0 TQ1_0 TQ2_0 MXFP4_MOE F16 BF16 F32 COPY\n"
-               "Q3_K, Q4_K and Q5_K stand for their _M presets, and llama-quantize's numbers work too.\n\n"
-               "Examples:\n"
-               "  ingot quantize model-f16.gguf model-q4.gguf Q4_K_M\n"
-               "  ingot quantize --imatrix imatrix.gguf model-f16.gguf model-iq2.gguf IQ2_XS 8\n",
+               "Q3_K, Q4_K and Q5_K stand for their _M presets, and llama-quantize's numbers work too.\n",
+    .examples = "ingot quantize model.gguf model-q4.gguf Q4_K_M\n"
+                "ingot quantize --imatrix imatrix.gguf model.gguf model-iq2.gguf IQ2_XS 8\n",
     .options = options,
     .run = run,
 };

@@ -20,7 +20,7 @@ static void find_row_maxima(const float input[ROWS][COLUMNS], float *values, int
 static ingot_status print_slot(ingot_storage *outputs, size_t index, ingot_error *err) {
     ingot_tensor *view;
     double values[ROWS];
-    ingot_status status = ingot_tensor_view_slot(outputs, index, &view, err);
+    ingot_status status = ingot_tensor_from_slot(outputs, index, &view, err);
     if (status == INGOT_OK) status = ingot_tensor_read(view, 0, ROWS, INGOT_DTYPE_F64, values, err);
     if (status == INGOT_OK) printf("%s: %g %g\n", ingot_storage_slot(outputs, index)->name, values[0], values[1]);
     ingot_tensor_release(view);

@@ -28,7 +28,7 @@ int main(void) {
     } else {
         printf("%s\n", json);
         const float *values = stored;
-        for (uint64_t i = 0; i < ingot_storage_elem_count(ingot_tensor_storage(tiled)); i++) {
+        for (uint64_t i = 0; i < ingot_storage_elements(ingot_tensor_storage(tiled)); i++) {
             printf("%2g%c", (double)values[i], (i + 1) % (TILE_ROWS * TILE_COLUMNS) == 0 ? '\n' : ' ');
         }
     }

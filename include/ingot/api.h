@@ -6,7 +6,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#define INGOT_VERSION "0.1.0"
+#define INGOT_VERSION "1.0.0"
 
 #define INGOT_API __attribute__((visibility("default")))
 

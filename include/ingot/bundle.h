@@ -10,7 +10,7 @@ INGOT_BEGIN_DECLS
 
 typedef struct ingot_bundle ingot_bundle;
 
-/* A slot's window is `len_elements` values of its dtype at `byte_offset`. Index i is the window's element
+/* A slot's window is `window_elements` values of its dtype at `byte_offset`. Index i is the window's element
  * start + the sum of i[k] * strides[k]. */
 typedef struct ingot_slot {
     ingot_dtype dtype;
@@ -19,17 +19,18 @@ typedef struct ingot_slot {
     const int64_t *strides; /* `rank` of them, or NULL for row-major. In a table they are never NULL. */
     int64_t start;
     const char *name; /* For messages only. May be NULL. */
-    uint64_t byte_offset, len_elements;
+    uint64_t byte_offset, window_elements;
 } ingot_slot;
 
-/* Lays the slots out in order, each aligned to its dtype's block. Their `byte_offset` and `len_elements` are ignored.
- * Fails with INGOT_ERR_EMPTY_BUNDLE, INGOT_ERR_UNSUPPORTED_DTYPE (a quantized one) or INGOT_ERR_BAD_SLOT_LAYOUT.
- * The table copies all that the slots point to, and the caller owns one reference to it. */
+/* Lays the slots out in order, each aligned to its dtype's block. Their `byte_offset` and `window_elements` are
+ * ignored. Fails with INGOT_ERR_EMPTY_BUNDLE, INGOT_ERR_UNSUPPORTED_DTYPE (a quantized one) or
+ * INGOT_ERR_BAD_SLOT_LAYOUT. The table copies all that the slots point to, and the caller owns one reference to it. */
 INGOT_API ingot_status ingot_bundle_compose(const ingot_slot *slots, size_t count, ingot_bundle **out,
                                             ingot_error *err);
 
 /* A table of slots that the caller has placed. They are checked when it is attached. */
-INGOT_API ingot_status ingot_bundle_new(const ingot_slot *slots, size_t count, ingot_bundle **out, ingot_error *err);
+INGOT_API ingot_status ingot_bundle_from_slots(const ingot_slot *slots, size_t count, ingot_bundle **out,
+                                               ingot_error *err);
 
 INGOT_API ingot_bundle *ingot_bundle_retain(ingot_bundle *bundle); /* Returns `bundle`. Both take NULL. */
 INGOT_API void ingot_bundle_release(ingot_bundle *bundle);
@@ -38,7 +39,7 @@ INGOT_API size_t ingot_bundle_slot_count(const ingot_bundle *bundle);
 /* Lasts as long as the table. NULL if `index` is out of range. */
 INGOT_API const ingot_slot *ingot_bundle_slot(const ingot_bundle *bundle, size_t index);
 /* Where the last window ends. */
-INGOT_API uint64_t ingot_bundle_total_bytes(const ingot_bundle *bundle);
+INGOT_API uint64_t ingot_bundle_bytes(const ingot_bundle *bundle);
 
 INGOT_END_DECLS
 

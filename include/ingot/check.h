@@ -7,16 +7,18 @@
 #ifndef INGOT_CHECK_H
 #define INGOT_CHECK_H
 
+#include <ingot/model.h>
 #include <ingot/report.h>
+#include <ingot/run.h>
 
 INGOT_BEGIN_DECLS
 
 /* The caller frees `*out` with ingot_report_free(). `options` may be NULL. */
-INGOT_API ingot_status ingot_model_check(const ingot_model *model, const ingot_scan_options *options,
-                                         ingot_report **out, ingot_error *err);
+INGOT_API ingot_status ingot_model_check(const ingot_model *model, const ingot_run_options *options, ingot_report **out,
+                                         ingot_error *err);
 
 /* The same for a path. If it does not open, the report has that one error. */
-INGOT_API ingot_status ingot_check(const char *path, const ingot_scan_options *options, ingot_report **out,
+INGOT_API ingot_status ingot_check(const char *path, const ingot_run_options *options, ingot_report **out,
                                    ingot_error *err);
 
 INGOT_END_DECLS

@@ -7,11 +7,9 @@
 
 #include <ingot/codec.h>
 #include <ingot/model.h>
+#include <ingot/run.h>
 
 INGOT_BEGIN_DECLS
-
-/* Runs on the calling thread, with counts of input bytes. Returning false stops the work with INGOT_ERR_CANCELLED. */
-typedef bool (*ingot_progress_fn)(void *context, uint64_t done, uint64_t total);
 
 typedef enum ingot_names {
     /* A Hugging Face folder that is written as GGUF gets llama.cpp's names, row order, metadata and tokenizer.

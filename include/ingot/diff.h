@@ -3,7 +3,8 @@
 #ifndef INGOT_DIFF_H
 #define INGOT_DIFF_H
 
-#include <ingot/report.h>
+#include <ingot/model.h>
+#include <ingot/run.h>
 
 INGOT_BEGIN_DECLS
 
@@ -42,7 +43,7 @@ typedef struct ingot_key_difference {
 typedef struct ingot_diff ingot_diff;
 
 /* Reads both models, which must outlive the result, unchanged. `options` may be NULL. */
-INGOT_API ingot_status ingot_diff_create(const ingot_model *a, const ingot_model *b, const ingot_scan_options *options,
+INGOT_API ingot_status ingot_diff_create(const ingot_model *a, const ingot_model *b, const ingot_run_options *options,
                                          ingot_diff **out, ingot_error *err);
 INGOT_API void ingot_diff_free(ingot_diff *diff); /* Takes NULL. */
 

@@ -90,7 +90,7 @@ INGOT_API bool ingot_dtype_is_plain(ingot_dtype dtype);         /* Neither packe
 
 /* Storage units: elements if the type is plain, bytes (rounded up) if it is packed, and blocks if it is quantized.
  * Fails with INGOT_ERR_PARTIAL_QUANTIZED_BLOCK. */
-INGOT_API ingot_status ingot_dtype_storage_len(ingot_dtype dtype, uint64_t count, uint64_t *out, ingot_error *err);
+INGOT_API ingot_status ingot_dtype_storage_units(ingot_dtype dtype, uint64_t count, uint64_t *out, ingot_error *err);
 
 /* The bytes that `count` elements take. Packed types round up to a byte.
  * Fails with INGOT_ERR_PARTIAL_QUANTIZED_BLOCK or INGOT_ERR_OVERFLOW. */

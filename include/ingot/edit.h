@@ -4,7 +4,9 @@
 #ifndef INGOT_EDIT_H
 #define INGOT_EDIT_H
 
+#include <ingot/metadata.h>
 #include <ingot/report.h>
+#include <ingot/run.h>
 
 INGOT_BEGIN_DECLS
 

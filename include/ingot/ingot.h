@@ -15,12 +15,14 @@
 #include <ingot/edit.h>
 #include <ingot/encoding.h>
 #include <ingot/error.h>
+#include <ingot/hash.h>
 #include <ingot/layout.h>
 #include <ingot/metadata.h>
 #include <ingot/model.h>
 #include <ingot/notes.h>
 #include <ingot/quantize.h>
 #include <ingot/report.h>
+#include <ingot/run.h>
 #include <ingot/schema.h>
 #include <ingot/shape.h>
 #include <ingot/statistics.h>

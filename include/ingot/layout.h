@@ -31,13 +31,13 @@ INGOT_API ingot_status ingot_layout_strided(const uint64_t *strides, const uint6
 
 /* Each tile is dense and row-major. Axis j of the grid of tiles runs along axis `axis_order[j]` of the shape, and
  * neighbouring tiles on it start `tile_strides[j]` apart. */
-INGOT_API ingot_status ingot_layout_tiled(const uint64_t *tile_shape, const uint32_t *axis_order,
+INGOT_API ingot_status ingot_layout_tiled(const uint64_t *tile_shape, const size_t *axis_order,
                                           const uint64_t *tile_strides, const uint64_t *padded, size_t rank,
                                           ingot_layout **out, ingot_error *err);
 
 /* The tiled layout of `shape` that has no gaps and the least padding. A NULL `axis_order` makes the grid row-major. */
 INGOT_API ingot_status ingot_layout_tiles_for(const uint64_t *shape, const uint64_t *tile_shape,
-                                              const uint32_t *axis_order, size_t rank, ingot_layout **out,
+                                              const size_t *axis_order, size_t rank, ingot_layout **out,
                                               ingot_error *err);
 
 /* Fails with INGOT_ERR_BAD_JSON. */
@@ -52,13 +52,13 @@ INGOT_API void ingot_layout_free(ingot_layout *layout); /* Takes NULL. */
 
 /* The same kind and fields. Layouts that merely give the same offsets are not equal. */
 INGOT_API bool ingot_layout_equal(const ingot_layout *a, const ingot_layout *b);
-INGOT_API ingot_layout_kind ingot_layout_get_kind(const ingot_layout *layout);
+INGOT_API ingot_layout_kind ingot_layout_kind_of(const ingot_layout *layout);
 
 /* Each gives a list that the layout owns and sets `*count`, or gives NULL if the layout has no such list. */
 INGOT_API const uint64_t *ingot_layout_padded_shape(const ingot_layout *layout, size_t *count);
 INGOT_API const uint64_t *ingot_layout_strides(const ingot_layout *layout, size_t *count); /* Of units, or of tiles. */
 INGOT_API const uint64_t *ingot_layout_tile_shape(const ingot_layout *layout, size_t *count);
-INGOT_API const uint64_t *ingot_layout_axis_order(const ingot_layout *layout, size_t *count);
+INGOT_API const size_t *ingot_layout_axis_order(const ingot_layout *layout, size_t *count);
 
 /* ---- Using layouts */
 

@@ -59,10 +59,6 @@ INGOT_API ingot_status ingot_model_get(const ingot_model *model, const char *nam
 /* Adds a tensor at the end, and retains it. A name that is taken gives INGOT_ERR_EXISTS. */
 INGOT_API ingot_status ingot_model_add(ingot_model *model, const char *name, ingot_tensor *tensor, ingot_error *err);
 
-/* SHA-256, in hexadecimal, of a tensor's values as row-major little-endian F32. It is the same in any container and
- * for any type that keeps the values. Complex tensors give INGOT_ERR_UNSUPPORTED_DTYPE. */
-INGOT_API ingot_status ingot_model_hash(const ingot_model *model, size_t index, char hex[65], ingot_error *err);
-
 INGOT_END_DECLS
 
 #endif

@@ -33,8 +33,12 @@ typedef struct ingot_quantize_options {
     void *progress_context;
 } ingot_quantize_options;
 
+/* Every preset, "COPY" among them. NULL past the end. */
+INGOT_API size_t ingot_preset_count(void);
+INGOT_API const char *ingot_preset_name(size_t index);
+
 /* The name of the preset that `text` stands for: "Q4_K_M" for "q4_k_m", "Q4_K" and "15". NULL if there is none. */
-INGOT_API const char *ingot_preset_name(const char *text);
+INGOT_API const char *ingot_preset_find(const char *text);
 
 /* As ingot_plan_create(). The output is GGUF whatever its extension, and replaces a file that exists. */
 INGOT_API ingot_status ingot_plan_create_quantize(const ingot_model *model, const char *path,

@@ -1,18 +1,10 @@
-/* What the calls that go through a whole model share: how they run, and what they have to say. */
+/* What a check or an edit has to say. */
 #ifndef INGOT_REPORT_H
 #define INGOT_REPORT_H
 
-#include <ingot/convert.h>
+#include <ingot/notes.h>
 
 INGOT_BEGIN_DECLS
-
-/* Memory does not grow with a tensor's size, and no result depends on the thread count. */
-typedef struct ingot_scan_options {
-    size_t struct_size; /* sizeof(ingot_scan_options) */
-    size_t threads;     /* 0 for one per CPU. */
-    ingot_progress_fn progress;
-    void *progress_context;
-} ingot_scan_options;
 
 typedef struct ingot_report ingot_report;
 

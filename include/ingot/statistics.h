@@ -2,7 +2,8 @@
 #ifndef INGOT_STATISTICS_H
 #define INGOT_STATISTICS_H
 
-#include <ingot/report.h>
+#include <ingot/model.h>
+#include <ingot/run.h>
 
 INGOT_BEGIN_DECLS
 
@@ -11,17 +12,17 @@ typedef struct ingot_statistics {
     uint64_t count, zeros, nans, infinities;
     /* The rest are of the finite values, and are NaN if there are none. The extremes are exact: I64 or U64 for an
      * integer or boolean tensor, and otherwise F64. */
-    ingot_value minimum, maximum;
+    ingot_value min, max;
     double mean, rms;
-    double deviation; /* The standard deviation of the population. */
+    double std; /* The standard deviation of the population. */
 } ingot_statistics;
 
 /* Here and below, `options` may be NULL. */
-INGOT_API ingot_status ingot_tensor_statistics(const ingot_tensor *tensor, const ingot_scan_options *options,
+INGOT_API ingot_status ingot_tensor_statistics(const ingot_tensor *tensor, const ingot_run_options *options,
                                                ingot_statistics *out, ingot_error *err);
 
 /* `out` has room for one for each tensor. A tensor of unknown type gets those of an empty one. */
-INGOT_API ingot_status ingot_model_statistics(const ingot_model *model, const ingot_scan_options *options,
+INGOT_API ingot_status ingot_model_statistics(const ingot_model *model, const ingot_run_options *options,
                                               ingot_statistics *out, ingot_error *err);
 
 INGOT_END_DECLS

@@ -17,8 +17,8 @@ typedef struct ingot_storage ingot_storage;
 
 /* Retains `buffer`: release your own reference before writing, or the first write copies it.
  * Any length will do, except that a quantized dtype needs whole blocks (INGOT_ERR_PARTIAL_QUANTIZED_BLOCK). */
-INGOT_API ingot_status ingot_storage_new(ingot_buffer *buffer, ingot_dtype dtype, ingot_storage **out,
-                                         ingot_error *err);
+INGOT_API ingot_status ingot_storage_from_buffer(ingot_buffer *buffer, ingot_dtype dtype, ingot_storage **out,
+                                                 ingot_error *err);
 
 /* `count` elements, whose bytes are all zero. */
 INGOT_API ingot_status ingot_storage_allocate(ingot_device device, ingot_dtype dtype, uint64_t count,
@@ -30,8 +30,8 @@ INGOT_API ingot_status ingot_storage_copy_of(ingot_dtype dtype, const void *elem
 
 /* A copy of `size` bytes of blocks that hold `count` values. Fails, in this order, with INGOT_ERR_UNSUPPORTED_DTYPE,
  * INGOT_ERR_PARTIAL_QUANTIZED_BLOCK, or INGOT_ERR_STORAGE_TOO_SMALL if `size` is wrong in either direction. */
-INGOT_API ingot_status ingot_storage_new_quantized(ingot_dtype dtype, const void *blocks, size_t size, uint64_t count,
-                                                   ingot_storage **out, ingot_error *err);
+INGOT_API ingot_status ingot_storage_copy_of_blocks(ingot_dtype dtype, const void *blocks, size_t size, uint64_t count,
+                                                    ingot_storage **out, ingot_error *err);
 
 INGOT_API ingot_status ingot_storage_clone(const ingot_storage *storage, ingot_storage **out, ingot_error *err);
 /* Makes `target` a clone of `storage`. Tensors over `target` that no longer fit it fail when they are read. */
@@ -43,9 +43,9 @@ INGOT_API void ingot_storage_release(ingot_storage *storage);
 /* Borrowed until the next write or release. */
 INGOT_API ingot_buffer *ingot_storage_buffer(const ingot_storage *storage);
 INGOT_API ingot_dtype ingot_storage_dtype(const ingot_storage *storage);
-INGOT_API uint64_t ingot_storage_len_bytes(const ingot_storage *storage);
+INGOT_API uint64_t ingot_storage_bytes(const ingot_storage *storage);
 /* The elements in the buffer's whole blocks, whatever the bundle and the encoding say. */
-INGOT_API uint64_t ingot_storage_elem_count(const ingot_storage *storage);
+INGOT_API uint64_t ingot_storage_elements(const ingot_storage *storage);
 INGOT_API bool ingot_storage_is_empty(const ingot_storage *storage);
 
 /* One line for debugging. Free it with ingot_free(). */
@@ -88,8 +88,8 @@ INGOT_API ingot_status ingot_storage_set_encoding(ingot_storage *storage, const 
  * INGOT_ERR_MISALIGNED or INGOT_ERR_STORAGE_TOO_SMALL; then INGOT_ERR_OVERLAP. */
 INGOT_API ingot_status ingot_storage_attach_bundle(ingot_storage *storage, ingot_bundle *bundle, ingot_error *err);
 
-/* ingot_storage_new(), then ingot_storage_attach_bundle(). */
-INGOT_API ingot_status ingot_storage_new_bundled(ingot_buffer *buffer, ingot_dtype dtype, ingot_bundle *bundle,
+/* ingot_storage_from_buffer(), then ingot_storage_attach_bundle(). */
+INGOT_API ingot_status ingot_storage_from_bundle(ingot_buffer *buffer, ingot_dtype dtype, ingot_bundle *bundle,
                                                  ingot_storage **out, ingot_error *err);
 
 /* Composes the slots and gives them one zero-filled buffer, tagged with slot 0's dtype. */

@@ -48,12 +48,12 @@ INGOT_API ingot_status ingot_tensor_from_affine_bundle(ingot_storage *bundled, i
 
 /* A view of a bundle's slot, through which later writes to the storage show. This and the next fail with
  * INGOT_ERR_NOT_BUNDLED, then INGOT_ERR_INDEX_OUT_OF_BOUNDS. */
-INGOT_API ingot_status ingot_tensor_view_slot(ingot_storage *bundled, size_t index, ingot_tensor **out,
+INGOT_API ingot_status ingot_tensor_from_slot(ingot_storage *bundled, size_t index, ingot_tensor **out,
                                               ingot_error *err);
 
 /* An owned view: a row-major copy of the slot, in a new plain storage on the same device. */
-INGOT_API ingot_status ingot_tensor_copy_slot(ingot_storage *bundled, size_t index, ingot_tensor **out,
-                                              ingot_error *err);
+INGOT_API ingot_status ingot_tensor_copy_of_slot(ingot_storage *bundled, size_t index, ingot_tensor **out,
+                                                 ingot_error *err);
 
 INGOT_API ingot_tensor *ingot_tensor_retain(ingot_tensor *tensor); /* Returns `tensor`. Both take NULL. */
 INGOT_API void ingot_tensor_release(ingot_tensor *tensor);

@@ -2,7 +2,9 @@
 #ifndef INGOT_TENSOR_ENCODE_H
 #define INGOT_TENSOR_ENCODE_H
 
-#include <ingot/report.h>
+#include <ingot/codec.h>
+#include <ingot/run.h>
+#include <ingot/tensor.h>
 
 INGOT_BEGIN_DECLS
 
@@ -10,7 +12,7 @@ INGOT_BEGIN_DECLS
  * ingot_encode(), but from any type and with one rounding. Both options may be NULL. A call that fails may have written
  * part of `dst`. */
 INGOT_API ingot_status ingot_tensor_encode(const ingot_tensor *tensor, ingot_dtype dtype, void *dst,
-                                           const ingot_encode_options *encoding, const ingot_scan_options *options,
+                                           const ingot_encode_options *encoding, const ingot_run_options *options,
                                            ingot_error *err);
 
 INGOT_END_DECLS

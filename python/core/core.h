@@ -104,8 +104,8 @@ bool core_progress(void *context, uint64_t done, uint64_t total);
         PyEval_RestoreThread((call)->thread);      \
     } while (0)
 
-static inline ingot_scan_options core_scan_options(core_long_call *call, size_t threads) {
-    return (ingot_scan_options){sizeof(ingot_scan_options), threads, core_progress, call};
+static inline ingot_run_options core_run_options(core_long_call *call, size_t threads) {
+    return (ingot_run_options){sizeof(ingot_run_options), threads, core_progress, call};
 }
 
 /* ---- metadata.c */

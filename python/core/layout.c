@@ -30,14 +30,11 @@ CORE_FUNCTION(layout_tiles_for) {
     if (!has_rank(&tile, shape.count, "the tile") ||
         (!order.is_none && !has_rank(&order, shape.count, "the axis order")))
         return NULL;
-    uint32_t axes[INGOT_MAX_RANK];
-    for (size_t k = 0; k < order.count; k++)
-        axes[k] = order.values[k] < UINT32_MAX ? (uint32_t)order.values[k] : UINT32_MAX;
     ingot_layout *made;
     ingot_error error;
-    return core_layout_result(
-        ingot_layout_tiles_for(shape.values, tile.values, order.is_none ? NULL : axes, shape.count, &made, &error),
-        &made, &error);
+    return core_layout_result(ingot_layout_tiles_for(shape.values, tile.values, order.is_none ? NULL : order.values,
+                                                     shape.count, &made, &error),
+                              &made, &error);
 }
 
 CORE_FUNCTION(layout_validate) {

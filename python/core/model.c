@@ -79,18 +79,6 @@ CORE_FUNCTION(model_tensor) {
     return core_tensor_result(ingot_model_tensor(model, index, &made, &error), &made, &error);
 }
 
-CORE_FUNCTION(model_hash) {
-    ingot_model *model;
-    size_t index;
-    CORE_PARSE("O&O&", core_as_model, &model, core_as_count, &index);
-    char hex[65];
-    core_long_call call;
-    ingot_error error;
-    ingot_status status;
-    CORE_WITHOUT_GIL(&call, status, ingot_model_hash(model, index, hex, &error));
-    return status == INGOT_OK ? core_text(hex) : core_fail(&error);
-}
-
-PyMethodDef core_model_methods[] = {CORE_METHOD(model_open),   CORE_METHOD(model_create), CORE_METHOD(model_add),
-                                    CORE_METHOD(model_facts),  CORE_METHOD(model_names),  CORE_METHOD(model_info),
-                                    CORE_METHOD(model_tensor), CORE_METHOD(model_hash),   {0}};
+PyMethodDef core_model_methods[] = {
+    CORE_METHOD(model_open),  CORE_METHOD(model_create), CORE_METHOD(model_add),    CORE_METHOD(model_facts),
+    CORE_METHOD(model_names), CORE_METHOD(model_info),   CORE_METHOD(model_tensor), {0}};

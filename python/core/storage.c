@@ -7,7 +7,7 @@ CORE_FUNCTION(storage_new) {
     CORE_PARSE("O&O&", core_as_buffer, &buffer, core_as_dtype, &dtype);
     ingot_storage *made;
     ingot_error error;
-    return core_storage_result(ingot_storage_new(buffer, dtype, &made, &error), &made, &error);
+    return core_storage_result(ingot_storage_from_buffer(buffer, dtype, &made, &error), &made, &error);
 }
 
 CORE_FUNCTION(storage_allocate) {
@@ -32,10 +32,10 @@ CORE_FUNCTION(storage_facts) {
     ingot_storage *storage;
     CORE_PARSE("O&", core_as_storage, &storage);
     const ingot_buffer *buffer = ingot_storage_buffer(storage);
-    return Py_BuildValue(
-        "(iKKNN)", (int)ingot_storage_dtype(storage), (unsigned long long)ingot_storage_len_bytes(storage),
-        (unsigned long long)ingot_storage_elem_count(storage), core_device_name(ingot_buffer_device(buffer)),
-        PyBool_FromLong(ingot_buffer_is_unique(buffer)));
+    return Py_BuildValue("(iKKNN)", (int)ingot_storage_dtype(storage), (unsigned long long)ingot_storage_bytes(storage),
+                         (unsigned long long)ingot_storage_elements(storage),
+                         core_device_name(ingot_buffer_device(buffer)),
+                         PyBool_FromLong(ingot_buffer_is_unique(buffer)));
 }
 
 CORE_FUNCTION(storage_describe) {
@@ -175,7 +175,7 @@ static bool read_slot(PyObject *object, ingot_slot *slot, core_list *shape, core
     long long start;
     if (!core_parse(object, "O&O&O&LzO&O&", core_as_dtype, &slot->dtype, core_as_counts, shape, core_as_integers,
                     strides, &start, &slot->name, core_as_count, &slot->byte_offset, core_as_count,
-                    &slot->len_elements)) {
+                    &slot->window_elements)) {
         return false;
     }
     slot->rank = shape->count;
@@ -222,7 +222,7 @@ CORE_FUNCTION(storage_attach_bundle) {
         ingot_bundle *bundle = NULL;
         ingot_error error;
         ingot_status status =
-            (are_placed ? ingot_bundle_new : ingot_bundle_compose)(list.slots, list.count, &bundle, &error);
+            (are_placed ? ingot_bundle_from_slots : ingot_bundle_compose)(list.slots, list.count, &bundle, &error);
         if (status == INGOT_OK) status = ingot_storage_attach_bundle(storage, bundle, &error);
         ingot_bundle_release(bundle);
         result = core_none_or_fail(status, &error);
@@ -235,7 +235,7 @@ static PyObject *slot_at(const void *storage, size_t index) {
     const ingot_slot *slot = ingot_storage_slot(storage, index);
     return Py_BuildValue("(iNNLNKK)", (int)slot->dtype, core_counts(slot->shape, slot->rank),
                          core_integers(slot->strides, slot->rank), (long long)slot->start, core_text(slot->name),
-                         (unsigned long long)slot->byte_offset, (unsigned long long)slot->len_elements);
+                         (unsigned long long)slot->byte_offset, (unsigned long long)slot->window_elements);
 }
 
 CORE_FUNCTION(storage_slots) {

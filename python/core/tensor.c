@@ -84,7 +84,7 @@ CORE_FUNCTION(tensor_of_slot) {
     size_t index;
     int is_copy;
     CORE_PARSE("O&O&p", core_as_storage, &storage, core_as_count, &index, &is_copy);
-    RETURN_COPY((is_copy ? ingot_tensor_copy_slot : ingot_tensor_view_slot)(storage, index, &made, &error));
+    RETURN_COPY((is_copy ? ingot_tensor_copy_of_slot : ingot_tensor_from_slot)(storage, index, &made, &error));
 }
 
 CORE_FUNCTION(tensor_slice) {
@@ -179,7 +179,7 @@ CORE_FUNCTION(tensor_encode) {
     if (has_room(tensor, dtype, &dst, &importance)) {
         const ingot_encode_options encoding = {sizeof encoding, importance.buf, (ingot_overflow)overflow,
                                                (ingot_effort)effort};
-        const ingot_scan_options options = core_scan_options(&call, threads);
+        const ingot_run_options options = core_run_options(&call, threads);
         ingot_error error;
         ingot_status status;
         CORE_WITHOUT_GIL(&call, status, ingot_tensor_encode(tensor, dtype, dst.buf, &encoding, &options, &error));

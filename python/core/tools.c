@@ -1,4 +1,4 @@
-/* Statistics, check, diff and edit. */
+/* Statistics, hashes, check, diff and edit. */
 #include "core.h"
 
 /* (count, zeros, NaNs, infinities, minimum, maximum, mean, RMS, deviation) */
@@ -7,15 +7,28 @@ CORE_FUNCTION(statistics) {
     size_t threads;
     core_long_call call = {0};
     CORE_PARSE("O&O&O", core_as_tensor, &tensor, core_as_count, &threads, &call.callback);
-    const ingot_scan_options options = core_scan_options(&call, threads);
+    const ingot_run_options options = core_run_options(&call, threads);
     ingot_statistics s;
     ingot_error error;
     ingot_status status;
     CORE_WITHOUT_GIL(&call, status, ingot_tensor_statistics(tensor, &options, &s, &error));
     if (status != INGOT_OK) return core_fail(&error);
     return Py_BuildValue("(KKKKNNddd)", (unsigned long long)s.count, (unsigned long long)s.zeros,
-                         (unsigned long long)s.nans, (unsigned long long)s.infinities, core_value(&s.minimum),
-                         core_value(&s.maximum), s.mean, s.rms, s.deviation);
+                         (unsigned long long)s.nans, (unsigned long long)s.infinities, core_value(&s.min),
+                         core_value(&s.max), s.mean, s.rms, s.std);
+}
+
+/* Empty for a complex tensor. */
+CORE_FUNCTION(tensor_hash) {
+    ingot_tensor *tensor;
+    core_long_call call = {0};
+    CORE_PARSE("O&O", core_as_tensor, &tensor, &call.callback);
+    const ingot_run_options options = core_run_options(&call, 1);
+    ingot_hash hash;
+    ingot_error error;
+    ingot_status status;
+    CORE_WITHOUT_GIL(&call, status, ingot_tensor_hash(tensor, &options, &hash, &error));
+    return status == INGOT_OK ? core_text(hash.hex) : core_fail(&error);
 }
 
 static PyObject *notes_result(ingot_status status, ingot_report *report, const ingot_error *error) {
@@ -29,7 +42,7 @@ CORE_FUNCTION(check) {
     size_t threads;
     core_long_call call = {0};
     CORE_PARSE("yO&O", &path, core_as_count, &threads, &call.callback);
-    const ingot_scan_options options = core_scan_options(&call, threads);
+    const ingot_run_options options = core_run_options(&call, threads);
     ingot_report *report = NULL;
     ingot_error error;
     ingot_status status;
@@ -58,7 +71,7 @@ CORE_FUNCTION(diff) {
     core_long_call call = {0};
     CORE_PARSE("O&O&dyO&O", core_as_model, &a, core_as_model, &b, &tolerance, &page, core_as_count, &threads,
                &call.callback);
-    const ingot_scan_options options = core_scan_options(&call, threads);
+    const ingot_run_options options = core_run_options(&call, threads);
     ingot_diff *made = NULL;
     ingot_error error;
     ingot_status status;
@@ -114,5 +127,5 @@ CORE_FUNCTION(edit) {
     return result;
 }
 
-PyMethodDef core_tool_methods[] = {
-    CORE_METHOD(statistics), CORE_METHOD(check), CORE_METHOD(diff), CORE_METHOD(edit), {0}};
+PyMethodDef core_tool_methods[] = {CORE_METHOD(statistics), CORE_METHOD(tensor_hash), CORE_METHOD(check),
+                                   CORE_METHOD(diff),       CORE_METHOD(edit),        {0}};

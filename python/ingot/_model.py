@@ -100,10 +100,6 @@ class Model(Mapping[str, Tensor]):
         """What the file says of a tensor, even one of unknown type."""
         return info_of(_core.model_info(self._handle, self._place(name)))
 
-    def hash(self, name: str) -> str:
-        """SHA-256 of a tensor's values as row-major little-endian float32."""
-        return str(_core.model_hash(self._handle, self._place(name)))
-
     def close(self) -> None:
         """Its files stay open only while a tensor or its metadata is still in use."""
         self._open = self._metadata = None

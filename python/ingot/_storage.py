@@ -78,7 +78,7 @@ def _fields_of(encoding: Encoding | None) -> tuple[object, ...] | None:
 class Slot:
     """One output of a bundle. Strides count elements, and are row-major by default.
 
-    `byte_offset` and `len_elements` give its window. Leave them out to have slots placed one after another.
+    `byte_offset` and `window_elements` give its window. Leave them out to have slots placed one after another.
     """
 
     dtype: DTypeLike
@@ -87,10 +87,10 @@ class Slot:
     start: int = 0
     name: str | None = None
     byte_offset: int | None = None
-    len_elements: int | None = None
+    window_elements: int | None = None
 
     def _fields(self) -> tuple[object, ...]:
-        elements = int(np.prod(self.shape, dtype=object)) if self.len_elements is None else self.len_elements
+        elements = int(np.prod(self.shape, dtype=object)) if self.window_elements is None else self.window_elements
         return (
             _dtypes.dtype(self.dtype).number,
             self.shape,
@@ -270,6 +270,11 @@ class Schema:
 
     def __init__(self, text: str) -> None:
         self._handle = _core.schema_from_json(text)
+
+    @classmethod
+    def from_json(cls, text: str) -> Self:
+        """The schema that `to_json()` describes."""
+        return cls(text)
 
     def to_json(self) -> str:
         """Its canonical JSON text."""

@@ -28,11 +28,11 @@ class Statistics:
     zeros: int
     nans: int
     infinities: int
-    minimum: int | float
-    maximum: int | float
+    min: int | float
+    max: int | float
     mean: float
     rms: float
-    deviation: float
+    std: float
 
 
 def _one_shape(extents: tuple[Any, ...]) -> list[int]:
@@ -262,6 +262,10 @@ class Tensor(_core.Exporter):
     def statistics(self, *, threads: int | None = None, progress: Progress | None = None) -> Statistics:
         """Reads every value. Wide types never pass through float32."""
         return Statistics(*self._call(_core.statistics, threads or 0, progress))
+
+    def hash(self, *, progress: Progress | None = None) -> str | None:
+        """SHA-256 of the values as row-major little-endian float32, in hexadecimal. None for a complex tensor."""
+        return str(self._call(_core.tensor_hash, progress)) or None
 
     # ---- Protocols
 

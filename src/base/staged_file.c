@@ -35,10 +35,6 @@ static ingot_status check_target(const char *path, bool may_replace, ingot_error
     return may_replace ? INGOT_OK : fail_exists(err);
 }
 
-ingot_status ingot_staged_check(const char *path, bool may_replace, ingot_error *err) {
-    return ingot_in_file(path, check_target(path, may_replace, err), err);
-}
-
 /* Gives the file a hidden name beside its final one: by creating it, or by linking it if it is open already. */
 static ingot_status take_hidden_name(ingot_staged_file *file, ingot_error *err) {
     static atomic_uint serial;
@@ -98,7 +94,7 @@ static ingot_status stage(ingot_staged_file *file, uint64_t size, ingot_error *e
 
 ingot_status ingot_staged_open(ingot_staged_file *file, const char *path, uint64_t size, bool may_replace,
                                ingot_error *err) {
-    INGOT_TRY(ingot_staged_check(path, may_replace, err));
+    INGOT_TRY(ingot_in_file(path, check_target(path, may_replace, err), err));
     *file = (ingot_staged_file){.path = path, .fd = -1, .replaces = may_replace && ingot_path_exists(path)};
     return ingot_in_file(path, stage(file, size, err), err);
 }

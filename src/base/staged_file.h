@@ -12,11 +12,8 @@ typedef struct {
     bool replaces;     /* Something was at `path` when it was staged. */
 } ingot_staged_file;
 
-/* Fails if `path` exists and may not be replaced, or is not a regular file. */
-ingot_status ingot_staged_check(const char *path, bool may_replace, ingot_error *err);
-
 /* Makes a file of `size` zeros, with its space reserved where the file system can. It takes the permissions of the
- * file that it replaces. */
+ * file that it replaces. Fails if `path` exists and may not be replaced, or is not a regular file. */
 ingot_status ingot_staged_open(ingot_staged_file *file, const char *path, uint64_t size, bool may_replace,
                                ingot_error *err);
 

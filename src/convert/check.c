@@ -48,7 +48,7 @@ static void note_non_finite(checker *c, size_t index) {
     }
 }
 
-static ingot_status check_tensors(checker *c, const ingot_scan_options *options, ingot_error *err) {
+static ingot_status check_tensors(checker *c, const ingot_run_options *options, ingot_error *err) {
     const ingot_model *model = c->model;
     size_t known = 0;
     uint64_t bytes = 0;
@@ -70,7 +70,7 @@ static ingot_status check_tensors(checker *c, const ingot_scan_options *options,
     return INGOT_OK;
 }
 
-ingot_status ingot_model_check(const ingot_model *model, const ingot_scan_options *options, ingot_report **out,
+ingot_status ingot_model_check(const ingot_model *model, const ingot_run_options *options, ingot_report **out,
                                ingot_error *err) {
     INGOT_REQUIRE(model && out, err);
     *out = NULL;
@@ -89,7 +89,7 @@ static void note_refusal(ingot_notes *notes, const char *message) {
     free(tensor);
 }
 
-ingot_status ingot_check(const char *path, const ingot_scan_options *options, ingot_report **out, ingot_error *err) {
+ingot_status ingot_check(const char *path, const ingot_run_options *options, ingot_report **out, ingot_error *err) {
     INGOT_REQUIRE(path && out, err);
     *out = NULL;
     ingot_model *model;

@@ -3,6 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include <ingot/convert.h>
+
 #include "convert/keys.h"
 #include "convert/scan.h"
 #include "format/gguf/gguf.h"
@@ -124,7 +126,7 @@ static void merge(void *context, size_t index, const void *result) {
     ingot_error_sums_merge(&((ingot_diff *)context)->rows[index].sums, result);
 }
 
-static ingot_status compare(ingot_diff *diff, const ingot_scan_options *options, ingot_error *err) {
+static ingot_status compare(ingot_diff *diff, const ingot_run_options *options, ingot_error *err) {
     const ingot_model *a = diff->a, *b = diff->b;
     INGOT_TRY(match_names(diff, "A", &a, b, err));
     INGOT_TRY(match_names(diff, "B", &b, a, err));
@@ -141,7 +143,7 @@ static ingot_status compare(ingot_diff *diff, const ingot_scan_options *options,
     return ingot_notes_check(&diff->notes, err);
 }
 
-ingot_status ingot_diff_create(const ingot_model *a, const ingot_model *b, const ingot_scan_options *options,
+ingot_status ingot_diff_create(const ingot_model *a, const ingot_model *b, const ingot_run_options *options,
                                ingot_diff **out, ingot_error *err) {
     INGOT_REQUIRE(a && b && out, err);
     *out = NULL;

@@ -148,8 +148,8 @@ static ingot_status copy_data(const editor *e, ingot_error *err) {
                                        .descriptor = e->staged[i].fd,
                                        .offset = file->rewrite.new_start};
     }
-    const ingot_scan_options options = {sizeof options, e->options.threads, e->options.progress,
-                                        e->options.progress_context};
+    const ingot_run_options options = {sizeof options, e->options.threads, e->options.progress,
+                                       e->options.progress_context};
     const ingot_status status = ingot_stream(items, e->file_count, &options, err);
     free(items);
     return status;

@@ -4,18 +4,18 @@
 
 #include <stdatomic.h>
 
-#include <ingot/report.h>
+#include <ingot/run.h>
 
 #include "base/error.h"
 
 typedef struct {
-    ingot_scan_options options;
+    ingot_run_options options;
     uint64_t total; /* Bytes. */
     atomic_uint_fast64_t done;
 } ingot_meter;
 
 static inline ingot_status ingot_meter_show(const ingot_meter *meter, uint64_t done, ingot_error *err) {
-    const ingot_scan_options *options = &meter->options;
+    const ingot_run_options *options = &meter->options;
     if (!options->progress || options->progress(options->progress_context, done, meter->total)) return INGOT_OK;
     return ingot_fail(err, INGOT_ERR_CANCELLED, "cancelled");
 }

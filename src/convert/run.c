@@ -1,6 +1,4 @@
 /* Running a plan: stage every file, fill them, and publish them together. */
-#include "convert/run.h"
-
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -24,7 +22,7 @@ static ingot_status copy_piece(const ingot_piece *piece, int descriptor, uint8_t
     return INGOT_OK;
 }
 
-ingot_status ingot_write_pieces(const ingot_output_file *file, int descriptor, ingot_error *err) {
+static ingot_status write_pieces(const ingot_output_file *file, int descriptor, ingot_error *err) {
     uint8_t *chunk = malloc(COPY_BYTES);
     ingot_status status = chunk ? INGOT_OK : ingot_fail_memory(err);
     for (size_t i = 0; status == INGOT_OK && i < file->piece_count; i++)
@@ -56,7 +54,7 @@ static ingot_status write_tensors(ingot_plan *plan, const int *descriptors, ingo
             .crc32 = plan->container->finish ? &tensor->crc32 : NULL,
         };
     }
-    const ingot_scan_options options = {sizeof options, plan->threads, plan->progress, plan->progress_context};
+    const ingot_run_options options = {sizeof options, plan->threads, plan->progress, plan->progress_context};
     const ingot_status status = ingot_stream(items, count, &options, err);
     free(items);
     return status == INGOT_ERR_CANCELLED ? ingot_in_file(output->path, status, err) : status;
@@ -73,7 +71,7 @@ static ingot_status write_files(ingot_plan *plan, ingot_staged_file *staged, int
     INGOT_TRY(write_tensors(plan, descriptors, err));
     if (plan->container->finish) INGOT_TRY(ingot_in_file(output->path, plan->container->finish(output, err), err));
     for (size_t i = 0; i < plan->written_count; i++)
-        INGOT_TRY(ingot_write_pieces(&output->files[plan->written[i]], staged[i].fd, err));
+        INGOT_TRY(write_pieces(&output->files[plan->written[i]], staged[i].fd, err));
     return ingot_staged_publish(staged, plan->written_count, err);
 }
 

@@ -138,7 +138,7 @@ static ingot_status measure(scanner *s, ingot_error *err) {
     return INGOT_OK;
 }
 
-ingot_status ingot_scan_run(const ingot_scan *scan, const ingot_scan_options *options, ingot_error *err) {
+ingot_status ingot_scan_run(const ingot_scan *scan, const ingot_run_options *options, ingot_error *err) {
     scanner s = {.scan = scan, .failed_item = INGOT_NO_INDEX};
     INGOT_TRY(ingot_options_read(options, &s.meter.options, sizeof s.meter.options, err));
     INGOT_TRY(measure(&s, err));

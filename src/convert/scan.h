@@ -3,7 +3,7 @@
 #ifndef INGOT_CONVERT_SCAN_H
 #define INGOT_CONVERT_SCAN_H
 
-#include <ingot/report.h>
+#include <ingot/run.h>
 
 #include "format/model.h"
 #include "tensor/reader.h"
@@ -37,6 +37,6 @@ typedef struct {
 } ingot_scan;
 
 /* `options` are a caller's, and may be NULL. */
-ingot_status ingot_scan_run(const ingot_scan *scan, const ingot_scan_options *options, ingot_error *err);
+ingot_status ingot_scan_run(const ingot_scan *scan, const ingot_run_options *options, ingot_error *err);
 
 #endif

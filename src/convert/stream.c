@@ -156,7 +156,7 @@ static ingot_status run_jobs(stream *s, ingot_error *err) {
     return status;
 }
 
-ingot_status ingot_stream(const ingot_stream_item *items, size_t count, const ingot_scan_options *options,
+ingot_status ingot_stream(const ingot_stream_item *items, size_t count, const ingot_run_options *options,
                           ingot_error *err) {
     stream s = {.tasks = calloc(count + 1, sizeof *s.tasks), .task_count = count, .meter.options = *options};
     if (!s.tasks) return ingot_fail_memory(err);

@@ -2,7 +2,8 @@
 #ifndef INGOT_CONVERT_STREAM_H
 #define INGOT_CONVERT_STREAM_H
 
-#include <ingot/report.h>
+#include <ingot/codec.h>
+#include <ingot/run.h>
 
 #include "format/model.h"
 
@@ -23,7 +24,7 @@ typedef struct {
     uint32_t *crc32; /* NULL, or gets the CRC-32 of what was written. */
 } ingot_stream_item;
 
-ingot_status ingot_stream(const ingot_stream_item *items, size_t count, const ingot_scan_options *options,
+ingot_status ingot_stream(const ingot_stream_item *items, size_t count, const ingot_run_options *options,
                           ingot_error *err);
 
 #endif

@@ -22,7 +22,7 @@ static void merge(void *context, size_t index, const void *result) {
     ingot_tally_merge(&((survey *)context)->tallies[index], result);
 }
 
-static ingot_status survey_entries(const ingot_entry *entries, size_t count, const ingot_scan_options *options,
+static ingot_status survey_entries(const ingot_entry *entries, size_t count, const ingot_run_options *options,
                                    ingot_statistics *out, ingot_error *err) {
     survey s = {entries, calloc(count + 1, sizeof *s.tallies)};
     if (!s.tallies) return ingot_fail_memory(err);
@@ -34,14 +34,14 @@ static ingot_status survey_entries(const ingot_entry *entries, size_t count, con
     return status;
 }
 
-ingot_status ingot_tensor_statistics(const ingot_tensor *tensor, const ingot_scan_options *options,
+ingot_status ingot_tensor_statistics(const ingot_tensor *tensor, const ingot_run_options *options,
                                      ingot_statistics *out, ingot_error *err) {
     INGOT_REQUIRE(tensor && out, err);
     const ingot_entry entry = {.info.dtype = ingot_tensor_dtype(tensor), .tensor = (ingot_tensor *)tensor};
     return survey_entries(&entry, 1, options, out, err);
 }
 
-ingot_status ingot_model_statistics(const ingot_model *model, const ingot_scan_options *options, ingot_statistics *out,
+ingot_status ingot_model_statistics(const ingot_model *model, const ingot_run_options *options, ingot_statistics *out,
                                     ingot_error *err) {
     INGOT_REQUIRE(model && (out || model->count == 0), err);
     return survey_entries(model->entries, model->count, options, out, err);

@@ -22,11 +22,11 @@ static ingot_status check_request(const ingot_tensor *tensor, ingot_dtype dtype,
 }
 
 ingot_status ingot_tensor_encode(const ingot_tensor *tensor, ingot_dtype dtype, void *dst,
-                                 const ingot_encode_options *encoding, const ingot_scan_options *options,
+                                 const ingot_encode_options *encoding, const ingot_run_options *options,
                                  ingot_error *err) {
     INGOT_REQUIRE(tensor, err);
     ingot_encode_options chosen;
-    ingot_scan_options running;
+    ingot_run_options running;
     uint64_t bytes;
     INGOT_TRY(ingot_options_read(encoding, &chosen, sizeof chosen, err));
     INGOT_TRY(ingot_options_read(options, &running, sizeof running, err));

@@ -83,7 +83,7 @@ uint64_t ingot_dtype_bytes_of(ingot_dtype dtype, uint64_t count) {
     return count / row->elements * row->bytes + partial_block_bytes(row, count);
 }
 
-ingot_status ingot_dtype_storage_len(ingot_dtype dtype, uint64_t count, uint64_t *out, ingot_error *err) {
+ingot_status ingot_dtype_storage_units(ingot_dtype dtype, uint64_t count, uint64_t *out, ingot_error *err) {
     INGOT_REQUIRE(out, err);
     INGOT_TRY(ingot_dtype_check(dtype, err));
     const dtype_row *row = &rows[dtype];
@@ -99,7 +99,7 @@ ingot_status ingot_dtype_storage_len(ingot_dtype dtype, uint64_t count, uint64_t
 ingot_status ingot_dtype_storage_bytes(ingot_dtype dtype, uint64_t count, uint64_t *out, ingot_error *err) {
     INGOT_REQUIRE(out, err);
     uint64_t units, bytes;
-    INGOT_TRY(ingot_dtype_storage_len(dtype, count, &units, err));
+    INGOT_TRY(ingot_dtype_storage_units(dtype, count, &units, err));
     const dtype_row *row = &rows[dtype];
     if (!ingot_checked_mul(units, row->flags & P ? 1 : row->bytes, &bytes)) {
         return ingot_fail(err, INGOT_ERR_OVERFLOW, "the size of %" PRIu64 " %s values overflows 64 bits", count,

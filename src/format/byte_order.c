@@ -18,6 +18,7 @@ enum { MOST_FIELDS = 2, LARGEST_BLOCK_BYTES = 292 };
 /* clang-format off */
 #define HALVES(offset, count) {offset, 2, count, 2}
 #define WORDS(offset, count) {offset, 4, count, 4}
+#define ONLY_BYTES {0, 1, 1, 1}
 static const field block_fields[INGOT_DTYPE_COUNT][MOST_FIELDS] = {
     [INGOT_DTYPE_Q4_0]    = {HALVES(0, 1)},
     [INGOT_DTYPE_Q4_1]    = {HALVES(0, 2)},
@@ -42,6 +43,8 @@ static const field block_fields[INGOT_DTYPE_COUNT][MOST_FIELDS] = {
     [INGOT_DTYPE_IQ4_XS]  = {HALVES(0, 2)},
     [INGOT_DTYPE_TQ1_0]   = {HALVES(52, 1)},
     [INGOT_DTYPE_TQ2_0]   = {HALVES(64, 1)},
+    [INGOT_DTYPE_MXFP4]   = {ONLY_BYTES},
+    [INGOT_DTYPE_NVFP4]   = {ONLY_BYTES},
     [INGOT_DTYPE_Q1_0]    = {HALVES(0, 1)},
     [INGOT_DTYPE_Q2_0]    = {HALVES(0, 1)},
 };
@@ -113,6 +116,8 @@ static void release_swapped(void *context) {
 
 ingot_status ingot_buffer_swapped(ingot_buffer *source, uint64_t offset, uint64_t length, ingot_dtype dtype,
                                   ingot_buffer **out, ingot_error *err) {
+    if (ingot_dtype_is_quantized(dtype) && block_fields[dtype][0].count == 0)
+        return ingot_fail(err, INGOT_ERR_UNSUPPORTED_DTYPE, "big-endian %s is unsupported", ingot_dtype_name(dtype));
     swapped_source *swapped = malloc(sizeof *swapped);
     if (!swapped) return ingot_fail_memory(err);
     *swapped = (swapped_source){ingot_buffer_retain(source), offset, dtype};

@@ -93,20 +93,20 @@ ingot_status ingot_layout_strided(const uint64_t *strides, const uint64_t *padde
     return ingot_layout_clone(&layout, out, err);
 }
 
-ingot_status ingot_layout_tiled(const uint64_t *tile_shape, const uint32_t *axis_order, const uint64_t *tile_strides,
+ingot_status ingot_layout_tiled(const uint64_t *tile_shape, const size_t *axis_order, const uint64_t *tile_strides,
                                 const uint64_t *padded, size_t rank, ingot_layout **out, ingot_error *err) {
     INGOT_REQUIRE(tile_shape && axis_order && tile_strides && out, err);
     *out = NULL;
     INGOT_TRY(ingot_rank_check(rank, err));
     uint64_t order[INGOT_MAX_RANK];
-    for (size_t j = 0; j < rank; j++) order[j] = axis_order[j];
+    for (size_t j = 0; j < rank; j++) order[j] = ingot_min(axis_order[j], UINT32_MAX); /* As much as its JSON holds. */
     ingot_layout layout = sketch(INGOT_LAYOUT_TILED, tile_strides, padded, rank);
     layout.tile_shape = borrow(tile_shape, rank);
     layout.axis_order = borrow(order, rank);
     return ingot_layout_clone(&layout, out, err);
 }
 
-ingot_status ingot_layout_tiles_for(const uint64_t *shape, const uint64_t *tile_shape, const uint32_t *axis_order,
+ingot_status ingot_layout_tiles_for(const uint64_t *shape, const uint64_t *tile_shape, const size_t *axis_order,
                                     size_t rank, ingot_layout **out, ingot_error *err) {
     INGOT_REQUIRE(shape && tile_shape && out, err);
     *out = NULL;
@@ -137,7 +137,7 @@ bool ingot_layout_equal(const ingot_layout *a, const ingot_layout *b) {
            same_list(a->axis_order, b->axis_order);
 }
 
-ingot_layout_kind ingot_layout_get_kind(const ingot_layout *layout) { return layout->kind; }
+ingot_layout_kind ingot_layout_kind_of(const ingot_layout *layout) { return layout->kind; }
 
 static const uint64_t *lend(ingot_numbers list, size_t *count) {
     *count = list.count;
@@ -153,6 +153,6 @@ const uint64_t *ingot_layout_strides(const ingot_layout *layout, size_t *count) 
 const uint64_t *ingot_layout_tile_shape(const ingot_layout *layout, size_t *count) {
     return lend(layout->tile_shape, count);
 }
-const uint64_t *ingot_layout_axis_order(const ingot_layout *layout, size_t *count) {
+const size_t *ingot_layout_axis_order(const ingot_layout *layout, size_t *count) {
     return lend(layout->axis_order, count);
 }

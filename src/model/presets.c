@@ -45,7 +45,13 @@ ingot_status ingot_preset_parse(const char *text, const ingot_preset **out, ingo
                       text);
 }
 
-const char *ingot_preset_name(const char *text) {
+size_t ingot_preset_count(void) { return INGOT_COUNT_OF(presets) + 1; }
+
+const char *ingot_preset_name(size_t index) {
+    return index < INGOT_COUNT_OF(presets) ? presets[index].name : index < ingot_preset_count() ? "COPY" : NULL;
+}
+
+const char *ingot_preset_find(const char *text) {
     const ingot_preset *preset;
     if (!text || ingot_preset_parse(text, &preset, NULL) != INGOT_OK) return NULL;
     return preset ? preset->name : "COPY";

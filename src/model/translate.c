@@ -13,7 +13,7 @@
 #include "model/tokenizer/tokenizer.h"
 #include "model/weights.h"
 
-bool ingot_has_llama_names(const ingot_model *model) {
+static bool has_llama_names(const ingot_model *model) {
     for (size_t i = 0; i < model->count; i++) {
         if (ingot_is_llama_name(model->entries[i].info.name)) return true;
     }
@@ -94,7 +94,7 @@ static ingot_status translate_folder(const ingot_model *model, const ingot_json 
 ingot_status ingot_translate_to_llama(const ingot_model *model, const ingot_translation *how, ingot_model **out,
                                       ingot_error *err) {
     *out = NULL;
-    if (!model->folder || ingot_has_llama_names(model)) return INGOT_OK;
+    if (!model->folder || has_llama_names(model)) return INGOT_OK;
     ingot_json_document json;
     INGOT_TRY(ingot_settings_load(model->folder, INGOT_CONFIG_FILE, &json, err));
     const ingot_float_mode mode = ingot_float_mode_enter();
@@ -124,7 +124,7 @@ static ingot_status read_llama_config(const ingot_model *model, ingot_config *co
 
 ingot_status ingot_translate_to_hf(const ingot_model *model, ingot_model **out, ingot_error *err) {
     *out = NULL;
-    if (!ingot_has_llama_names(model)) return INGOT_OK;
+    if (!has_llama_names(model)) return INGOT_OK;
     ingot_config config;
     INGOT_TRY(ingot_in_file(model->path, read_llama_config(model, &config, err), err));
     INGOT_TRY(ingot_model_create(out, err));

@@ -6,8 +6,6 @@
 
 #include "format/model.h"
 
-bool ingot_has_llama_names(const ingot_model *model);
-
 typedef struct {
     const char *pre_tokenizer; /* NULL to tell it from the tokenizer's structure. */
     ingot_notes *notes;        /* Told of a folder that is left as it is. */

@@ -4,6 +4,7 @@
 
 #include "base/options.h"
 #include "base/path.h"
+#include "base/text.h"
 #include "checkpoint/checkpoint.h"
 #include "format/part_name.h"
 #include "format/safetensors/safetensors.h"
@@ -55,12 +56,19 @@ static ingot_status decode_checkpoint(ingot_model *model, ingot_error *err) {
     return status;
 }
 
+static ingot_status fail_address(ingot_error *err) {
+    return ingot_fail(err, INGOT_ERR_NOT_FOUND,
+                      "this build does not download; fetch the model with 'hf download', or use the command that "
+                      "pip install 'ingot-tensors[hub]' gives");
+}
+
 ingot_status ingot_model_open(const char *path, const ingot_open_options *options, ingot_model **out,
                               ingot_error *err) {
     INGOT_REQUIRE(path && out, err);
     *out = NULL;
     ingot_open_options chosen;
     INGOT_TRY(ingot_options_read(options, &chosen, sizeof chosen, err));
+    if (ingot_starts_with(path, "hf://")) return ingot_in_file(path, fail_address(err), err);
     ingot_model *model = NULL;
     ingot_status status = open_path(path, &model, err);
     if (status == INGOT_OK && !(model->path = strdup(path))) status = ingot_fail_memory(err);

@@ -72,8 +72,9 @@ ingot_status ingot_buffer_allocate(ingot_device device, uint64_t size, ingot_buf
     return ingot_buffer_allocate_with(backend, device, size, out, err);
 }
 
-ingot_status ingot_buffer_allocate_beside(const ingot_buffer *neighbour, uint64_t size, ingot_buffer **out,
-                                          ingot_error *err) {
+/* A zero-filled buffer on the same device as `neighbour`. */
+static ingot_status allocate_beside(const ingot_buffer *neighbour, uint64_t size, ingot_buffer **out,
+                                    ingot_error *err) {
     const ingot_backend_ops *backend = neighbour->source.backend ? neighbour->source.backend : &ingot_backend_cpu;
     return ingot_buffer_allocate_with(backend, neighbour->source.device, size, out, err);
 }
@@ -178,7 +179,7 @@ ingot_status ingot_buffer_copy_range(const ingot_buffer *buffer, uint64_t offset
     *out = NULL;
     INGOT_TRY(check_range(buffer, offset, length, err));
     const ingot_buffer_source *source = &buffer->source;
-    if (length == 0) return ingot_buffer_allocate_beside(buffer, 0, out, err);
+    if (length == 0) return allocate_beside(buffer, 0, out, err);
     if (!source->backend) return copy_through_host(buffer, offset, length, source->device, out, err);
     void *memory;
     INGOT_TRY(source->backend->copy_range(source->context, buffer->offset + offset, length, &memory, err));
@@ -201,7 +202,7 @@ ingot_status ingot_buffer_copy_to(const ingot_buffer *buffer, ingot_device devic
 ingot_status ingot_buffer_decode(const ingot_buffer *buffer, uint64_t offset, ingot_dtype dtype, uint64_t count,
                                  ingot_buffer **out, ingot_error *err) {
     const ingot_buffer_source *source = &buffer->source;
-    if (count == 0) return ingot_buffer_allocate_beside(buffer, 0, out, err);
+    if (count == 0) return allocate_beside(buffer, 0, out, err);
     uint64_t size;
     void *memory;
     INGOT_TRY(ingot_dtype_storage_bytes(INGOT_DTYPE_F32, count, &size, err));

@@ -2,8 +2,6 @@
 #ifndef INGOT_STORAGE_BUFFER_H
 #define INGOT_STORAGE_BUFFER_H
 
-#include <sys/types.h>
-
 #include <ingot/buffer.h>
 
 #include "base/memory.h"
@@ -36,10 +34,6 @@ ingot_status ingot_buffer_new(ingot_buffer_source source, uint8_t *data, uint64_
 ingot_status ingot_buffer_allocate_with(const ingot_backend_ops *backend, ingot_device device, uint64_t size,
                                         ingot_buffer **out, ingot_error *err);
 
-/* A zero-filled buffer on the same device as `neighbour`. */
-ingot_status ingot_buffer_allocate_beside(const ingot_buffer *neighbour, uint64_t size, ingot_buffer **out,
-                                          ingot_error *err);
-
 /* A copy on `device` of a range that lies within the buffer. */
 ingot_status ingot_buffer_copy_range_to(const ingot_buffer *buffer, uint64_t offset, uint64_t length,
                                         ingot_device device, ingot_buffer **out, ingot_error *err);
@@ -50,9 +44,6 @@ ingot_status ingot_buffer_decode(const ingot_buffer *buffer, uint64_t offset, in
 
 /* Fails with INGOT_ERR_WRONG_BACKEND for a device's buffer. */
 ingot_status ingot_buffer_check_on_host(const ingot_buffer *buffer, ingot_error *err);
-
-/* Whether the bytes are read or mapped straight from this file. */
-bool ingot_buffer_is_file(const ingot_buffer *buffer, dev_t device, ino_t inode);
 
 /* The descriptor that the buffer reads at `buffer->offset`, which stays the buffer's own; -1 if there is none. */
 int ingot_buffer_descriptor(const ingot_buffer *buffer);

@@ -29,7 +29,7 @@ void ingot_bundle_release(ingot_bundle *bundle) {
 }
 
 size_t ingot_bundle_slot_count(const ingot_bundle *bundle) { return bundle->count; }
-uint64_t ingot_bundle_total_bytes(const ingot_bundle *bundle) { return bundle->total_bytes; }
+uint64_t ingot_bundle_bytes(const ingot_bundle *bundle) { return bundle->total_bytes; }
 
 const ingot_slot *ingot_bundle_slot(const ingot_bundle *bundle, size_t index) {
     return index < bundle->count ? &bundle->slots[index] : NULL;
@@ -72,19 +72,19 @@ static ingot_status check_contents(const ingot_slot *slot, ingot_error *err) {
     if (!ingot_strides_reach(slot->shape, slot->strides, slot->rank, slot->start, &lowest, &highest)) {
         return ingot_fail(err, INGOT_ERR_BAD_SLOT_LAYOUT, "its strides reach past any window");
     }
-    if (lowest < 0 || (uint64_t)highest >= slot->len_elements) {
+    if (lowest < 0 || (uint64_t)highest >= slot->window_elements) {
         return ingot_fail(err, INGOT_ERR_BAD_SLOT_LAYOUT,
                           "its layout reaches elements %" PRId64 " to %" PRId64 " of a window of %" PRIu64, lowest,
-                          highest, slot->len_elements);
+                          highest, slot->window_elements);
     }
     return INGOT_OK;
 }
 
 /* False on overflow. */
 static bool window_end(const ingot_slot *slot, uint64_t *end) {
-    const uint64_t block = ingot_dtype_block_elements(slot->dtype), partial = slot->len_elements % block;
+    const uint64_t block = ingot_dtype_block_elements(slot->dtype), partial = slot->window_elements % block;
     uint64_t size;
-    if (!ingot_checked_mul(slot->len_elements / block, ingot_dtype_block_bytes(slot->dtype), &size)) return false;
+    if (!ingot_checked_mul(slot->window_elements / block, ingot_dtype_block_bytes(slot->dtype), &size)) return false;
     return ingot_checked_add(size, partial ? ingot_dtype_bytes_of(slot->dtype, partial) : 0, &size) &&
            ingot_checked_add(slot->byte_offset, size, end);
 }
@@ -103,7 +103,7 @@ static ingot_status append_slot(ingot_bundle *bundle, const ingot_slot *given, b
     INGOT_TRY(copy_slot(given, slot, err));
     bundle->count++;
     if (composing) {
-        slot->len_elements = ingot_shape_product(slot->shape, slot->rank);
+        slot->window_elements = ingot_shape_product(slot->shape, slot->rank);
         INGOT_TRY(check_contents(slot, err));
         if (!align_to_block(bundle->total_bytes, slot->dtype, &slot->byte_offset)) return fail_size_overflow(err);
     }
@@ -133,7 +133,7 @@ static ingot_status check_has_slots(size_t count, ingot_error *err) {
     return count > 0 ? INGOT_OK : ingot_fail(err, INGOT_ERR_EMPTY_BUNDLE, "a bundle needs at least one slot");
 }
 
-ingot_status ingot_bundle_new(const ingot_slot *slots, size_t count, ingot_bundle **out, ingot_error *err) {
+ingot_status ingot_bundle_from_slots(const ingot_slot *slots, size_t count, ingot_bundle **out, ingot_error *err) {
     INGOT_REQUIRE(out && (slots || count == 0), err);
     *out = NULL;
     return make_table(slots, count, false, out, err);
@@ -148,7 +148,7 @@ ingot_status ingot_bundle_compose(const ingot_slot *slots, size_t count, ingot_b
 
 /* For a slot of a table, which is known not to overflow. */
 static uint64_t end_of(const ingot_slot *slot) {
-    return slot->byte_offset + ingot_dtype_bytes_of(slot->dtype, slot->len_elements);
+    return slot->byte_offset + ingot_dtype_bytes_of(slot->dtype, slot->window_elements);
 }
 
 static ingot_status check_slot(const ingot_slot *slot, uint64_t size, ingot_error *err) {
@@ -176,7 +176,7 @@ static ingot_status check_disjoint(const ingot_bundle *bundle, ingot_error *err)
     if (!sorted) return ingot_fail_memory(err);
     size_t count = 0;
     for (size_t i = 0; i < bundle->count; i++) {
-        if (bundle->slots[i].len_elements > 0) sorted[count++] = &bundle->slots[i];
+        if (bundle->slots[i].window_elements > 0) sorted[count++] = &bundle->slots[i];
     }
     qsort(sorted, count, sizeof *sorted, compare_offsets);
     ingot_status status = INGOT_OK;
@@ -211,9 +211,9 @@ ingot_status ingot_storage_attach_bundle(ingot_storage *storage, ingot_bundle *b
     return INGOT_OK;
 }
 
-ingot_status ingot_storage_new_bundled(ingot_buffer *buffer, ingot_dtype dtype, ingot_bundle *bundle,
+ingot_status ingot_storage_from_bundle(ingot_buffer *buffer, ingot_dtype dtype, ingot_bundle *bundle,
                                        ingot_storage **out, ingot_error *err) {
-    INGOT_TRY(ingot_storage_new(buffer, dtype, out, err));
+    INGOT_TRY(ingot_storage_from_buffer(buffer, dtype, out, err));
     const ingot_status status = ingot_storage_attach_bundle(*out, bundle, err);
     if (status != INGOT_OK) {
         ingot_storage_release(*out);
@@ -233,7 +233,7 @@ ingot_status ingot_storage_allocate_bundle(ingot_device device, const ingot_slot
     ingot_status status = align_to_block(ingot_max(bundle->total_bytes, 1), slots[0].dtype, &size)
                               ? ingot_buffer_allocate(device, size, &buffer, err)
                               : fail_size_overflow(err);
-    if (status == INGOT_OK) status = ingot_storage_new_bundled(buffer, slots[0].dtype, bundle, out, err);
+    if (status == INGOT_OK) status = ingot_storage_from_bundle(buffer, slots[0].dtype, bundle, out, err);
     ingot_buffer_release(buffer);
     ingot_bundle_release(bundle);
     return status;

@@ -55,7 +55,7 @@ static ingot_status find_element(const ingot_storage *storage, ingot_dtype dtype
     /* The last block of a six-bit type may be short, and still hold elements. */
     const size_t block = ingot_dtype_block_elements(dtype), bytes = ingot_dtype_block_bytes(dtype);
     const size_t width = ingot_dtype_bit_width(dtype);
-    const uint64_t size = storage->buffer->size, count = ingot_storage_elem_count(storage) + size % bytes * 8 / width;
+    const uint64_t size = storage->buffer->size, count = ingot_storage_elements(storage) + size % bytes * 8 / width;
     if (index >= count) {
         return ingot_fail(err, INGOT_ERR_INDEX_OUT_OF_BOUNDS,
                           "index %" PRIu64 " is past the storage's %" PRIu64 " elements", index, count);

@@ -11,8 +11,6 @@
 
 /* The context of both kinds of buffer: it has a descriptor or a mapping. */
 typedef struct {
-    dev_t device;
-    ino_t inode;
     int descriptor;
     void *mapping;
     size_t mapping_size;
@@ -51,22 +49,12 @@ ingot_status ingot_buffer_open_file(const char *path, ingot_buffer **out, ingot_
     int descriptor;
     struct stat facts;
     INGOT_TRY(ingot_file_open(path, &descriptor, &facts, err));
-    const file_source file = {.device = facts.st_dev, .inode = facts.st_ino, .descriptor = descriptor};
+    const file_source file = {.descriptor = descriptor};
     return adopt_file(file, NULL, (uint64_t)facts.st_size, out, err);
 }
 
-static const file_source *file_of(const ingot_buffer *buffer) {
-    return buffer->source.release == release_file ? buffer->source.context : NULL;
-}
-
-bool ingot_buffer_is_file(const ingot_buffer *buffer, dev_t device, ino_t inode) {
-    const file_source *file = file_of(buffer);
-    return file && file->device == device && file->inode == inode;
-}
-
 int ingot_buffer_descriptor(const ingot_buffer *buffer) {
-    const file_source *file = file_of(buffer);
-    return file ? file->descriptor : -1;
+    return buffer->source.release == release_file ? ((const file_source *)buffer->source.context)->descriptor : -1;
 }
 
 /* The library never writes to a mapping, but a borrower may ignore that it is read-only, as PyTorch does. Such a write
@@ -86,7 +74,7 @@ static ingot_status map_range(int descriptor, uint64_t offset, uint64_t size, in
     const uint64_t lead = offset % (uint64_t)sysconf(_SC_PAGESIZE);
     uint8_t *mapping = map_privately(descriptor, offset - lead, lead + size);
     if (mapping == MAP_FAILED) return ingot_fail_os(err, errno, "cannot map");
-    const file_source file = {facts.st_dev, facts.st_ino, -1, mapping, lead + size};
+    const file_source file = {-1, mapping, lead + size};
     return adopt_file(file, mapping + lead, size, out, err);
 }
 

@@ -26,7 +26,7 @@ static ingot_status check_whole_blocks(ingot_dtype dtype, uint64_t size, ingot_e
     return INGOT_OK;
 }
 
-ingot_status ingot_storage_new(ingot_buffer *buffer, ingot_dtype dtype, ingot_storage **out, ingot_error *err) {
+ingot_status ingot_storage_from_buffer(ingot_buffer *buffer, ingot_dtype dtype, ingot_storage **out, ingot_error *err) {
     INGOT_REQUIRE(buffer && out, err);
     *out = NULL;
     INGOT_TRY(check_whole_blocks(dtype, buffer->size, err));
@@ -37,7 +37,7 @@ ingot_status ingot_storage_new(ingot_buffer *buffer, ingot_dtype dtype, ingot_st
 }
 
 ingot_status ingot_storage_adopt(ingot_buffer *buffer, ingot_dtype dtype, ingot_storage **out, ingot_error *err) {
-    const ingot_status status = ingot_storage_new(buffer, dtype, out, err);
+    const ingot_status status = ingot_storage_from_buffer(buffer, dtype, out, err);
     ingot_buffer_release(buffer);
     return status;
 }
@@ -64,8 +64,8 @@ ingot_status ingot_storage_copy_of(ingot_dtype dtype, const void *elements, uint
     return ingot_storage_adopt(buffer, dtype, out, err);
 }
 
-ingot_status ingot_storage_new_quantized(ingot_dtype dtype, const void *blocks, size_t size, uint64_t count,
-                                         ingot_storage **out, ingot_error *err) {
+ingot_status ingot_storage_copy_of_blocks(ingot_dtype dtype, const void *blocks, size_t size, uint64_t count,
+                                          ingot_storage **out, ingot_error *err) {
     INGOT_REQUIRE(out, err);
     *out = NULL;
     INGOT_TRY(ingot_dtype_check(dtype, err));
@@ -98,7 +98,7 @@ ingot_status ingot_storage_clone_into(const ingot_storage *storage, ingot_storag
 
 ingot_status ingot_storage_clone(const ingot_storage *storage, ingot_storage **out, ingot_error *err) {
     INGOT_REQUIRE(storage && out, err);
-    INGOT_TRY(ingot_storage_new(storage->buffer, storage->dtype, out, err));
+    INGOT_TRY(ingot_storage_from_buffer(storage->buffer, storage->dtype, out, err));
     const ingot_status status = ingot_storage_clone_into(storage, *out, err);
     if (status != INGOT_OK) {
         ingot_storage_release(*out);
@@ -121,11 +121,11 @@ void ingot_storage_release(ingot_storage *storage) {
 
 ingot_buffer *ingot_storage_buffer(const ingot_storage *storage) { return storage->buffer; }
 ingot_dtype ingot_storage_dtype(const ingot_storage *storage) { return storage->dtype; }
-uint64_t ingot_storage_len_bytes(const ingot_storage *storage) { return storage->buffer->size; }
-bool ingot_storage_is_empty(const ingot_storage *storage) { return ingot_storage_elem_count(storage) == 0; }
+uint64_t ingot_storage_bytes(const ingot_storage *storage) { return storage->buffer->size; }
+bool ingot_storage_is_empty(const ingot_storage *storage) { return ingot_storage_elements(storage) == 0; }
 const ingot_encoding *ingot_storage_encoding(const ingot_storage *storage) { return &storage->encoding; }
 
-uint64_t ingot_storage_elem_count(const ingot_storage *storage) {
+uint64_t ingot_storage_elements(const ingot_storage *storage) {
     return storage->buffer->size / ingot_dtype_block_bytes(storage->dtype) * ingot_dtype_block_elements(storage->dtype);
 }
 
@@ -159,7 +159,7 @@ ingot_status ingot_storage_describe(const ingot_storage *storage, char **out, in
     const ingot_device device = ingot_buffer_device(storage->buffer);
     const size_t slots = ingot_storage_slot_count(storage);
     snprintf(text, sizeof text, "%" PRIu64 " x %s in %" PRIu64 " bytes on %s:%" PRIu32 ", %s, %zu slot%s",
-             ingot_storage_elem_count(storage), ingot_dtype_name(storage->dtype), storage->buffer->size,
+             ingot_storage_elements(storage), ingot_dtype_name(storage->dtype), storage->buffer->size,
              ingot_backend_name(device.backend), device.index, encoding, slots, slots == 1 ? "" : "s");
     *out = ingot_copy_text(text, strlen(text));
     return *out ? INGOT_OK : ingot_fail_memory(err);

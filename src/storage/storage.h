@@ -14,7 +14,7 @@ struct ingot_storage {
     ingot_bundle *bundle; /* Or NULL. */
 };
 
-/* ingot_storage_new(), but it takes over the caller's reference to `buffer`, even when it fails. */
+/* ingot_storage_from_buffer(), but it takes over the caller's reference to `buffer`, even when it fails. */
 ingot_status ingot_storage_adopt(ingot_buffer *buffer, ingot_dtype dtype, ingot_storage **out, ingot_error *err);
 
 #endif

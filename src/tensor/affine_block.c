@@ -38,7 +38,7 @@ static ingot_status open_codes(ingot_storage *storage, const ingot_blocking *blo
                                ingot_error *err) {
     const ingot_dtype dtype = blocking->layer.dtype;
     const ingot_slot *slot = ingot_storage_slot(storage, INGOT_SLOT_CODES);
-    const uint64_t size = slot ? ingot_dtype_bytes_of(slot->dtype, slot->len_elements) : storage->buffer->size;
+    const uint64_t size = slot ? ingot_dtype_bytes_of(slot->dtype, slot->window_elements) : storage->buffer->size;
     const uint64_t expected = ingot_dtype_bytes_of(dtype, blocking->elements);
     if (size != expected) {
         return ingot_fail(err, INGOT_ERR_STORAGE_TOO_SMALL, "%" PRIu64 " %s codes take %" PRIu64 " bytes, not %" PRIu64,
@@ -49,7 +49,7 @@ static ingot_status open_codes(ingot_storage *storage, const ingot_blocking *blo
         return ingot_fail(err, INGOT_ERR_DTYPE_MISMATCH, "slot 0 is %s, but the codes are %s",
                           ingot_dtype_name(slot->dtype), ingot_dtype_name(dtype));
     }
-    INGOT_TRY(ingot_tensor_view_slot(storage, INGOT_SLOT_CODES, out, err));
+    INGOT_TRY(ingot_tensor_from_slot(storage, INGOT_SLOT_CODES, out, err));
     ingot_tensor *shaped;
     return ingot_tensor_replace(out, &shaped,
                                 ingot_tensor_reshape(*out, blocking->shape, blocking->rank, &shaped, err));
@@ -112,10 +112,10 @@ ingot_status ingot_tensor_from_affine_bundle(ingot_storage *bundled, ingot_tenso
     INGOT_REQUIRE(bundled && out, err);
     *out = NULL;
     ingot_tensor *scales, *zero_points = NULL;
-    INGOT_TRY(ingot_tensor_view_slot(bundled, INGOT_SLOT_SCALES, &scales, err));
+    INGOT_TRY(ingot_tensor_from_slot(bundled, INGOT_SLOT_SCALES, &scales, err));
     ingot_status status = INGOT_OK;
     if (bundled->encoding.layers[0].has_zero_point)
-        status = ingot_tensor_view_slot(bundled, INGOT_SLOT_ZERO_POINTS, &zero_points, err);
+        status = ingot_tensor_from_slot(bundled, INGOT_SLOT_ZERO_POINTS, &zero_points, err);
     const ingot_slot *codes = ingot_storage_slot(bundled, INGOT_SLOT_CODES);
     if (status == INGOT_OK)
         status = ingot_tensor_from_affine(bundled, codes->shape, codes->rank, scales, zero_points, out, err);

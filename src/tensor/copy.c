@@ -145,11 +145,11 @@ ingot_status ingot_tensor_relayout(const ingot_tensor *tensor, const ingot_layou
     return copy_tensor(tensor, tensor->dtype, layout, backend, ingot_tensor_device(tensor), out, err);
 }
 
-ingot_status ingot_tensor_copy_slot(ingot_storage *bundled, size_t index, ingot_tensor **out, ingot_error *err) {
+ingot_status ingot_tensor_copy_of_slot(ingot_storage *bundled, size_t index, ingot_tensor **out, ingot_error *err) {
     INGOT_REQUIRE(bundled && out, err);
     *out = NULL;
     ingot_tensor *view;
-    INGOT_TRY(ingot_tensor_view_slot(bundled, index, &view, err));
+    INGOT_TRY(ingot_tensor_from_slot(bundled, index, &view, err));
     const ingot_status status = ingot_tensor_relayout(view, NULL, out, err);
     ingot_tensor_release(view);
     return status;

@@ -99,7 +99,7 @@ ingot_status ingot_tensor_from_layout(ingot_storage *storage, const uint64_t *sh
     return ingot_laid_out_new(storage, dtype, &geometry, out, err);
 }
 
-ingot_status ingot_tensor_view_slot(ingot_storage *bundled, size_t index, ingot_tensor **out, ingot_error *err) {
+ingot_status ingot_tensor_from_slot(ingot_storage *bundled, size_t index, ingot_tensor **out, ingot_error *err) {
     INGOT_REQUIRE(bundled && out, err);
     *out = NULL;
     if (!bundled->bundle) return ingot_fail(err, INGOT_ERR_NOT_BUNDLED, "the storage has no bundle table");

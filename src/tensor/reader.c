@@ -114,14 +114,6 @@ bool ingot_tensor_prefers_boxes(const ingot_tensor *tensor, uint64_t *rows, uint
     return true;
 }
 
-bool ingot_tensor_file_range(const ingot_tensor *tensor, int *descriptor, uint64_t *offset) {
-    const ingot_buffer *buffer = ingot_strided_run(tensor, 0, tensor->elements, offset);
-    if (!buffer) return false;
-    *descriptor = ingot_buffer_descriptor(buffer);
-    *offset += buffer->offset;
-    return *descriptor >= 0;
-}
-
 /* For blocks that run across the tensor's rows, so that no region is a whole number of them. */
 static ingot_status encode_across_rows(ingot_reader *reader, const ingot_tensor *tensor, uint64_t first, uint64_t count,
                                        ingot_dtype dtype, uint8_t *dst, ingot_error *err) {

@@ -38,7 +38,4 @@ ingot_status ingot_reader_box(ingot_reader *reader, const ingot_tensor *tensor, 
  * columns or else the whole row. */
 bool ingot_tensor_prefers_boxes(const ingot_tensor *tensor, uint64_t *rows, uint64_t *columns);
 
-/* Whether the tensor's ingot_tensor_bytes() lie densely in an open file. The descriptor stays the tensor's own. */
-bool ingot_tensor_file_range(const ingot_tensor *tensor, int *descriptor, uint64_t *offset);
-
 #endif

@@ -170,10 +170,10 @@ ingot_statistics ingot_tally_result(const ingot_tally *tally, ingot_dtype dtype)
     if (tally->finite == 0) return result;
     const ingot_wide mean = tally->sum / (ingot_wide)tally->finite;
     const ingot_wide variance = tally->minimum < tally->maximum ? tally->spread / (ingot_wide)tally->finite : 0;
-    result.minimum = exact_value(tally->minimum, dtype);
-    result.maximum = exact_value(tally->maximum, dtype);
+    result.min = exact_value(tally->minimum, dtype);
+    result.max = exact_value(tally->maximum, dtype);
     result.mean = (double)mean;
     result.rms = (double)sqrtl(mean * mean + variance);
-    result.deviation = (double)sqrtl(variance);
+    result.std = (double)sqrtl(variance);
     return result;
 }

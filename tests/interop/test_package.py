@@ -9,7 +9,6 @@ import time
 import numpy as np
 import pytest
 from package import PATH, ingot
-from snippets import PAGES, needs_more, run_snippets
 from support import weights
 
 # Keeps Ray on loopback, and silent.
@@ -108,8 +107,3 @@ def test_ray_writes_the_same_bytes_though_a_worker_is_killed(tmp_path):
     with pytest.raises(ValueError, match=r"'bad'.*NaN"):
         ingot.ray.convert(source, tmp_path / "failed/m.gguf", type="Q8_0")
     assert not contents("failed")
-
-
-@pytest.mark.parametrize("page", [page for page, snippets in PAGES.items() if any(map(needs_more, snippets))])
-def test_snippets_run(page, tmp_path):
-    run_snippets(PAGES[page], tmp_path, **RAY_ENVIRONMENT)

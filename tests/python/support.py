@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+import re
 import subprocess
 from pathlib import Path
 
@@ -37,6 +38,16 @@ def fails(*words, saying, status=1, **options):
     for text in [saying] if isinstance(saying, str) else saying:
         assert str(text) in result.stderr
     return result.stderr
+
+
+def commands():
+    listing = run("--help").stdout.split("Commands:\n")[1].split("\n\n")[0]
+    return [line.split()[0] for line in listing.splitlines()]
+
+
+def options_of(command):
+    """Whether each takes a value."""
+    return {name: bool(value) for name, value in re.findall(r"^  (--\S+) (\S*)", run(command, "--help").stdout, re.M)}
 
 
 def tensors_of(path, *options):

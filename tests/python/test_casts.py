@@ -3,20 +3,9 @@
 import ml_dtypes
 import numpy as np
 import pytest
-from codec_library import CodecError, Overflow, decode, encode
+from codec_library import SMALL_FLOATS, CodecError, Overflow, decode, encode
 
-FLOATS = {
-    "F16": np.float16,
-    "BF16": ml_dtypes.bfloat16,
-    "F8_E4M3": ml_dtypes.float8_e4m3fn,
-    "F8_E4M3_FNUZ": ml_dtypes.float8_e4m3fnuz,
-    "F8_E5M2": ml_dtypes.float8_e5m2,
-    "F8_E5M2_FNUZ": ml_dtypes.float8_e5m2fnuz,
-    "F8_E8M0": ml_dtypes.float8_e8m0fnu,
-    "F6_E2M3": ml_dtypes.float6_e2m3fn,
-    "F6_E3M2": ml_dtypes.float6_e3m2fn,
-    "F4_E2M1": ml_dtypes.float4_e2m1fn,
-}
+FLOATS = {"F16": np.float16, "BF16": ml_dtypes.bfloat16} | SMALL_FLOATS
 WITHOUT_NAN = ("F6_E2M3", "F6_E3M2", "F4_E2M1")
 WITH_INFINITY = ("F16", "BF16", "F8_E5M2")
 

@@ -160,7 +160,7 @@ def test_value_that_is_not_finite_is_refused(scheme, bad, tmp_path):
 def test_requests_that_make_no_sense(tmp_path):
     source = source_of(tmp_path, {"w.weight": weights(8, 128), "w.weight_scale": weights(1)})
     out = f"{tmp_path}/out/"
-    fails("convert", source, out, "--scheme", "int3", saying="nvfp4", status=2)
+    fails("convert", source, out, "--scheme", "gptq", saying="nvfp4", status=2)
     fails("convert", source, out, "--scheme", "nf4", "--raw", saying="--raw", status=2)
     fails("convert", source, tmp_path / "out.safetensors", "--scheme", "nf4", saying="folder", status=2)
     fails("convert", source, out, "--scheme", "nf4", "--include", "scale", saying="no linear layer")

@@ -22,6 +22,13 @@ MODEL = DATA / "containers/good/safetensors/model.safetensors"
         (["inspect", MODEL, "--json=1"], "takes no value"),
         (["convert", MODEL, "x.gguf", "--type"], "needs a value"),
         (["convert", MODEL, "x.gguf", "--type", "Q9_Z"], "Q9_Z"),
+        (["convert", MODEL, "x.gguf", "--type", "q4km"], "did you mean Q4_K_M?"),
+        (["convert", MODEL, "x.gguf", "--type", "smallest"], "unknown type 'smallest'; 'ingot dtypes' lists"),
+        (["convert", MODEL, "x.gguf", "--type=losless"], "did you mean lossless?"),
+        (["convert", MODEL, "x.gguf", "--tensor-type", "a=b=IQ4-XS"], "did you mean IQ4_XS?"),
+        (["convert", MODEL, "x/", "--scheme", "fp8_block"], "did you mean fp8-block?"),
+        (["convert", MODEL, "x.gguf", "--effort", "high"], "'default' or 'best'"),
+        (["quantize", MODEL, "Q5KM"], "did you mean Q5_K_M?"),
         (["convert", MODEL, "x.gguf", "--threads", "-1"], "--threads"),
         (["convert", MODEL, "x.gguf", "--split-max-size", "4Q"], "4Q"),
         (["convert", MODEL, "x.gguf", "--part", "2"], "--parts"),
@@ -35,12 +42,8 @@ def test_wrong_usage_exits_2(words, saying, tmp_path):
     assert not os.listdir(tmp_path)
 
 
-def test_every_command_has_help_with_an_example():
-    listing = run("--help").stdout.split("Commands:\n")[1].split("\n\n")[0]
-    commands = [line.split()[0] for line in listing.splitlines()]
-    assert {"convert", "inspect", "dtypes"} <= set(commands)
-    for command in commands:
-        assert f"  ingot {command} " in run(command, "--help").stdout
+def test_a_hub_address_says_what_can_fetch_it():
+    fails("inspect", "hf://owner/name", saying="ingot-tensors[hub]")
 
 
 def test_the_environment_caps_the_instruction_set():

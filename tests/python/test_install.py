@@ -1,11 +1,13 @@
 """The examples and the public headers, used from an installed copy as another project would."""
 
 import os
+import re
 import shutil
 import subprocess
 
 import numpy as np
 import pytest
+from manual import blocks_of, fill_folder, run_shell
 from support import BUILD, ROOT
 
 pytestmark = pytest.mark.loads_library
@@ -73,3 +75,33 @@ def test_one_header_includes_all_the_others(prefix):
     folder = prefix / "include" / "ingot"
     text = (folder / "ingot.h").read_text()
     assert [path.name for path in folder.glob("*.h") if f"<ingot/{path.name}>" not in text] == ["ingot.h"]
+
+
+def test_the_manual_s_program_builds_as_it_says(prefix, tmp_path):
+    (package,) = prefix.glob("**/ingot.pc")
+    (fill_folder(tmp_path) / "example.c").write_text(blocks_of("c.md", "c")[0])
+    (commands,) = blocks_of("c.md", "sh")
+    run_shell(commands, tmp_path, PKG_CONFIG_PATH=str(package.parent), LD_LIBRARY_PATH=str(package.parent.parent))
+
+
+def defined_in(library, *options):
+    return set(output_of("nm", "--defined-only", "--extern-only", "--format=just-symbols", *options, library).split())
+
+
+def test_the_exports_are_what_the_headers_declare(prefix):
+    (shared,), (static,) = prefix.glob("**/libingot.so.1"), prefix.glob("**/libingot.a")
+    headers = "".join(path.read_text() for path in prefix.glob("include/ingot/*.h"))
+    assert defined_in(shared, "--dynamic") == set(re.findall(r"^INGOT_API [^(;]*\b(ingot_\w+)\(", headers, re.M))
+    assert re.search(r"SONAME +libingot\.so\.1\n", output_of("objdump", "-p", shared))
+    assert [name for name in defined_in(static) if not name.startswith("ingot_") and not name.endswith(":")] == []
+    assert defined_in(BUILD / "python/ingot/_core.abi3.so", "--dynamic") == {"PyInit__core"}
+
+
+def test_the_man_page_and_completions_are_installed(prefix):
+    assert (prefix / "share/man/man1/ingot.1").read_text().startswith(".TH INGOT 1")
+    for path in (
+        "bash-completion/completions/ingot",
+        "zsh/site-functions/_ingot",
+        "fish/vendor_completions.d/ingot.fish",
+    ):
+        assert "completion --next" in (prefix / "share" / path).read_text()

@@ -30,7 +30,7 @@ def test_a_model_is_a_mapping_whose_tensors_outlive_it():
     before = open_files()
     with ingot.open("m.gguf") as model:
         assert list(model) == ["w", "q", "t"] and "w" in model and model.get("absent") is None
-        assert model.hash("t") == f32_hash(values.T) and model.info("q").nbytes == 136
+        assert model["t"].hash() == f32_hash(values.T) and model.info("q").nbytes == 136
         tensor, array = model["q"], model["w"].numpy()
     assert np.array_equal(tensor[1:3].numpy("float32"), read_gguf("m.gguf")["q"][1:3])
     del tensor
@@ -101,7 +101,7 @@ def test_check_diff_edit_and_statistics():
     report = ingot.check("a.safetensors")
     assert report.ok and [note.tensor for note in report.warnings] == ["nan"]
     assert "truncated" in ingot.check(DATA / "containers/bad/gguf/cut_data.gguf").errors[0].message
-    assert ingot.open("a.safetensors")["w"].statistics().maximum == values.max()
+    assert ingot.open("a.safetensors")["w"].statistics().max == values.max()
 
     ingot.convert("a.safetensors", "b.gguf", type="Q8_0", exclude="nan")
     ingot.edit("b.gguf", set={"new": 3}, delete="old")

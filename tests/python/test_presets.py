@@ -3,8 +3,8 @@
 import re
 
 import pytest
-from llama_models import Model, peer_dry_run, write_legacy_imatrix
-from support import dtypes_of, fails, needs_peer, run, run_json
+from llama_models import Model, peer_dry_run, write_imatrix, write_legacy_imatrix
+from support import dtypes_of, fails, needs_peer, run, run_json, tensors_of
 
 MODELS = {
     "dense": Model(layers=17),
@@ -82,3 +82,15 @@ def test_wrong_requests_are_named(tmp_path):
     fails("convert", model, out, "--type", "IQ2_M", saying=["needs an importance matrix", "--imatrix"])
     fails("convert", model, tmp_path / "out.safetensors", "--type", "Q4_K_M", saying="cannot hold")
     assert [path.name for path in tmp_path.iterdir()] == ["in.gguf"]
+
+
+@pytest.mark.parametrize(("preset", "is_wide"), [("IQ3_XXS", True), ("Q3_K_M", False)])
+def test_the_grid_presets_search_their_k_formats_widely(preset, is_wide, tmp_path):
+    model = Model(layers=1)
+    source, importance = model.write(tmp_path / "in.gguf"), write_imatrix(tmp_path / "i.gguf", model.importance())
+
+    def output_weight(*options):
+        run("quantize", "--imatrix", importance, source, tmp_path / "out.gguf", preset, *options)
+        return tensors_of(tmp_path / "out.gguf")["output.weight"]
+
+    assert (output_weight() == output_weight("--effort", "best")) == is_wide

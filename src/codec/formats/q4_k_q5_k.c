@@ -134,7 +134,6 @@ INLINE uint32_t search(const variant *type, const affine_plan *plan, const float
 }
 
 INLINE uint32_t q4_k_search(const float *values, const float *importance, ingot_effort effort, uint8_t *out) {
-
     return search(&q4, &q4_plans[effort][importance != NULL], values, importance, out);
 }
 

@@ -1,9 +1,7 @@
 /* The codec of Q6_K. scalar/q6_k.h gives the layout. */
 #include "codec/scalar/q6_k.h"
 
-#include "codec/stages/k_blocks.h"
-#include "codec/stages/scale_search.h"
-#include "codec/stages/searched_codec.h"
+#include "codec/stages/scaled_k.h"
 
 enum { GROUPS = 16, GROUP_VALUES = 16, REACH = 32, SCALE_REACH = 128 };
 
@@ -22,7 +20,7 @@ INLINE bool q6_k_decode_block(const uint8_t *block, float *to, bool stream) {
 static const scaled_format format = {
     .shape = {GROUPS, GROUP_VALUES, false}, .reach = REACH, .scale_reach = SCALE_REACH, .spread = 0};
 
-static const scale_plan q6_plans[EFFORTS][2] = {
+static const scale_plan plans[EFFORTS][2] = {
     [INGOT_EFFORT_DEFAULT][WITHOUT_IMPORTANCE] = {.trials = {.peak_levels = {{-32.08F, 1.02F, 3}, {-31.78F, 0, 1}},
                                                              .weight_floor = 0.35F}},
     [INGOT_EFFORT_DEFAULT][WITH_IMPORTANCE] = {.trials = {.peak_levels = {{-32.3F, 0.53F, 5}, {-29.1F, 3.2F, 2}}}},
@@ -47,16 +45,4 @@ INLINE void write_scales(const scaled_fit *fit, uint8_t *out) {
     store_lanes_f16(out + Q6_K_D_AT, Q6_K_BYTES, fit->d);
 }
 
-INLINE uint32_t q6_k_search(const float *values, const float *importance, ingot_effort effort, uint8_t *out) {
-    scaled_fit fit;
-    vf32 slopes[GROUPS], intercepts[GROUPS];
-    const uint32_t refused = search_scaled(&format, &q6_plans[effort][importance != NULL], values, importance, &fit);
-    scaled_code_lines(&format, &fit, slopes, intercepts);
-    write_scales(&fit, out);
-    write_planes(values, GROUP_VALUES, slopes, intercepts, TABLE(planes), Q6_K_BYTES, out);
-    return refused;
-}
-
-#define LARGEST (F16_LARGEST * REACH * SCALE_REACH)
-
-DEFINE_SEARCHED_CODEC(q6_k, K_VALUES, Q6_K_BYTES, LANES, -LARGEST, LARGEST);
+DEFINE_SCALED_K_CODEC(q6_k, Q6_K_BYTES, F16_LARGEST *(REACH *SCALE_REACH));

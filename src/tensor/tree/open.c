@@ -12,7 +12,6 @@
 typedef struct {
     const ingot_schema *schema;
     ingot_buffer *const *components;
-    const ingot_quantized_format *const *formats;
     ingot_error *err;
 } opener;
 
@@ -26,7 +25,7 @@ static ingot_status open_storage(const opener *job, const ingot_component *compo
         return ingot_fail(job->err, INGOT_ERR_STORAGE_TOO_SMALL, "component '%s' takes %" PRIu64 " bytes, not %" PRIu64,
                           component->id, component->entry.bytes, ingot_buffer_size(buffer));
     }
-    return ingot_storage_new(buffer, dtype, out, job->err);
+    return ingot_storage_from_buffer(buffer, dtype, out, job->err);
 }
 
 /* The binding's units as `dtype`, with `axis` and the last axis swapped. */
@@ -102,8 +101,9 @@ static ingot_status open_blocks(const opener *job, const ingot_blocks_node *node
     return ingot_tensor_replace(out, &view, ingot_tensor_slice(*out, axis, 0, shape.items[axis], 1, &view, job->err));
 }
 
-static const ingot_quantized_format *find_format(const opener *job, const char *id) {
-    for (const ingot_quantized_format *const *format = job->formats; *format; format++) {
+static const ingot_quantized_format *find_format(const char *id) {
+    static const ingot_quantized_format *const formats[] = {&ingot_linear_format, NULL};
+    for (const ingot_quantized_format *const *format = formats; *format; format++) {
         const size_t length = strlen((*format)->id);
         if (ingot_starts_with(id, (*format)->id) && (id[length] == '\0' || id[length] == ':')) return *format;
     }
@@ -118,7 +118,7 @@ static ingot_status open_quantized(const opener *job, const ingot_quantized_node
                                    .group_axis = node->group_axis,
                                    .shape = shape.items,
                                    .padded_shape = padded ? padded : shape.items};
-    const ingot_quantized_format *format = find_format(job, parts.encoding->format_id);
+    const ingot_quantized_format *format = find_format(parts.encoding->format_id);
     if (!format) return fail_unknown_format(job, parts.encoding->format_id);
     const struct {
         const ingot_binding *binding;
@@ -202,18 +202,11 @@ static ingot_status open_node(const opener *job, const ingot_node *node, ingot_t
     }
 }
 
-ingot_status ingot_tree_open(const ingot_schema *schema, const ingot_weight *weight, ingot_buffer *const *components,
-                             const ingot_quantized_format *const *formats, ingot_tensor **out, ingot_error *err) {
-    return ingot_in_tensor(weight->id,
-                           open_node(&(opener){schema, components, formats, err}, &weight->physical_layout, out), err);
-}
-
 ingot_status ingot_schema_open_tensor(const ingot_schema *schema, const char *id, ingot_buffer *const *components,
                                       ingot_tensor **out, ingot_error *err) {
-    static const ingot_quantized_format *const formats[] = {&ingot_linear_format, NULL};
     INGOT_REQUIRE(schema && id && components && out, err);
     *out = NULL;
     const ingot_weight *weight = ingot_schema_find_weight(schema, id);
     if (!weight) return ingot_fail(err, INGOT_ERR_NOT_FOUND, "the schema has no tensor '%.200s'", id);
-    return ingot_tree_open(schema, weight, components, formats, out, err);
+    return ingot_in_tensor(id, open_node(&(opener){schema, components, err}, &weight->physical_layout, out), err);
 }

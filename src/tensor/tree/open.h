@@ -22,8 +22,4 @@ typedef struct {
 
 extern const ingot_quantized_format ingot_linear_format;
 
-/* ingot_schema_open_tensor(), with a NULL-terminated list of the formats to know. */
-ingot_status ingot_tree_open(const ingot_schema *schema, const ingot_weight *weight, ingot_buffer *const *components,
-                             const ingot_quantized_format *const *formats, ingot_tensor **out, ingot_error *err);
-
 #endif

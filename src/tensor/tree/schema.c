@@ -176,7 +176,8 @@ const ingot_weight *ingot_schema_find_weight(const ingot_schema *schema, const c
     return bsearch(&id, schema->tensors.items, schema->tensors.count, sizeof(ingot_weight), compare_ids);
 }
 
-ingot_status ingot_schema_validate(ingot_schema *schema, ingot_error *err) {
+/* It also puts the schema in canonical order. */
+static ingot_status validate_schema(ingot_schema *schema, ingot_error *err) {
     ingot_weight *weights = schema->tensors.items;
     ingot_component *components = schema->components.items;
     for (size_t i = 0; i < schema->tensors.count; i++) {
@@ -204,7 +205,7 @@ ingot_status ingot_schema_from_json(const char *text, size_t length, ingot_schem
     *out = calloc(1, sizeof **out);
     if (!*out) return ingot_fail_memory(err);
     ingot_status status = ingot_wire_parse(&ingot_wire_schema, text, length, &(*out)->arena, *out, err);
-    if (status == INGOT_OK) status = ingot_schema_validate(*out, err);
+    if (status == INGOT_OK) status = validate_schema(*out, err);
     if (status != INGOT_OK) {
         ingot_schema_free(*out);
         *out = NULL;

@@ -158,9 +158,6 @@ extern const ingot_wire_type ingot_wire_schema;
 
 const char *ingot_role_name(ingot_role which);
 
-/* Validates a schema that was parsed or built by hand, and puts it in canonical order. Call it once. */
-ingot_status ingot_schema_validate(ingot_schema *schema, ingot_error *err);
-
 /* These search a schema whose lists are sorted, and give NULL if the id is absent. */
 ingot_component *ingot_schema_find_component(const ingot_schema *schema, const char *id);
 const ingot_weight *ingot_schema_find_weight(const ingot_schema *schema, const char *id);

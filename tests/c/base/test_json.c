@@ -77,6 +77,64 @@ static void files_may_hold_pythons_non_finite_numbers(void **state) {
     assert_fails(ingot_json_load("absent.json", &json, &err), INGOT_ERR_NOT_FOUND, "absent.json");
 }
 
+typedef struct {
+    const char *text;
+    ingot_bytes seen;
+} streamed;
+
+static ingot_status read_streamed(void *context, size_t offset, char *text, size_t length, ingot_error *err) {
+    (void)err;
+    memcpy(text, ((streamed *)context)->text + offset, length);
+    return INGOT_OK;
+}
+
+static ingot_status write_member(void *context, const ingot_json *key, ingot_error *err) {
+    ingot_bytes *seen = &((streamed *)context)->seen;
+    ingot_bytes_text(seen, seen->size > 0 ? "," : "{");
+    ingot_json_write_value(seen, key);
+    ingot_bytes_text(seen, ":");
+    ingot_json_write_value(seen, key + 1);
+    return ingot_bytes_check(seen, err);
+}
+
+static void assert_streams_as_it_parses(const char *text) {
+    streamed s = {.text = text};
+    ingot_error whole = {0}, in_pieces = {0};
+    ingot_json_document json;
+    const ingot_status status = parse(text, &json, &whole);
+    const ingot_json_stream stream = {strlen(text), read_streamed, write_member, &s};
+    assert_int_equal(ingot_json_parse_stream(&stream, &in_pieces), status);
+    assert_string_equal(in_pieces.message, whole.message);
+    if (status == INGOT_OK) {
+        ingot_bytes written = {0};
+        ingot_json_write_value(&written, json.root);
+        ingot_bytes_text(&s.seen, "}");
+        assert_written(&written, (const char *)s.seen.data);
+    }
+    ingot_bytes_free(&s.seen);
+    ingot_json_free(&json);
+}
+
+/* Pieces end inside strings, one string is longer than a piece, and each fault lies far beyond the first piece. */
+static void a_stream_gives_the_members_and_errors_of_the_whole_text(void **state) {
+    (void)state;
+    static const char *const endings[] = {"1}", "[{}]}", "\"\xFF\"}", "\"\\ud83d,\"}", "1 1}", "{\"a\":1,\"a\":2}}",
+                                          "1"};
+    for (size_t i = 0; i < sizeof endings / sizeof *endings; i++) {
+        ingot_bytes text = {0};
+        ingot_bytes_printf(&text, "{\"long\":\"%*s\",", 200000 + (int)i, "");
+        for (int k = 0; k < 5000; k++)
+            ingot_bytes_printf(&text, "\n\"%d,\xC3\xA9\":[\"\\ud83d\\ude00,\\\\,\",%d],", k, k);
+        ingot_bytes_printf(&text, "\"last\":%s", endings[i]);
+        assert_streams_as_it_parses((const char *)text.data);
+        ingot_bytes_free(&text);
+    }
+    assert_streams_as_it_parses("\xEF\xBB\xBF{\"\":null}");
+    streamed list = {.text = "[1]"};
+    assert_fails(ingot_json_parse_stream(&(ingot_json_stream){3, read_streamed, write_member, &list}, &err),
+                 INGOT_ERR_BAD_JSON, "not a JSON object");
+}
+
 static void strings_are_written_safely(void **state) {
     (void)state;
     ingot_bytes text = {0};
@@ -106,6 +164,7 @@ int main(void) {
         cmocka_unit_test(values_survive_a_round_trip),
         cmocka_unit_test(malformed_text_is_refused_with_its_cause),
         scratch_test(files_may_hold_pythons_non_finite_numbers),
+        cmocka_unit_test(a_stream_gives_the_members_and_errors_of_the_whole_text),
         cmocka_unit_test(strings_are_written_safely),
         cmocka_unit_test(floats_are_short_and_exact),
     };

@@ -88,15 +88,15 @@ static void check_band(const subject *s, const ingot_band *band, bool stream) {
 }
 
 static void bands_follow_their_group_index(const subject *s) {
-    enum { COLUMNS = 35 * INGOT_BAND_STEP, STRIDE = 4 * INGOT_BAND + 4, GROUPS = 5 };
+    enum { WIDTH = 35 * INGOT_BAND_STEP, STRIDE = 4 * INGOT_BAND + 4, GROUPS = 5 };
     static const unsigned widths[] = {2, 3, 4, 8};
-    int32_t index[COLUMNS];
-    for (size_t c = 0; c < COLUMNS; c++) index[c] = (int32_t)((c * c + c / 3) % GROUPS);
-    const uint8_t *words = (uint8_t *)random_bytes(COLUMNS / 4 * STRIDE + 1, 1) + 1;
+    int32_t index[WIDTH];
+    for (size_t c = 0; c < WIDTH; c++) index[c] = (int32_t)((c * c + c / 3) % GROUPS);
+    const uint8_t *words = (uint8_t *)random_bytes(WIDTH / 4 * STRIDE + 1, 1) + 1;
     const ingot_band_group *groups = (ingot_band_group *)random_weights(COUNT, 1);
     for (size_t cut = 0; cut < 4 * INGOT_COUNT_OF(widths); cut++) {
         const size_t lead = cut / 2 % 2 * 7;
-        const ingot_band band = {words, STRIDE, widths[cut / 4], INGOT_BAND - lead, lead, COLUMNS - 12, index, groups};
+        const ingot_band band = {words, STRIDE, widths[cut / 4], INGOT_BAND - lead, lead, WIDTH - 12, index, groups};
         check_band(s, &band, cut % 2);
     }
 }

@@ -155,13 +155,13 @@ static void bundles_have_views_and_owned_views(void **state) {
     ingot_storage *bundled;
     ingot_tensor *view, *owned, *decoded;
     assert_ok(ingot_storage_allocate_bundle(device, slots, 3, &bundled, &err));
-    assert_ok(ingot_tensor_view_slot(bundled, 1, &view, &err));
+    assert_ok(ingot_tensor_from_slot(bundled, 1, &view, &err));
     assert_ok(ingot_storage_write(bundled, 4, ((uint16_t[]){0x3C00, 0x4000, 0x4200, 0x4400}), 8, &err));
-    assert_ok(ingot_tensor_copy_slot(bundled, 1, &owned, &err));
+    assert_ok(ingot_tensor_copy_of_slot(bundled, 1, &owned, &err));
     assert_ok(ingot_storage_write(bundled, 4, &(uint16_t){0x4500}, 2, &err));
     assert_holds(buffer_of(owned), (uint16_t[]){0x3C00, 0x4200, 0x4000, 0x4400}, 8);
     ingot_tensor_release(owned);
-    assert_ok(ingot_tensor_copy_slot(bundled, 2, &owned, &err));
+    assert_ok(ingot_tensor_copy_of_slot(bundled, 2, &owned, &err));
     assert_holds(buffer_of(owned), "", 0);
     ingot_storage_release(bundled);
     assert_ok(ingot_tensor_copy(view, INGOT_DTYPE_F32, device, &decoded, &err));

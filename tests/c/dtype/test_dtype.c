@@ -87,12 +87,12 @@ static void sizes_count_storage_units(void **state) {
                  {T(Q4_K), 0, 0, 0}, {T(F6_E2M3), 5, 4, 4}, {T(U4), UINT64_MAX, 1ULL << 63, 1ULL << 63}};
     uint64_t got;
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
-        assert_ok(ingot_dtype_storage_len(cases[i].dtype, cases[i].count, &got, &err));
+        assert_ok(ingot_dtype_storage_units(cases[i].dtype, cases[i].count, &got, &err));
         assert_int_equal(got, cases[i].units);
         assert_ok(ingot_dtype_storage_bytes(cases[i].dtype, cases[i].count, &got, &err));
         assert_int_equal(got, cases[i].bytes);
     }
-    assert_fails(ingot_dtype_storage_len(T(Q4_0), 33, &got, &err), INGOT_ERR_PARTIAL_QUANTIZED_BLOCK, "33");
+    assert_fails(ingot_dtype_storage_units(T(Q4_0), 33, &got, &err), INGOT_ERR_PARTIAL_QUANTIZED_BLOCK, "33");
     assert_fails(ingot_dtype_storage_bytes(T(F32), 1ULL << 62, &got, &err), INGOT_ERR_OVERFLOW, "F32");
 }
 

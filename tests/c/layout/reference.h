@@ -30,7 +30,7 @@ static inline uint64_t position_of(const uint64_t *index, const uint64_t *shape,
     return position;
 }
 
-static inline void shuffle_axes(uint64_t *seed, uint32_t *order, size_t rank) {
+static inline void shuffle_axes(uint64_t *seed, size_t *order, size_t rank) {
     for (uint32_t k = 0; k < rank; k++) {
         const uint64_t place = below(seed, k + 1);
         order[k] = k;
@@ -81,7 +81,7 @@ static inline model_layout random_layout(uint64_t *seed, const uint64_t *shape, 
         model.padded[k] =
             tiled ? (shape[k] + model.tile[k] - 1) / model.tile[k] * model.tile[k] : shape[k] + (below(seed, 5) == 0);
     }
-    uint32_t nesting[MOST_AXES], order[MOST_AXES];
+    size_t nesting[MOST_AXES], order[MOST_AXES];
     shuffle_axes(seed, nesting, rank);
     shuffle_axes(seed, order, rank);
     model.span = product_of(model.tile, rank);

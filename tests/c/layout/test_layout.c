@@ -118,8 +118,8 @@ static void json_is_strict_about_meaning_only(void **state) {
 static void tiles_for_a_shape_are_dense(void **state) {
     (void)state;
     ingot_layout *made, *wanted;
-    assert_ok(ingot_layout_tiles_for(SHAPE(5, 6), SHAPE(4, 4), (uint32_t[]){1, 0}, 2, &made, &err));
-    assert_ok(ingot_layout_tiled(SHAPE(4, 4), (uint32_t[]){1, 0}, SHAPE(32, 16), SHAPE(8, 8), 2, &wanted, &err));
+    assert_ok(ingot_layout_tiles_for(SHAPE(5, 6), SHAPE(4, 4), (size_t[]){1, 0}, 2, &made, &err));
+    assert_ok(ingot_layout_tiled(SHAPE(4, 4), (size_t[]){1, 0}, SHAPE(32, 16), SHAPE(8, 8), 2, &wanted, &err));
     assert_true(ingot_layout_equal(made, wanted));
     size_t count;
     assert_memory_equal(ingot_layout_padded_shape(made, &count), SHAPE(8, 8), 16);

@@ -9,7 +9,7 @@ static void check_relayout(ingot_dtype dtype, const uint64_t *shape, const model
     ingot_storage *storage;
     ingot_tensor *old, *moved;
     const void *got;
-    assert_ok(ingot_storage_new(buffer, dtype, &storage, &err));
+    assert_ok(ingot_storage_from_buffer(buffer, dtype, &storage, &err));
     assert_ok(ingot_tensor_from_layout(storage, shape, from->rank, from->layout, &old, &err));
     assert_ok(ingot_tensor_relayout(old, to->layout, &moved, &err));
     assert_ok(ingot_storage_data(ingot_tensor_storage(moved), dtype, &got, &err));

@@ -40,16 +40,10 @@ static void files_are_read_mapped_and_may_shrink(void **state) {
     ingot_tensor *tensor, *in_place;
     assert_ok(ingot_buffer_open_file(path, &file, &err));
     assert_ok(ingot_buffer_map_file(path, &mapped, &err));
-    struct stat facts;
-    assert_int_equal(fstat(descriptor, &facts), 0);
-    assert_true(ingot_buffer_is_file(file, facts.st_dev, facts.st_ino) &&
-                ingot_buffer_is_file(mapped, facts.st_dev, facts.st_ino));
     assert_fails(ingot_tensor_from_buffer(file, 5, INGOT_DTYPE_F32, SHAPE(2, 2), 2, &tensor, &err),
                  INGOT_ERR_STORAGE_TOO_SMALL, "offset 5");
     assert_ok(ingot_tensor_from_buffer(file, 4, INGOT_DTYPE_F32, SHAPE(2, 2), 2, &tensor, &err));
-    int source;
-    uint64_t offset;
-    assert_true(ingot_tensor_file_range(tensor, &source, &offset) && offset == 4 && ingot_tensor_maps_in_place(tensor));
+    assert_true(ingot_tensor_maps_in_place(tensor));
     const void *data;
     assert_fails(ingot_tensor_data(tensor, &data, &err), INGOT_ERR_WRONG_BACKEND, "map");
     assert_ok(ingot_tensor_map(tensor, &in_place, &err));
@@ -102,12 +96,12 @@ static void device_buffers_follow_the_same_rules(void **state) {
     assert_ok(ingot_buffer_allocate_with(&hidden, (ingot_device){INGOT_BACKEND_METAL, 0}, 4, &buffer, &err));
     assert_ok(ingot_buffer_write(&buffer, 0, "abcd", 4, &err));
     assert_ok(ingot_bundle_compose(&slot, 1, &table, &err));
-    assert_ok(ingot_storage_new_bundled(buffer, INGOT_DTYPE_I8, table, &storage, &err));
+    assert_ok(ingot_storage_from_bundle(buffer, INGOT_DTYPE_I8, table, &storage, &err));
     assert_ok(ingot_storage_clone(storage, &clone, &err));
     assert_ok(ingot_storage_set(clone, INGOT_DTYPE_I8, 1, "x", &err));
     void *data;
     assert_fails(ingot_storage_mutable_data(clone, INGOT_DTYPE_I8, &data, &err), INGOT_ERR_WRONG_BACKEND, "metal:0");
-    assert_ok(ingot_tensor_copy_slot(clone, 0, &owned, &err));
+    assert_ok(ingot_tensor_copy_of_slot(clone, 0, &owned, &err));
     assert_int_equal(ingot_tensor_device(owned).backend, INGOT_BACKEND_METAL);
     char got[9] = {0};
     assert_ok(ingot_buffer_read(buffer, 0, got, 4, &err));

@@ -4,7 +4,7 @@
 #define VECTOR(type, count) \
     { T(type), 1, .shape = SHAPE(count) }
 #define PLACED(type, count, offset) \
-    { T(type), 1, SHAPE(count), .byte_offset = (offset), .len_elements = (count) }
+    { T(type), 1, SHAPE(count), .byte_offset = (offset), .window_elements = (count) }
 
 static void composing_aligns_each_slot(void **state) {
     (void)state;
@@ -26,8 +26,8 @@ static void composing_aligns_each_slot(void **state) {
         assert_int_equal(ingot_storage_slot_count(storage), cases[c].count);
         for (size_t i = 0; i < cases[c].count; i++)
             assert_int_equal(ingot_storage_slot(storage, i)->byte_offset, cases[c].offsets[i]);
-        assert_int_equal(ingot_bundle_total_bytes(ingot_storage_bundle(storage)), cases[c].total);
-        assert_int_equal(ingot_storage_len_bytes(storage), cases[c].allocated);
+        assert_int_equal(ingot_bundle_bytes(ingot_storage_bundle(storage)), cases[c].total);
+        assert_int_equal(ingot_storage_bytes(storage), cases[c].allocated);
         ingot_storage_release(storage);
     }
     ingot_bundle *table;
@@ -49,14 +49,14 @@ static void attaching_checks_in_order(void **state) {
         {1, {PLACED(Q4_0, 32, 1)}, INGOT_ERR_DTYPE_MISMATCH},
         {2, {PLACED(F32, 1, 0), PLACED(Q4_0, 32, 1)}, INGOT_ERR_UNSUPPORTED_DTYPE},
         {1,
-         {{T(F32), 2, SHAPE(2, 3), (int64_t[]){4, 1}, .byte_offset = 1, .len_elements = 6}},
+         {{T(F32), 2, SHAPE(2, 3), (int64_t[]){4, 1}, .byte_offset = 1, .window_elements = 6}},
          INGOT_ERR_BAD_SLOT_LAYOUT},
-        {1, {{T(F32), 1, SHAPE(2), (int64_t[]){-1}, .len_elements = 2}}, INGOT_ERR_BAD_SLOT_LAYOUT},
+        {1, {{T(F32), 1, SHAPE(2), (int64_t[]){-1}, .window_elements = 2}}, INGOT_ERR_BAD_SLOT_LAYOUT},
         {1, {PLACED(F32, 99, 2)}, INGOT_ERR_MISALIGNED},
         {3, {PLACED(F32, 2, 0), PLACED(U8, 1, 0), PLACED(U8, 1, 64)}, INGOT_ERR_STORAGE_TOO_SMALL},
         {3, {PLACED(F32, 2, 8), PLACED(U8, 1, 0), PLACED(U8, 1, 15)}, INGOT_ERR_OVERLAP},
         {3,
-         {{T(F32), 2, SHAPE(2, 3), (int64_t[]){4, 1}, .byte_offset = 8, .len_elements = 7},
+         {{T(F32), 2, SHAPE(2, 3), (int64_t[]){4, 1}, .byte_offset = 8, .window_elements = 7},
           PLACED(U8, 0, 9),
           PLACED(U8, 8, 0)},
          INGOT_OK},
@@ -67,14 +67,14 @@ static void attaching_checks_in_order(void **state) {
     assert_ok(ingot_storage_allocate(CPU, T(F32), 16, &storage, &err));
     assert_true(!ingot_storage_is_bundled(storage) && ingot_storage_slot_count(storage) == 1 &&
                 !ingot_storage_slot(storage, 0));
-    assert_fails(ingot_tensor_view_slot(storage, 5, &view, &err), INGOT_ERR_NOT_BUNDLED, "no bundle");
+    assert_fails(ingot_tensor_from_slot(storage, 5, &view, &err), INGOT_ERR_NOT_BUNDLED, "no bundle");
     for (size_t c = 0; c < COUNT_OF(cases); c++) {
         ingot_bundle *table;
-        assert_ok(ingot_bundle_new(cases[c].slots, cases[c].count, &table, &err));
+        assert_ok(ingot_bundle_from_slots(cases[c].slots, cases[c].count, &table, &err));
         assert_int_equal(ingot_storage_attach_bundle(storage, table, NULL), cases[c].status);
         ingot_bundle_release(table);
     }
-    assert_fails(ingot_tensor_copy_slot(storage, 3, &view, &err), INGOT_ERR_INDEX_OUT_OF_BOUNDS, "slot 3");
+    assert_fails(ingot_tensor_copy_of_slot(storage, 3, &view, &err), INGOT_ERR_INDEX_OUT_OF_BOUNDS, "slot 3");
     ingot_storage_release(storage);
 }
 
@@ -85,9 +85,9 @@ static void views_see_later_writes_and_owned_views_do_not(void **state) {
     ingot_tensor *first, *second, *owned;
     assert_ok(ingot_storage_allocate_bundle(CPU, slots, 2, &storage, &err));
     assert_ok(ingot_storage_write(storage, 0, (float[]){0, 1, 2, 3, 4, 5}, 24, &err));
-    assert_ok(ingot_tensor_view_slot(storage, 0, &first, &err));
-    assert_ok(ingot_tensor_view_slot(storage, 1, &second, &err));
-    assert_ok(ingot_tensor_copy_slot(storage, 0, &owned, &err));
+    assert_ok(ingot_tensor_from_slot(storage, 0, &first, &err));
+    assert_ok(ingot_tensor_from_slot(storage, 1, &second, &err));
+    assert_ok(ingot_tensor_copy_of_slot(storage, 0, &owned, &err));
     assert_int_equal(ingot_tensor_start(second), 3);
     assert_false(ingot_storage_is_bundled(ingot_tensor_storage(owned)));
     assert_ok(ingot_storage_clone(storage, &clone, &err)); /* So that the write moves the bytes. */

@@ -7,7 +7,7 @@ static const uint8_t zeros[64];
 static ingot_storage *storage_of_size(ingot_dtype dtype, size_t size) {
     ingot_buffer *buffer = buffer_of(zeros, size, true);
     ingot_storage *storage;
-    assert_ok(ingot_storage_new(buffer, dtype, &storage, &err));
+    assert_ok(ingot_storage_from_buffer(buffer, dtype, &storage, &err));
     ingot_buffer_release(buffer);
     return storage;
 }
@@ -15,20 +15,20 @@ static ingot_storage *storage_of_size(ingot_dtype dtype, size_t size) {
 static void quantized_storage_holds_whole_blocks(void **state) {
     (void)state;
     ingot_storage *storage;
-    assert_fails(ingot_storage_new_quantized(T(I4), zeros, 1, 33, &storage, &err), INGOT_ERR_UNSUPPORTED_DTYPE, "I4");
-    assert_fails(ingot_storage_new_quantized(T(Q4_0), zeros, 18, 33, &storage, &err), INGOT_ERR_PARTIAL_QUANTIZED_BLOCK,
-                 "33 values");
-    assert_fails(ingot_storage_new_quantized(T(Q4_0), zeros, 0, 33, &storage, &err), INGOT_ERR_PARTIAL_QUANTIZED_BLOCK,
+    assert_fails(ingot_storage_copy_of_blocks(T(I4), zeros, 1, 33, &storage, &err), INGOT_ERR_UNSUPPORTED_DTYPE, "I4");
+    assert_fails(ingot_storage_copy_of_blocks(T(Q4_0), zeros, 18, 33, &storage, &err),
+                 INGOT_ERR_PARTIAL_QUANTIZED_BLOCK, "33 values");
+    assert_fails(ingot_storage_copy_of_blocks(T(Q4_0), zeros, 0, 33, &storage, &err), INGOT_ERR_PARTIAL_QUANTIZED_BLOCK,
                  "Q4_0 blocks of 32");
-    assert_fails(ingot_storage_new_quantized(T(Q4_0), zeros, 18, 64, &storage, &err), INGOT_ERR_STORAGE_TOO_SMALL,
+    assert_fails(ingot_storage_copy_of_blocks(T(Q4_0), zeros, 18, 64, &storage, &err), INGOT_ERR_STORAGE_TOO_SMALL,
                  "[64] of Q4_0 takes 36 bytes, not 18");
-    assert_fails(ingot_storage_new_quantized(T(Q4_0), zeros, 37, 64, &storage, &err), INGOT_ERR_STORAGE_TOO_SMALL,
+    assert_fails(ingot_storage_copy_of_blocks(T(Q4_0), zeros, 37, 64, &storage, &err), INGOT_ERR_STORAGE_TOO_SMALL,
                  "36 bytes, not 37");
-    assert_ok(ingot_storage_new_quantized(T(Q4_0), NULL, 0, 0, &storage, &err));
+    assert_ok(ingot_storage_copy_of_blocks(T(Q4_0), NULL, 0, 0, &storage, &err));
     assert_true(ingot_storage_is_empty(storage));
     ingot_storage_release(storage);
-    assert_ok(ingot_storage_new_quantized(T(Q4_0), zeros, 36, 64, &storage, &err));
-    assert_int_equal(ingot_storage_elem_count(storage), 64);
+    assert_ok(ingot_storage_copy_of_blocks(T(Q4_0), zeros, 36, 64, &storage, &err));
+    assert_int_equal(ingot_storage_elements(storage), 64);
     float value;
     assert_fails(ingot_storage_get(storage, T(F32), 99, &value, &err), INGOT_ERR_QUANTIZED_ELEMENT_ACCESS, "Q4_0");
     char *text;
@@ -36,7 +36,7 @@ static void quantized_storage_holds_whole_blocks(void **state) {
     assert_string_equal(text, "64 x Q4_0 in 36 bytes on cpu:0, plain, 1 slot");
     ingot_free(text);
     ingot_storage *other;
-    assert_fails(ingot_storage_new(ingot_storage_buffer(storage), T(Q8_0), &other, &err),
+    assert_fails(ingot_storage_from_buffer(ingot_storage_buffer(storage), T(Q8_0), &other, &err),
                  INGOT_ERR_PARTIAL_QUANTIZED_BLOCK, "36 bytes");
     ingot_storage_release(storage);
 }
@@ -45,8 +45,8 @@ static void typed_access_checks_dtype_length_and_index(void **state) {
     (void)state;
     ingot_storage *ragged = storage_of_size(T(F32), 10), *nibbles = storage_of_size(T(I4), 3),
                   *flags = storage_of_size(T(BOOL), 1);
-    assert_int_equal(ingot_storage_elem_count(ragged), 2);
-    assert_int_equal(ingot_storage_elem_count(nibbles), 6);
+    assert_int_equal(ingot_storage_elements(ragged), 2);
+    assert_int_equal(ingot_storage_elements(nibbles), 6);
     void *data;
     float value = 0;
     assert_fails(ingot_storage_mutable_data(ragged, T(F32), &data, &err), INGOT_ERR_BAD_LENGTH, "10 bytes");
@@ -94,7 +94,7 @@ static void packed_elements_fill_bytes_from_the_low_bit(void **state) {
                      "is not a value of");
         const void *bytes;
         assert_ok(ingot_storage_data(storage, dtype, &bytes, &err));
-        assert_memory_equal(bytes, cases[c].bytes, ingot_storage_len_bytes(storage));
+        assert_memory_equal(bytes, cases[c].bytes, ingot_storage_bytes(storage));
         for (size_t i = 0; i < cases[c].count; i++) {
             int8_t got;
             assert_ok(ingot_storage_get(storage, dtype, i, &got, &err));
@@ -182,7 +182,7 @@ static void encodings_are_checked_values(void **state) {
     ingot_storage *storage = storage_of_size(T(F32), 36);
     ingot_tensor *tensor;
     assert_ok(ingot_storage_set_encoding(storage, &b, &err));
-    assert_int_equal(ingot_storage_elem_count(storage), 9);
+    assert_int_equal(ingot_storage_elements(storage), 9);
     assert_ok(ingot_tensor_from_storage(storage, SHAPE(64), 1, &tensor, &err));
     assert_int_equal(ingot_tensor_dtype(tensor), T(Q4_0));
     ingot_tensor_release(tensor);

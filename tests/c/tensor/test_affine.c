@@ -50,8 +50,8 @@ static float *slot_values(ingot_storage *bundle, size_t index) {
     if (!slot) return NULL;
     const uint8_t *bytes;
     assert_ok(ingot_buffer_data(ingot_storage_buffer(bundle), (const void **)&bytes, &err));
-    float *values = malloc(slot->len_elements * sizeof *values);
-    assert_ok(ingot_decode(slot->dtype, bytes + slot->byte_offset, values, slot->len_elements, &err));
+    float *values = malloc(slot->window_elements * sizeof *values);
+    assert_ok(ingot_decode(slot->dtype, bytes + slot->byte_offset, values, slot->window_elements, &err));
     return values;
 }
 

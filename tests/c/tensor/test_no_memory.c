@@ -78,7 +78,7 @@ static ingot_status share_and_write(holdings *held, ingot_error *err) {
     INGOT_TRY(status);
     INGOT_TRY(ingot_storage_describe(held->storages[1], &held->text, err));
     INGOT_TRY(ingot_buffer_map_file(TEST_DATA "/layouts.json", &held->buffers[0], err));
-    INGOT_TRY(ingot_tensor_copy_slot(held->storages[1], 0, &held->tensors[0], err));
+    INGOT_TRY(ingot_tensor_copy_of_slot(held->storages[1], 0, &held->tensors[0], err));
     ingot_dl_managed_tensor *lent;
     INGOT_TRY(ingot_tensor_to_dlpack(held->tensors[0], &lent, err));
     const ingot_status imported = ingot_tensor_from_dlpack(lent, &held->tensors[1], err);

@@ -49,7 +49,7 @@ static void bind(maker *make, const char *key, const char *role, const char *enc
         &make->components,
         "%s{'id':'c%04zu','role':'%s','external_names':['%zu'],'encoding':%s,'required':true,'dimensions':",
         id ? "," : "", id, role, id, encoding);
-    const bool contiguous = ingot_layout_get_kind(model.layout) == INGOT_LAYOUT_CONTIGUOUS;
+    const bool contiguous = ingot_layout_kind_of(model.layout) == INGOT_LAYOUT_CONTIGUOUS;
     ingot_json_write_u64s(&make->components, contiguous ? model.padded : &model.span, contiguous ? shape.rank : 1);
     ingot_bytes_text(&make->components, "}");
     char *layout;

@@ -19,7 +19,7 @@ static twin random_twin(uint64_t *seed, ingot_dtype dtype, const uint64_t *units
     uint8_t *stored = model_store(&model, units, dense, ingot_unit_bits(dtype));
     ingot_buffer *buffer = buffer_of(stored, model_bytes(&model, ingot_unit_bits(dtype)), below(seed, 2));
     ingot_storage *storage;
-    assert_ok(ingot_storage_new(buffer, dtype, &storage, &err));
+    assert_ok(ingot_storage_from_buffer(buffer, dtype, &storage, &err));
     assert_ok(ingot_tensor_from_layout(storage, shape, rank, model.layout, &made.tensor, &err));
     ingot_storage_release(storage);
     ingot_buffer_release(buffer);
@@ -58,10 +58,9 @@ static void take_random_view(uint64_t *seed, twin *pair) {
         steps[axis] *= step;
         follow(pair, view, (int64_t)start * weights[axis], steps);
     } else if (choice == 3) {
-        uint32_t order[MOST_AXES];
         size_t axes[MOST_AXES];
-        shuffle_axes(seed, order, rank);
-        for (size_t k = 0; k < rank; k++) steps[k] = weights[axes[k] = order[k]];
+        shuffle_axes(seed, axes, rank);
+        for (size_t k = 0; k < rank; k++) steps[k] = weights[axes[k]];
         assert_ok(ingot_tensor_permute(old, axes, &view, &err));
         follow(pair, view, 0, steps);
     } else if (choice == 4 && rank < 4 && left < 5000) {

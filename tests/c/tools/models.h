@@ -4,7 +4,7 @@
 
 #include <math.h>
 
-#include <ingot/model.h>
+#include <ingot/ingot.h>
 
 #include "support/test.h"
 

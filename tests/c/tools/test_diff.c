@@ -6,7 +6,7 @@
 
 static ingot_distance distance_of(ingot_tensor *a, ingot_tensor *b, size_t threads) {
     ingot_model *models[] = {with_tensor(NULL, "w", a), with_tensor(NULL, "w", b)};
-    const ingot_scan_options options = {sizeof options, .threads = threads};
+    const ingot_run_options options = {sizeof options, .threads = threads};
     ingot_diff *diff;
     assert_ok(ingot_diff_create(models[0], models[1], &options, &diff, &err));
     assert_int_equal(ingot_diff_tensor(diff, 0)->pairing, INGOT_PAIR_COMPARED);

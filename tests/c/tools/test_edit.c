@@ -1,3 +1,4 @@
+#include <ingot/convert.h>
 #include <ingot/edit.h>
 
 #include "support/scratch_folder.h"

@@ -7,7 +7,7 @@
 
 static ingot_statistics statistics_of(ingot_tensor *tensor, size_t threads) {
     ingot_statistics result;
-    assert_ok(ingot_tensor_statistics(tensor, &(ingot_scan_options){sizeof(ingot_scan_options), .threads = threads},
+    assert_ok(ingot_tensor_statistics(tensor, &(ingot_run_options){sizeof(ingot_run_options), .threads = threads},
                                       &result, &err));
     ingot_tensor_release(tensor);
     return result;
@@ -25,14 +25,14 @@ static void assert_describes(ingot_statistics got, const float *values, size_t c
         zeros += values[i] == 0;
     }
     const double mean = (double)(sum / count), mean_square = (double)(squares / count);
-    const bool is_float = got.minimum.type == INGOT_VALUE_F64;
-    assert_true((is_float ? got.minimum.as.f : (double)got.minimum.as.i) == least);
-    assert_true((is_float ? got.maximum.as.f : (double)got.maximum.as.i) == most);
+    const bool is_float = got.min.type == INGOT_VALUE_F64;
+    assert_true((is_float ? got.min.as.f : (double)got.min.as.i) == least);
+    assert_true((is_float ? got.max.as.f : (double)got.max.as.i) == most);
     assert_int_equal(got.count, count);
     assert_int_equal(got.zeros, zeros);
     assert_true(fabs(got.mean - mean) <= 1e-12 * got.rms);
     assert_near(got.rms, sqrt(mean_square));
-    assert_true(fabs(got.deviation * got.deviation - (mean_square - mean * mean)) <= 1e-12 * mean_square);
+    assert_true(fabs(got.std * got.std - (mean_square - mean * mean)) <= 1e-12 * mean_square);
 }
 
 static void every_real_type_agrees_with_its_decoded_values(void **state) {
@@ -61,32 +61,32 @@ static void threads_and_strides_change_nothing(void **state) {
     assert_describes(statistics_of(turned, 3), values, ROWS * COLUMNS);
     const ingot_statistics one = statistics_of(ingot_tensor_retain(tensor), 1), five = statistics_of(tensor, 5);
     assert_describes(one, values, ROWS * COLUMNS);
-    assert_true(one.mean == five.mean && one.rms == five.rms && one.deviation == five.deviation);
+    assert_true(one.mean == five.mean && one.rms == five.rms && one.std == five.std);
     free(values);
 }
 
 static void wide_values_are_exact(void **state) {
     (void)state;
     ingot_statistics got = statistics_of(matrix_of(INGOT_DTYPE_U64, (uint64_t[]){UINT64_MAX, UINT64_MAX - 2}, 1, 2), 1);
-    assert_true(got.minimum.type == INGOT_VALUE_U64 && got.minimum.as.u == UINT64_MAX - 2);
-    assert_true(got.maximum.as.u == UINT64_MAX && got.deviation == 1);
+    assert_true(got.min.type == INGOT_VALUE_U64 && got.min.as.u == UINT64_MAX - 2);
+    assert_true(got.max.as.u == UINT64_MAX && got.std == 1);
     got = statistics_of(matrix_of(INGOT_DTYPE_I64, (int64_t[]){INT64_MIN, INT64_MAX}, 1, 2), 1);
-    assert_true(got.minimum.as.i == INT64_MIN && got.maximum.as.i == INT64_MAX && got.mean == -0.5);
+    assert_true(got.min.as.i == INT64_MIN && got.max.as.i == INT64_MAX && got.mean == -0.5);
     got = statistics_of(matrix_of(INGOT_DTYPE_F64, (double[]){DBL_MAX, -DBL_MAX}, 1, 2), 1);
     assert_true(got.infinities == 0 && got.mean == 0 && got.rms == DBL_MAX);
     got = statistics_of(matrix_of(INGOT_DTYPE_F64, (double[]){1e-300, 3e-300}, 1, 2), 1);
-    assert_near(got.deviation, 1e-300);
+    assert_near(got.std, 1e-300);
 }
 
 static void non_finite_values_are_counted_apart(void **state) {
     (void)state;
     ingot_statistics got = statistics_of(matrix_of(INGOT_DTYPE_F32, (float[]){NAN, 4, -INFINITY, -0.0F, NAN}, 1, 5), 1);
     assert_true(got.count == 5 && got.nans == 2 && got.infinities == 1 && got.zeros == 1);
-    assert_true(got.maximum.as.f == 4 && got.mean == 2 && got.deviation == 2);
+    assert_true(got.max.as.f == 4 && got.mean == 2 && got.std == 2);
     got = statistics_of(matrix_of(INGOT_DTYPE_C64, (float[]){3, -4, 0, 0, 1, NAN, INFINITY, 0}, 1, 4), 1);
-    assert_true(got.maximum.as.f == 5 && got.zeros == 1 && got.nans == 1 && got.infinities == 1);
+    assert_true(got.max.as.f == 5 && got.zeros == 1 && got.nans == 1 && got.infinities == 1);
     got = statistics_of(matrix_of(INGOT_DTYPE_I32, "", 0, 7), 1);
-    assert_true(got.count == 0 && isnan(got.minimum.as.f) && isnan(got.mean));
+    assert_true(got.count == 0 && isnan(got.min.as.f) && isnan(got.mean));
 }
 
 static ingot_status read_a_little(void *context, uint64_t offset, void *dst, size_t length, ingot_error *error) {
@@ -113,7 +113,7 @@ static void check_goes_on_past_damage(void **state) {
     assert_fails(ingot_model_statistics(model, NULL, all, &err), INGOT_ERR_IO, "tensor 'first': bad sector at 524288");
 
     ingot_report *report;
-    assert_ok(ingot_model_check(model, &(ingot_scan_options){sizeof(ingot_scan_options), .threads = 4}, &report, &err));
+    assert_ok(ingot_model_check(model, &(ingot_run_options){sizeof(ingot_run_options), .threads = 4}, &report, &err));
     const ingot_note wanted[] = {{INGOT_NOTE_ERROR, "first", "tensor 'first': bad sector at 524288"},
                                  {INGOT_NOTE_ERROR, "last", "tensor 'last': bad sector at 524288"},
                                  {INGOT_NOTE_WARNING, "odd", "non-finite values: 1 NaN, of 2"}};
@@ -148,7 +148,7 @@ static void many_tensors_keep_their_own_results(void **state) {
     for (int i = 0; i < COUNT; i++) assert_true(i % 7 ? all[i].count == 1 && all[i].mean == i : all[i].count == 0);
 
     size_t calls = 10;
-    const ingot_scan_options stopping = {sizeof stopping, 1, count_down, &calls};
+    const ingot_run_options stopping = {sizeof stopping, 1, count_down, &calls};
     ingot_report *report;
     assert_fails(ingot_model_check(model, &stopping, &report, &err), INGOT_ERR_CANCELLED, "cancelled");
     assert_null(report);

@@ -1,8 +1,8 @@
 /* Reading whole models under the progress bar. */
-#ifndef INGOT_CLI_SCAN_H
-#define INGOT_CLI_SCAN_H
+#ifndef INGOT_CLI_RUN_H
+#define INGOT_CLI_RUN_H
 
-#include <ingot/report.h>
+#include <ingot/run.h>
 
 #include "progress.h"
 
@@ -10,9 +10,9 @@
     { "--threads", "N", "how many threads to use; by default one per CPU" }
 
 /* Starts the bar, which the caller finishes. */
-static inline ingot_scan_options cli_start_scan(cli_progress *progress, size_t threads) {
+static inline ingot_run_options cli_start_run(cli_progress *progress, size_t threads) {
     cli_progress_start(progress);
-    return (ingot_scan_options){sizeof(ingot_scan_options), threads, cli_progress_report, progress};
+    return (ingot_run_options){sizeof(ingot_run_options), threads, cli_progress_report, progress};
 }
 
 #endif
