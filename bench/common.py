@@ -49,9 +49,9 @@ def best_seconds(
     return best
 
 
-def run_quietly(words: Words) -> None:
+def run_quietly(words: Words, status: int = 0) -> None:
     result = subprocess.run(words, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, check=False)
-    if result.returncode != 0:
+    if result.returncode != status:
         raise RuntimeError(f"{words[0]} failed: {result.stderr.decode(errors='replace')[-2000:]}")
 
 
@@ -69,10 +69,10 @@ def copy_command(source: Path, output: Path) -> Words:
     return ["cp", "--reflink=never", source, output]
 
 
-def peak_mib(words: Words) -> float:
+def peak_mib(words: Words, status: int = 0) -> float:
     """A command's peak resident memory. GNU time starts it, since a child of Python would inherit Python's peak."""
     with tempfile.NamedTemporaryFile("r") as report:
-        run_quietly(["/usr/bin/time", "--format=%M", f"--output={report.name}", *words])
+        run_quietly(["/usr/bin/time", "--quiet", "--format=%M", f"--output={report.name}", *words], status)
         return int(report.read()) / 1024
 
 

@@ -3,6 +3,7 @@
 import ctypes
 import json
 import struct
+import time
 from pathlib import Path
 
 import gguf
@@ -11,6 +12,7 @@ import safetensors
 from common import (
     COMMAND,
     PEER,
+    ROOT,
     Table,
     Words,
     best_command_seconds,
@@ -131,9 +133,21 @@ def resident_memory(table: Table, folder: Path) -> None:
     table.row("Memory for Q4_K of a 2 GiB file with a 1 GiB tensor", "two threads", peak, at_most=64, unit=" MiB")
 
 
+def refuse_bad_files(table: Table, folder: Path) -> None:
+    fixtures = ROOT / "tests" / "data" / "containers"
+    cases = json.loads((fixtures / "manifest.json").read_text())["bad"]
+    seconds, peaks = [], []
+    for case in cases:
+        start = time.perf_counter()
+        peaks.append(peak_mib([COMMAND, "check", fixtures / case["file"]], status=1))
+        seconds.append(time.perf_counter() - start)
+    table.row("Time to refuse a bad file", f"the worst of {len(cases)}", max(seconds), at_most=1, unit=" s")
+    table.row("Memory to refuse a bad file", f"the worst of {len(cases)}", max(peaks), at_most=256, unit=" MiB")
+
+
 def main() -> None:
     table = Table("Containers")
-    for benchmark in (open_vocabulary, open_many_tensors, change_container, resident_memory):
+    for benchmark in (open_vocabulary, open_many_tensors, refuse_bad_files, change_container, resident_memory):
         with scratch_folder() as folder:
             benchmark(table, folder)
 

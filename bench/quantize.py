@@ -3,11 +3,12 @@
 from pathlib import Path
 
 import gguf
-from common import COMMAND, PEER, Table, Words, best_command_seconds, peak_mib, scratch_folder
+from common import COMMAND, PEER, Table, Words, best_command_seconds, copy_command, peak_mib, scratch_folder
 from make_model import make_model
 
 LAYERS = 4
 SPEEDUPS = {"Q4_K_M": 30, "Q6_K": 15, "IQ4_XS": 100, "Q8_0": 5}
+BESIDE_COPY = ["Q4_0", "Q8_0", "Q4_K_M", "Q5_K_M", "Q6_K", "IQ4_XS"]
 
 
 def repeat_layers(model: Path, path: Path, layers: int) -> None:
@@ -41,6 +42,11 @@ def main() -> None:
             best = best_command_seconds({"ours": ours(preset), "peer": peer}, out, rounds=3)
             measured = f"{best['ours']:.2f} s; llama-quantize {best['peer']:.2f} s"
             table.row(preset, measured, best["peer"] / best["ours"], at_least=target)
+
+        best = best_command_seconds({name: ours(name) for name in BESIDE_COPY} | {"cp": copy_command(model, out)}, out)
+        for preset in BESIDE_COPY:
+            measured = f"{best[preset]:.3f} s; cp {best['cp']:.3f} s"
+            table.row(f"Time for {preset}, over cp's", measured, best[preset] / best["cp"], at_most=0.5)
 
         best = best_command_seconds({"one": ours("Q4_K_M", 1), "two": ours("Q4_K_M")}, out)
         measured = f"{best['two']:.2f} s; one thread {best['one']:.2f} s"

@@ -3,14 +3,12 @@
 #include "base/checked.h"
 #include "dtype/dtype.h"
 
-/* Enough to hide the cost of a system call, and little enough that a panel stays in the second-level cache. */
-enum { FLAT_PANEL_VALUES = 1 << 17 };
-_Static_assert(FLAT_PANEL_VALUES % INGOT_LARGEST_BLOCK == 0, "a cut must not split a block");
+_Static_assert(INGOT_FLAT_PANEL_VALUES % INGOT_LARGEST_BLOCK == 0, "a cut must not split a block");
 
 /* This many packed values fill whole bytes, whatever their width. */
 enum { VALUES_PER_WHOLE_BYTES = 8 };
 
-ingot_panel_grid ingot_panel_grid_of(const ingot_tensor *tensor, ingot_dtype to) {
+ingot_panel_grid ingot_panel_grid_of(const ingot_tensor *tensor, ingot_dtype to, uint64_t flat_values) {
     const bool is_packed = ingot_dtype_is_packed(ingot_tensor_dtype(tensor)) || ingot_dtype_is_packed(to);
     ingot_panel_grid grid = {.whole = ingot_tensor_box(tensor)};
     const uint64_t elements = ingot_tensor_elements(tensor);
@@ -20,7 +18,7 @@ ingot_panel_grid ingot_panel_grid_of(const ingot_tensor *tensor, ingot_dtype to)
         grid.count = ingot_ceil_div(grid.whole.rows, grid.rows) * ingot_ceil_div(grid.whole.columns, grid.columns);
         if (rows_are_whole_bytes || grid.columns >= grid.whole.columns) return grid;
     }
-    return (ingot_panel_grid){grid.whole, 0, FLAT_PANEL_VALUES, ingot_ceil_div(elements, FLAT_PANEL_VALUES)};
+    return (ingot_panel_grid){grid.whole, 0, flat_values, ingot_ceil_div(elements, flat_values)};
 }
 
 ingot_panel_place ingot_panel_place_of(const ingot_panel_grid *grid, uint64_t index) {

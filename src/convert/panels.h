@@ -1,5 +1,4 @@
-/* Cutting a tensor into the panels that workers take one at a time. Cuts fall on byte and block boundaries,
- * and never depend on the thread count. */
+/* Cutting a tensor into the panels that workers take one at a time. Cuts fall on byte and block boundaries. */
 #ifndef INGOT_CONVERT_PANELS_H
 #define INGOT_CONVERT_PANELS_H
 
@@ -17,8 +16,11 @@ typedef struct {
     ingot_box box; /* For a grid of boxes. */
 } ingot_panel_place;
 
-/* For a tensor whose values will become `to`. */
-ingot_panel_grid ingot_panel_grid_of(const ingot_tensor *tensor, ingot_dtype to);
+/* Enough to hide the cost of a read, and little enough that a panel stays in the second-level cache. */
+enum { INGOT_FLAT_PANEL_VALUES = 1 << 17 };
+
+/* For a tensor whose values will become `to`. A flat panel has `flat_values`, a multiple of the number above. */
+ingot_panel_grid ingot_panel_grid_of(const ingot_tensor *tensor, ingot_dtype to, uint64_t flat_values);
 ingot_panel_place ingot_panel_place_of(const ingot_panel_grid *grid, uint64_t index);
 ingot_status ingot_panel_read(ingot_reader *reader, const ingot_tensor *tensor, const ingot_panel_place *place,
                               ingot_panel *out, ingot_error *err);

@@ -45,8 +45,8 @@ static ingot_scan_item item_at(const scanner *s, size_t index) { return s->scan-
 static ingot_panel_grid grid_of(ingot_scan_item item) {
     if (!item.a || item.a->info.unknown_type) return (ingot_panel_grid){0};
     const ingot_tensor *a = item.a->tensor, *b = item.b ? item.b->tensor : a;
-    const ingot_panel_grid grid = ingot_panel_grid_of(a, ingot_tensor_dtype(b));
-    return grid.rows > 0 ? grid : ingot_panel_grid_of(b, ingot_tensor_dtype(a));
+    const ingot_panel_grid grid = ingot_panel_grid_of(a, ingot_tensor_dtype(b), INGOT_FLAT_PANEL_VALUES);
+    return grid.rows > 0 ? grid : ingot_panel_grid_of(b, ingot_tensor_dtype(a), INGOT_FLAT_PANEL_VALUES);
 }
 
 static uint64_t bytes_of(ingot_scan_item item, uint64_t count) {

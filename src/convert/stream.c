@@ -156,13 +156,25 @@ static ingot_status run_jobs(stream *s, ingot_error *err) {
     return status;
 }
 
+/* A file takes one write at a time, and long ones cost less for each byte. So panels for a file grow, while the threads
+ * are few enough that their memory stays small. No cut changes a byte of the output. */
+static ingot_panel_grid grid_of(const ingot_stream_item *item, size_t threads) {
+    enum { LONG_WRITE_BYTES = 512 << 10, MOST_GROWTH = 4, SHARED_GROWTH = 32 };
+    uint64_t growth = 1;
+    while (!item->memory && growth < MOST_GROWTH && 2 * growth * threads <= SHARED_GROWTH &&
+           ingot_dtype_bytes_of(item->dtype, growth * INGOT_FLAT_PANEL_VALUES) < LONG_WRITE_BYTES) {
+        growth *= 2;
+    }
+    return ingot_panel_grid_of(item->tensor, item->dtype, growth * INGOT_FLAT_PANEL_VALUES);
+}
+
 ingot_status ingot_stream(const ingot_stream_item *items, size_t count, const ingot_run_options *options,
                           ingot_error *err) {
     stream s = {.tasks = calloc(count + 1, sizeof *s.tasks), .task_count = count, .meter.options = *options};
     if (!s.tasks) return ingot_fail_memory(err);
+    const size_t threads = ingot_thread_count(options->threads, UINT64_MAX);
     for (size_t i = 0; i < count; i++) {
-        s.tasks[i] = (task){
-            .item = &items[i], .first_job = s.jobs, .grid = ingot_panel_grid_of(items[i].tensor, items[i].dtype)};
+        s.tasks[i] = (task){.item = &items[i], .first_job = s.jobs, .grid = grid_of(&items[i], threads)};
         s.jobs += s.tasks[i].grid.count;
         s.meter.total += ingot_tensor_bytes(items[i].tensor);
     }
