@@ -4,7 +4,7 @@
 #include <string.h>
 
 #define PURPOSE \
-    "Converts, quantizes and examines model files: GGUF, safetensors, npy, npz, ONNX and Hugging Face folders."
+    "Converts, quantizes and examines model files:\nGGUF, safetensors, npy, npz, ONNX and Hugging Face folders."
 #define EXIT_STATUS "The exit status is 0 for success, 1 for a failure and 2 for wrong usage."
 
 static void print_indented(const char *lines) {
@@ -18,7 +18,7 @@ void cli_print_overview(void) {
         printf("  %-11s %s\n", (*command)->name, (*command)->summary);
     puts("\nExample:\n  ingot convert my-model/ my-model.gguf --type Q4_K_M\n\n"
          "'ingot COMMAND --help' gives a command's options and examples, 'ingot help --man' the man page,\n"
-         "and 'ingot --version' the version. " EXIT_STATUS);
+         "and 'ingot --version' the version.\n" EXIT_STATUS);
 }
 
 void cli_print_help(const cli_command *command) {

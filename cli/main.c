@@ -26,7 +26,7 @@ static int dispatch(int count, char **words) {
         cli_print_man_page();
     } else if (strcmp(words[0], "help") == 0 || strcmp(words[0], "--help") == 0 || strcmp(words[0], "-h") == 0) {
         cli_print_overview();
-    } else if (strcmp(words[0], "--version") == 0) {
+    } else if (strcmp(words[0], "--version") == 0 || strcmp(words[0], "version") == 0) {
         printf("ingot %s (%s)\n", ingot_version(), ingot_isa());
     } else {
         return run_command(words[0], count - 1, words + 1);

@@ -7,7 +7,6 @@
 #include "base/file.h"
 #include "base/number_text.h"
 #include "base/text.h"
-#include "convert/keys.h"
 #include "format/gguf/header.h"
 
 /* ---- Values from text */

@@ -5,7 +5,6 @@
 
 #include <ingot/convert.h>
 
-#include "convert/keys.h"
 #include "convert/scan.h"
 #include "format/gguf/gguf.h"
 

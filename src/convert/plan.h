@@ -57,7 +57,7 @@ ingot_status ingot_plan_choose_source(ingot_plan *plan, const ingot_convert_opti
 ingot_status ingot_plan_choose_names(ingot_plan *plan, const ingot_convert_options *options, ingot_error *err);
 /* metadata.c: copies the keys that are about the model, and not about the files that it came in. */
 ingot_status ingot_plan_copy_metadata(ingot_plan *plan, ingot_error *err);
-/* types.c: gives each tensor its type and size, and updates the keys that describe those. */
+/* convert_types.c: gives each tensor its type and size, and updates the keys that describe those. */
 ingot_status ingot_plan_choose_types(ingot_plan *plan, const ingot_convert_options *options, ingot_error *err);
 /* types.c: the type of most of the output's values. */
 ingot_dtype ingot_plan_main_type(const ingot_plan *plan);

@@ -10,6 +10,11 @@ static inline bool ingot_dtype_is_real(ingot_dtype dtype) {
     return ingot_dtype_is_float(dtype) || ingot_dtype_is_quantized(dtype);
 }
 
+/* Block types and floats of 8 bits or fewer. */
+static inline bool ingot_dtype_is_for_weights(ingot_dtype dtype) {
+    return ingot_dtype_is_real(dtype) && ingot_dtype_bit_width(dtype) <= 8;
+}
+
 /* A type that the user names, and that the output's container must hold. */
 ingot_status ingot_types_parse(const ingot_plan *plan, const char *text, ingot_dtype *out, ingot_error *err);
 

@@ -18,6 +18,15 @@ static size_t find(const ingot_metadata *metadata, const char *key) {
     return metadata && key ? ingot_name_index_find(&metadata->index, key, strlen(key)) : INGOT_NO_INDEX;
 }
 
+const ingot_metadata_entry *ingot_metadata_find(const ingot_metadata *metadata, const char *key) {
+    const size_t found = find(metadata, key);
+    return found == INGOT_NO_INDEX ? NULL : &metadata->entries[found];
+}
+
+bool ingot_metadata_entries_equal(const ingot_metadata_entry *a, const ingot_metadata_entry *b) {
+    return a->type == b->type && a->size == b->size && memcmp(a->encoded, b->encoded, a->size) == 0;
+}
+
 bool ingot_metadata_get(const ingot_metadata *metadata, const char *key, ingot_value *value) {
     return ingot_metadata_at(metadata, find(metadata, key), value) != NULL;
 }

@@ -40,4 +40,9 @@ void ingot_metadata_entry_as_text(const ingot_metadata_entry *entry, ingot_bytes
 
 void ingot_metadata_free(ingot_metadata *metadata);
 
+/* NULL if the key is absent. */
+const ingot_metadata_entry *ingot_metadata_find(const ingot_metadata *metadata, const char *key);
+/* The same type and the same bits. */
+bool ingot_metadata_entries_equal(const ingot_metadata_entry *a, const ingot_metadata_entry *b);
+
 #endif
