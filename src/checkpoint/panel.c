@@ -14,9 +14,9 @@ enum {
     /* A column-packed source takes a read for each stored row, so its panels are tall, to make those reads long. */
     COLUMN_PANEL_VALUES = 1 << 22,
     LONG_READ_BYTES = 16 << 10,
-    NARROWEST_PANEL = 1024, /* Shorter runs of output are slow to write. */
+    NARROWEST_PANEL = 1024,         /* Shorter runs of output are slow to write. */
     NARROWEST_INDEXED_PANEL = 2048, /* Each band of it fetches all its groups. */
-    MOST_GROUPS = 1 << 18,  /* Held at once. */
+    MOST_GROUPS = 1 << 18,          /* Held at once. */
 };
 
 static size_t unit_size(const ingot_packed *packed) { return ingot_dtype_bit_width(packed->codes->dtype) / 8; }
@@ -68,7 +68,8 @@ static ingot_status read_units(ingot_reader *reader, ingot_code_panel *panel, in
     panel->stored = stored;
     memset(stored + size, 0, INGOT_UNPACK_SLACK);
     const int64_t pitch = (int64_t)(panel->pitch / unit_size(packed));
-    const ingot_target target = {packed->codes->dtype, stored, .strides = {is_turned ? 1 : pitch, is_turned ? pitch : 1}};
+    const ingot_target target = {packed->codes->dtype, stored,
+                                 .strides = {is_turned ? 1 : pitch, is_turned ? pitch : 1}};
     INGOT_TRY(read_matrix(reader, packed->codes, units, &target, err));
     for (size_t i = 0; packed->added_to_words != 0 && i < size; i += sizeof(uint32_t))
         ingot_store_u32(stored + i, ingot_load_u32(stored + i) + packed->added_to_words);
@@ -205,7 +206,8 @@ static ingot_status read_panel(const reading *r, ingot_box box, const ingot_grou
     INGOT_TRY(read_units(r->reader, &panel, r->err));
     const uint64_t lead = box.column % INGOT_BAND_STEP;
     if (packed->group_index) {
-        INGOT_TRY(ingot_read_group_index(r->reader, packed, box.column - lead, lead + box.columns, &panel.group_of_column, r->err));
+        INGOT_TRY(ingot_read_group_index(r->reader, packed, box.column - lead, lead + box.columns,
+                                         &panel.group_of_column, r->err));
     }
 
     const ingot_dtype dtype = r->tensor->dtype;
@@ -231,8 +233,9 @@ static ingot_box panel_size(const reading *r, ingot_box box) {
     const uint64_t values = ingot_min(is_tall ? COLUMN_PANEL_VALUES : ROW_PANEL_VALUES,
                                       MOST_GROUPS * ingot_min(packed->group_columns, INGOT_LARGEST_BLOCK));
     const uint64_t long_read_rows = 8 * LONG_READ_BYTES / (packs_across_rows(packed) ? packed->bits : 32);
-    uint64_t rows = is_tall ? ingot_min(long_read_rows, values / (packed->group_index ? NARROWEST_INDEXED_PANEL : NARROWEST_PANEL))
-                            : ingot_max(values / box.columns, r->tensor->panel_rows);
+    uint64_t rows =
+        is_tall ? ingot_min(long_read_rows, values / (packed->group_index ? NARROWEST_INDEXED_PANEL : NARROWEST_PANEL))
+                : ingot_max(values / box.columns, r->tensor->panel_rows);
     if (packed->group_index) rows = ingot_round_up(ingot_min(rows, MOST_GROUPS / packed->indexed_groups), INGOT_BAND);
     rows = ingot_min(ingot_max(rows, 1), box.rows);
     return (ingot_box){.rows = rows, .columns = ingot_round_up(ingot_max(values / rows, 1), INGOT_LARGEST_BLOCK)};

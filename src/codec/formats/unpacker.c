@@ -176,7 +176,7 @@ INLINE vi32 codes_of_column(const uint8_t *words, size_t stride, unsigned bits, 
     const size_t word = k * bits / 32, shift = k * bits % 32;
     vu32 fields = (vu32)load_i32(words + word * stride) >> shift;
     if (shift + bits > 32) fields |= (vu32)load_i32(words + (word + 1) * stride) << (32 - shift);
-    return (vi32)fields & ((1 << bits) - 1);
+    return (vi32)(fields & ((1U << bits) - 1));
 }
 
 /* Each column is a vector, so its scales are a load and not a gather. The values are then turned into rows. */
@@ -230,7 +230,8 @@ static void put_rest(leaving_strip *strip, bool stream) {
 }
 
 /* Each strip leaves in parts while the next is made, so that memory and arithmetic work at once. */
-INLINE void scale_strips(ingot_band band, unsigned bits, float strips[2][LANES * STRIP_STRIDE], uint8_t *dst, ptrdiff_t stride, bool stream) {
+INLINE void scale_strips(ingot_band band, unsigned bits, float strips[2][LANES * STRIP_STRIDE], uint8_t *dst,
+                         ptrdiff_t stride, bool stream) {
     leaving_strip last = {0};
     size_t turn = 0;
     for (size_t row = 0; row < band.rows; row += LANES) {
@@ -243,11 +244,12 @@ INLINE void scale_strips(ingot_band band, unsigned bits, float strips[2][LANES *
             }
             put_rest(&last, stream);
             const size_t unwanted = column == 0 ? band.lead : 0;
-            last = (leaving_strip){.values = strip + unwanted,
-                                   .dst = dst + (ptrdiff_t)row * stride + (column + unwanted - band.lead) * sizeof(float),
-                                   .stride = stride,
-                                   .rows = ingot_min(LANES, band.rows - row),
-                                   .columns = count - unwanted};
+            last =
+                (leaving_strip){.values = strip + unwanted,
+                                .dst = dst + (ptrdiff_t)row * stride + (column + unwanted - band.lead) * sizeof(float),
+                                .stride = stride,
+                                .rows = ingot_min(LANES, band.rows - row),
+                                .columns = count - unwanted};
         }
     }
     put_rest(&last, stream);

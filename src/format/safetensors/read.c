@@ -168,14 +168,15 @@ static ingot_status read_header(reader *r, ingot_error *err) {
     INGOT_TRY(status == INGOT_ERR_BAD_JSON ? ingot_in(NULL, "bad header", status, err) : status);
     INGOT_TRY(ingot_model_index_names(r->model, err));
     const uint64_t size = ingot_buffer_size(r->input->bytes);
-    if (r->ranges) INGOT_TRY(ingot_ranges_check(r->ranges, r->model->count, size, err));
+    INGOT_TRY(ingot_ranges_check(r->ranges, r->model->count, size, err));
     return check_no_gap(r->ranges, r->model->count, r->data_start, size, err);
 }
 
 ingot_status ingot_safetensors_read(const ingot_input *input, ingot_model *model, ingot_error *err) {
     reader r = {.input = input, .model = model};
     INGOT_TRY(ingot_safetensors_data_start(input->bytes, &r.data_start, err));
-    const ingot_status status = read_header(&r, err);
+    r.ranges = ingot_grow(NULL, &r.range_capacity, 1, sizeof *r.ranges);
+    const ingot_status status = r.ranges ? read_header(&r, err) : ingot_fail_memory(err);
     free(r.ranges);
     return status;
 }

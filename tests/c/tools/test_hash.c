@@ -10,8 +10,8 @@ enum { TENSORS = 50, ASKERS = 4 };
 
 static ingot_model *saved_model(void) {
     ingot_model *model = with_tensor(NULL, "complex", matrix_of(INGOT_DTYPE_C64, (float[]){1, 2}, 1, 1));
-    for (int8_t i = 1; i < TENSORS; i++)
-        model = with_tensor(model, (char[]){'t', (char)('A' + i), '\0'}, matrix_of(INGOT_DTYPE_I8, &i, 1, 1));
+    for (int i = 1; i < TENSORS; i++)
+        model = with_tensor(model, (char[]){'t', (char)('A' + i), '\0'}, matrix_of(INGOT_DTYPE_I32, &i, 1, 1));
     assert_ok(ingot_model_save(model, "m.safetensors", NULL, &err));
     ingot_model_close(model);
     assert_ok(ingot_model_open("m.safetensors", NULL, &model, &err));
