@@ -25,7 +25,7 @@ def fields_of(kind: type) -> list[str]:
 
 
 def members_of(kind: type) -> Iterator[tuple[str, Any]]:
-    """Its public methods and properties. Those of an enumeration are the gguf package's."""
+    """Its public methods and properties."""
     for name, member in vars(kind).items():
         if not name.startswith("_") and (inspect.isroutine(member) or isinstance(member, property)):
             yield name, getattr(kind, name)
@@ -46,18 +46,18 @@ def public_names() -> Iterator[tuple[str, Any]]:
 
 
 def parameters_of(thing: Any) -> list[inspect.Parameter] | None:
-    """Without `self`, and without annotations. None for what is not called with arguments of ours."""
+    """Without `self`, private ones or annotations. None for what is not called with arguments of ours."""
     function = vars(thing).get("__init__") if inspect.isclass(thing) else thing
     if not (inspect.isfunction(function) or inspect.ismethod(function)):
         return None
     parameters = inspect.signature(function).parameters.values()
-    return [each.replace(annotation=each.empty) for each in parameters if each.name != "self"]
+    return [each.replace(annotation=each.empty) for each in parameters if each.name != "self" and each.name[0] != "_"]
 
 
 def describe(name: str, thing: Any) -> str:
     parameters = parameters_of(thing)
     call = "" if parameters is None else str(inspect.Signature(parameters))
-    text = re.sub(r"\s+", " ", thing.__doc__ or "").strip() if not isinstance(thing, dict | int) else ""
+    text = re.sub(r"\s+", " ", thing.__doc__ or "").strip()
     if not inspect.isclass(thing):
         owner, _, short = name.rpartition(".")
         return f"- `{name if owner in MODULES else '.' + short}{call}`: {text}".rstrip(": ")

@@ -61,7 +61,7 @@ __all__ = [
 
 
 def __getattr__(name: str) -> ModuleType:
-    """`ingot.ray` needs an optional package, so it is imported on first use."""
+    """Few programs need `ingot.ray`, so it is imported on first use."""
     if name == "ray":
         return importlib.import_module(".ray", __name__)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -28,11 +28,11 @@ _STRING, _ARRAY = 8, 9
 
 
 class Metadata(Mapping[str, Any]):
-    """A read-only mapping. Each value, a long array too, is decoded only when it is first asked for."""
+    """A model's `metadata`: a read-only mapping. Each value, a long array too, is decoded only when it is first asked for."""
 
-    def __init__(self, model: Any) -> None:
-        self._model = model
-        self._index = {key: index for index, key in enumerate(_core.metadata_keys(model))}
+    def __init__(self, _model: Any) -> None:
+        self._model = _model
+        self._index = {key: index for index, key in enumerate(_core.metadata_keys(_model))}
         self._decoded: dict[str, Any] = {}
 
     def _place(self, key: str) -> int:

@@ -7,8 +7,6 @@ import warnings
 from pathlib import Path
 from typing import Any, Unpack
 
-import ray
-
 from . import _convert
 from ._arguments import PathLike, encoded_path
 from ._convert import Conversion, ConvertOptions
@@ -16,6 +14,14 @@ from ._model import Model
 from .errors import Error, ExistsError, IngotWarning, InvalidError, NotFoundError
 
 __all__ = ["convert"]
+
+
+def _ray() -> Any:
+    try:
+        import ray
+    except ImportError:
+        raise InvalidError("this needs Ray; pip install 'ingot-tensors[ray]'") from None
+    return ray
 
 
 def _write_part(source: str, output: str, options: Any) -> int | Error:
@@ -28,7 +34,7 @@ def _write_part(source: str, output: str, options: Any) -> int | Error:
 
 
 def _run_parts(source: str, output: str, options: ConvertOptions, total: int, max_retries: int) -> None:
-    progress = options.pop("progress", None)
+    ray, progress = _ray(), options.pop("progress", None)
     task = ray.remote(num_cpus=options["threads"], max_retries=max_retries)(_write_part)
     # A worker may die after its part is whole and before Ray knows that, so a retry has to replace it.
     pending = [
@@ -77,6 +83,7 @@ def convert(
     """
     if options.get("part") or options.get("split_max_size"):
         raise InvalidError("a conversion on Ray is cut by `parts` alone")
+    ray = _ray()
     if not ray.is_initialized():
         ray.init()
     model, target = Model(source, raw=bool(options.get("raw"))), _absolute(output)

@@ -39,6 +39,7 @@ def json_outputs(folder, lines):
 
 def python_names():
     """Each name's parameters, as its signature shows them, and a class's fields."""
+    import package  # noqa: F401
     from python_api import fields_of, parameters_of, public_names
 
     def describe(thing):

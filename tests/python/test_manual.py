@@ -106,6 +106,7 @@ def test_python_examples_run(page, folder):
 
 @pytest.mark.loads_library
 def test_the_python_reference_is_current():
+    import package  # noqa: F401
     from python_api import reference_page
 
     assert PAGES["python-reference.md"] == reference_page()

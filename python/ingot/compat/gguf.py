@@ -30,6 +30,7 @@ _BY_ID = {dtype.ggml_id: dtype for dtype in DTYPES if dtype.ggml_id is not None}
 GGMLQuantizationType = enum.IntEnum(  # type: ignore[misc]
     "GGMLQuantizationType", {dtype.name: number for number, dtype in sorted(_BY_ID.items())}
 )
+GGMLQuantizationType.__doc__ = "ggml's number for each type."
 
 
 class QuantError(InvalidError):
