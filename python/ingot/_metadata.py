@@ -28,7 +28,7 @@ _STRING, _ARRAY = 8, 9
 
 
 class Metadata(Mapping[str, Any]):
-    """A model's `metadata`: a read-only mapping. Each value, a long array too, is decoded only when it is first asked for."""
+    """A model's read-only `metadata`. Each value, a long array too, is decoded only when it is first asked for."""
 
     def __init__(self, _model: Any) -> None:
         self._model = _model
