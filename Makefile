@@ -3,6 +3,7 @@ BUILD ?= build/release
 VENV ?= build/venv
 PREFIX ?= /usr/local
 JOBS ?= $(shell nproc)
+MAKEFLAGS += --no-print-directory
 export INGOT_BUILD = $(abspath $(BUILD))
 export PYTHONPATH = $(INGOT_BUILD)/python
 LLAMA_CPP = $(abspath $(or $(INGOT_PEER),build/llama.cpp))
