@@ -24,7 +24,8 @@ OTHER_TYPES = [
     ml_dtypes.float8_e4m3fn,
     ml_dtypes.float8_e5m2,
 ]
-TEXT = st.text(st.characters(codec="utf-8", exclude_characters="\0"), min_size=1, max_size=12)
+# st.text() also draws words from the project's source, such as __metadata__, which a container reserves.
+TEXT = st.lists(st.characters(codec="utf-8", exclude_characters="\0"), min_size=1, max_size=12).map("".join)
 quick = settings(
     max_examples=40, derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
 )
