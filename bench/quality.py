@@ -22,6 +22,7 @@ IMPORTANCE_CHUNKS = 16
 EITHER_WAY = ["Q4_K_M", "Q2_K", "Q3_K_M", "IQ4_XS", "Q5_K_M", "Q6_K"]
 ROWS = [row for preset in EITHER_WAY for row in (preset, preset + "+")] + ["IQ3_XXS+", "IQ2_XS+"]
 LICENCES = ["GPL-3", "Apache-2.0", "GFDL-1.3", "MPL-2.0"]
+MODELS = ["openai-community/gpt2", "distilbert/distilgpt2"]
 
 
 @dataclass(frozen=True)
@@ -131,7 +132,7 @@ def print_table(name: str, subject: Subject, rows: list[str], efforts: list[str]
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--models", nargs="+", default=["openai-community/gpt2"], help="widths are multiples of 256")
+    parser.add_argument("--models", nargs="+", default=MODELS, help="widths are multiples of 256")
     parser.add_argument("--rows", nargs="+", default=ROWS, help="presets; a trailing + means with importance")
     parser.add_argument("--efforts", nargs="+", default=["default", "best"])
     parser.add_argument(

@@ -172,3 +172,13 @@ def test_the_summary_says_when_llama_cpp_will_not_run_the_file():
     assert "llama.cpp will not run" in convert({"w": weights(2)}).stdout
     write_gguf("in.gguf", {"token_embd.weight": weights(2, 2)}, "llama", lambda writer: writer.add_block_count(1))
     assert "llama.cpp" not in run("convert", "in.gguf", "copy.gguf").stdout
+
+
+def test_the_size_of_panels_changes_no_byte(tmp_path):
+    """Many threads get smaller ones."""
+    save_file({"w": weights(700, 1024)}, tmp_path / "in.safetensors")
+    for threads in (1, 16, 40):
+        run(
+            "convert", tmp_path / "in.safetensors", tmp_path / f"{threads}.gguf", "--type", "Q8_0", "--threads", threads
+        )
+    assert len({path.read_bytes() for path in tmp_path.glob("*.gguf")}) == 1

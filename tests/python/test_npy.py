@@ -6,6 +6,7 @@ import os
 import pickle
 import struct
 import zipfile
+from pathlib import Path
 
 import ml_dtypes
 import numpy as np
@@ -262,3 +263,10 @@ def test_a_damaged_directory_is_refused(offset, data, cause):
 def test_a_bad_header_is_refused(text, cause):
     write_header("in.npy", text)
     fails("inspect", "in.npy", saying=cause)
+
+
+def test_hashing_finds_damage_in_a_complex_member():
+    np.savez("in.npz", z=np.full(4, 3 + 4j, np.complex64))
+    assert tensors_of("in.npz")["z"]["f32_sha256"] is None
+    Path("in.npz").write_bytes(Path("in.npz").read_bytes().replace(np.float32(3).tobytes(), np.float32(5).tobytes(), 1))
+    fails("inspect", "in.npz", "--hash", saying="CRC")
