@@ -19,8 +19,7 @@ static ingot_scan_item item(const void *context, size_t index) {
     return (ingot_scan_item){&((const checker *)context)->model->entries[index], NULL};
 }
 
-static ingot_status visit(const void *context, const ingot_scan_panels *panels, void *result, ingot_error *err) {
-    (void)context;
+static ingot_status visit(const ingot_scan_panels *panels, void *result, ingot_error *err) {
     return ingot_tally_non_finite(result, panels->a, panels->count, err);
 }
 

@@ -116,8 +116,7 @@ static ingot_scan_item item(const void *context, size_t index) {
     return row->pair.pairing == INGOT_PAIR_COMPARED ? (ingot_scan_item){row->a, row->b} : (ingot_scan_item){0};
 }
 
-static ingot_status visit(const void *context, const ingot_scan_panels *panels, void *result, ingot_error *err) {
-    (void)context;
+static ingot_status visit(const ingot_scan_panels *panels, void *result, ingot_error *err) {
     return ingot_error_sums_add(result, panels->a, panels->b, panels->count, err);
 }
 

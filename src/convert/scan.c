@@ -41,9 +41,11 @@ typedef struct {
 
 static ingot_scan_item item_at(const scanner *s, size_t index) { return s->scan->item(s->scan->context, index); }
 
+static bool is_passed_over(ingot_scan_item item) { return !item.a || item.a->info.unknown_type; }
+
 /* If one of a pair is slow to read in flat ranges, it picks the panels for both. */
 static ingot_panel_grid grid_of(ingot_scan_item item) {
-    if (!item.a || item.a->info.unknown_type) return (ingot_panel_grid){0};
+    if (is_passed_over(item)) return (ingot_panel_grid){0};
     const ingot_tensor *a = item.a->tensor, *b = item.b ? item.b->tensor : a;
     const ingot_panel_grid grid = ingot_panel_grid_of(a, ingot_tensor_dtype(b), INGOT_FLAT_PANEL_VALUES);
     return grid.rows > 0 ? grid : ingot_panel_grid_of(b, ingot_tensor_dtype(a), INGOT_FLAT_PANEL_VALUES);
@@ -62,13 +64,12 @@ static ingot_status read_panel(ingot_reader *reader, const ingot_entry *entry, c
 static ingot_status visit(const scanner *s, worker *w, size_t number, ingot_error *err) {
     const ingot_scan_item item = item_at(s, s->jobs[number].item);
     const ingot_panel_place *place = &s->jobs[number].place;
-    ingot_scan_panels panels = {
-        .item = s->jobs[number].item, .count = place->runs * place->length, .first = place->first};
+    ingot_scan_panels panels = {.count = place->runs * place->length};
     INGOT_TRY(read_panel(&w->a, item.a, place, &panels.a, err));
     if (item.b) INGOT_TRY(read_panel(&w->b, item.b, place, &panels.b, err));
     void *result = memset(s->results + number * s->scan->result_size, 0, s->scan->result_size);
     const ingot_float_mode mode = ingot_float_mode_enter();
-    const ingot_status status = s->scan->visit(s->scan->context, &panels, result, err);
+    const ingot_status status = s->scan->visit(&panels, result, err);
     ingot_float_mode_leave(mode);
     return status;
 }
@@ -106,7 +107,7 @@ static void merge_job(scanner *s, size_t number) {
     if (done->failure) {
         s->failed_item = done->item;
         scan->fail(scan->context, done->item, done->failure);
-    } else if (scan->merge) {
+    } else {
         scan->merge(scan->context, done->item, s->results + number * scan->result_size);
     }
 }
@@ -128,7 +129,7 @@ static ingot_status run_waves(scanner *s, ingot_error *err) {
 static ingot_status measure(scanner *s, ingot_error *err) {
     for (size_t i = 0; i < s->scan->item_count; i++) {
         const ingot_scan_item item = item_at(s, i);
-        if (!item.a || item.a->info.unknown_type) continue;
+        if (is_passed_over(item)) continue;
         ingot_tensor *a, *b;
         INGOT_TRY(ingot_entry_tensor(item.a, &a, err));
         if (item.b) INGOT_TRY(ingot_entry_tensor(item.b, &b, err));

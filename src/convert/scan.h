@@ -15,10 +15,8 @@ typedef struct {
 } ingot_scan_item;
 
 typedef struct {
-    size_t item;
     ingot_panel a, b; /* The same values of each. */
     uint64_t count;
-    uint64_t first; /* The row-major position of the first. */
 } ingot_scan_panels;
 
 typedef struct {
@@ -27,11 +25,10 @@ typedef struct {
     ingot_scan_item (*item)(const void *context, size_t index);
 
     /* On any thread, in the default floating-point mode. `result` is `result_size` zero bytes. */
-    ingot_status (*visit)(const void *context, const ingot_scan_panels *panels, void *result, ingot_error *err);
+    ingot_status (*visit)(const ingot_scan_panels *panels, void *result, ingot_error *err);
     size_t result_size;
 
-    /* These two run on the calling thread, and may be NULL. Without `fail`, a failure ends the scan. With it, only its
-     * item ends. */
+    /* These two run on the calling thread. If `fail` is NULL, a failure ends the scan. Otherwise only its item ends. */
     void (*merge)(void *context, size_t index, const void *result);
     void (*fail)(void *context, size_t index, const ingot_error *failure);
 } ingot_scan;

@@ -13,8 +13,7 @@ static ingot_scan_item item(const void *context, size_t index) {
     return (ingot_scan_item){&((const survey *)context)->entries[index], NULL};
 }
 
-static ingot_status visit(const void *context, const ingot_scan_panels *panels, void *result, ingot_error *err) {
-    (void)context;
+static ingot_status visit(const ingot_scan_panels *panels, void *result, ingot_error *err) {
     return ingot_tally_panel(result, panels->a, panels->count, err);
 }
 
