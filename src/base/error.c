@@ -1,9 +1,10 @@
 #include "base/error.h"
 
-#include <locale.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
+
+#include "os/locale.h"
 
 void ingot_error_set(ingot_error *err, ingot_status status, const char *format, ...) {
     if (!err) return;
@@ -17,10 +18,9 @@ void ingot_error_set(ingot_error *err, ingot_status status, const char *format, 
 
 void ingot_error_set_os(ingot_error *err, ingot_status status, int os_error, const char *action) {
     if (!err) return;
-    /* strerror is not thread-safe, and strerror_r has two rival signatures. */
-    const locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0);
-    ingot_error_set(err, status, "%s: %s", action, plain ? strerror_l(os_error, plain) : "system error");
-    if (plain) freelocale(plain);
+    char cause[128];
+    ingot_os_describe_error(os_error, cause, sizeof cause);
+    ingot_error_set(err, status, "%s: %s", action, cause);
     err->os_error = os_error;
 }
 

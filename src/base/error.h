@@ -27,6 +27,11 @@ static inline ingot_status ingot_fail_os(ingot_error *err, int os_error, const c
     return status;
 }
 
+/* For the result of a call into os/, which is 0 or an errno value. */
+static inline ingot_status ingot_check_os(int result, const char *action, ingot_error *err) {
+    return result == 0 ? INGOT_OK : ingot_fail_os(err, result, action);
+}
+
 /* These pass `status` through, and add the place if it is a failure. */
 static inline ingot_status ingot_in(const char *kind, const char *name, ingot_status status, ingot_error *err) {
     if (status != INGOT_OK) ingot_error_locate(err, kind, name);

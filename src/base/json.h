@@ -46,9 +46,9 @@ typedef struct {
 /* Fails as the callbacks or ingot_json_parse() do, or with INGOT_ERR_BAD_JSON for anything but an object. */
 ingot_status ingot_json_parse_stream(const ingot_json_stream *stream, ingot_error *err);
 
-/* Reads a text file. Errors name it, and a missing file is INGOT_ERR_NOT_FOUND. As Python writes them, NaN, Infinity
- * and -Infinity are taken for numbers. */
-ingot_status ingot_json_load(const char *path, ingot_json_document *out, ingot_error *err);
+/* As ingot_json_parse(), but NaN, Infinity and -Infinity are taken for numbers. `text` has a NUL after it. */
+ingot_status ingot_json_parse_as_python_writes(const char *text, size_t length, ingot_json_document *out,
+                                               ingot_error *err);
 void ingot_json_free(ingot_json_document *document);
 
 /* Everything below takes NULL for a value, and treats it like a value of the wrong kind. */

@@ -7,7 +7,6 @@
 
 #include "base/checked.h"
 #include "base/error.h"
-#include "base/file.h"
 #include "base/json.h"
 #include "base/memory.h"
 #include "base/name_index.h"
@@ -296,8 +295,8 @@ static void mask_non_finite(char *text, size_t length) {
     }
 }
 
-static ingot_status parse_as_python_writes(const char *text, size_t length, ingot_json_document *out,
-                                           ingot_error *err) {
+ingot_status ingot_json_parse_as_python_writes(const char *text, size_t length, ingot_json_document *out,
+                                               ingot_error *err) {
     const ingot_status strict = parse(&(parser){.input = text, .length = length, .err = err}, out);
     if (strict != INGOT_ERR_BAD_JSON || (!strstr(text, "NaN") && !strstr(text, "Infinity"))) return strict;
     char *masked = ingot_copy_text(text, length);
@@ -306,16 +305,6 @@ static ingot_status parse_as_python_writes(const char *text, size_t length, ingo
     const ingot_status status = parse(&(parser){.input = masked, .original = text, .length = length, .err = err}, out);
     free(masked);
     return status;
-}
-
-ingot_status ingot_json_load(const char *path, ingot_json_document *out, ingot_error *err) {
-    *out = (ingot_json_document){0};
-    char *text;
-    size_t length;
-    INGOT_TRY(ingot_file_load_text(path, INGOT_JSON_MAX_BYTES, &text, &length, err));
-    const ingot_status status = parse_as_python_writes(text, length, out, err);
-    free(text);
-    return ingot_in_file(path, status, err);
 }
 
 void ingot_json_free(ingot_json_document *document) {

@@ -1,15 +1,14 @@
 #include "base/number_text.h"
 
 #include <float.h>
-#include <locale.h>
 #include <math.h>
-#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/checked.h"
 #include "base/float_mode.h"
+#include "os/locale.h"
 
 bool ingot_parse_u64(const char *text, size_t length, uint64_t *out) {
     uint64_t value = 0;
@@ -31,23 +30,11 @@ bool ingot_parse_i64(const char *text, size_t length, int64_t *out) {
     return true;
 }
 
-/* If it cannot be made it stays 0, with which uselocale() changes nothing. */
-static locale_t plain_locale;
-static void make_plain_locale(void) { plain_locale = newlocale(LC_ALL_MASK, "C", (locale_t)0); }
-
-static locale_t use_plain_locale(void) {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, make_plain_locale);
-    return uselocale(plain_locale);
-}
-
 bool ingot_parse_double(const char *text, double *out) {
-    const locale_t callers = use_plain_locale();
     const ingot_float_mode mode = ingot_float_mode_enter();
     char *end;
-    const double value = strtod(text, &end);
+    const double value = ingot_os_parse_double(text, &end);
     ingot_float_mode_leave(mode);
-    uselocale(callers);
     if (end == text || *end) return false;
     *out = value;
     return true;
@@ -58,12 +45,10 @@ void ingot_format_float(double value, bool single, char out[INGOT_NUMBER_TEXT_SI
         snprintf(out, INGOT_NUMBER_TEXT_SIZE, "%s", isnan(value) ? "nan" : value < 0 ? "-inf" : "inf");
         return;
     }
-    const locale_t callers = use_plain_locale();
     /* %g drops trailing zeros, so starting at the digits that always survive still finds short forms. */
     for (int digits = single ? FLT_DIG : DBL_DIG; digits <= DBL_DECIMAL_DIG; digits++) {
-        if (snprintf(out, INGOT_NUMBER_TEXT_SIZE, "%.*g", digits, value) < 0) break;
-        if ((single ? (double)strtof(out, NULL) : strtod(out, NULL)) == value) break;
+        ingot_os_print_double(out, INGOT_NUMBER_TEXT_SIZE, digits, value);
+        if ((single ? (double)ingot_os_parse_float(out, NULL) : ingot_os_parse_double(out, NULL)) == value) break;
     }
-    uselocale(callers);
     if (!strpbrk(out, ".e")) memcpy(out + strlen(out), ".0", sizeof ".0");
 }

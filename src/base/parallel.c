@@ -1,16 +1,13 @@
 #include "base/parallel.h"
 
-#include <pthread.h>
-#include <sched.h>
-#include <signal.h>
 #include <stdatomic.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 #include "base/checked.h"
 #include "base/error.h"
+#include "os/thread.h"
 
-enum { MOST_THREADS = 1024, STACK_BYTES = 2 << 20 };
+enum { MOST_THREADS = 1024 };
 
 typedef struct {
     ingot_job run;
@@ -23,19 +20,14 @@ typedef struct {
 typedef struct {
     queue *queue;
     size_t number;
-    pthread_t thread;
+    ingot_os_thread thread;
     uint64_t last_job;
     ingot_status status;
     ingot_error error;
 } worker;
 
 size_t ingot_thread_count(size_t asked, uint64_t jobs) {
-    if (asked == 0) {
-        cpu_set_t allowed;
-        const long cpus =
-            sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : sysconf(_SC_NPROCESSORS_ONLN);
-        asked = cpus > 0 ? (size_t)cpus : 1;
-    }
+    if (asked == 0) asked = ingot_os_cpu_count();
     return ingot_max(1, ingot_min(ingot_min(asked, MOST_THREADS), jobs));
 }
 
@@ -49,33 +41,18 @@ static void *work(void *argument) {
     return NULL;
 }
 
-/* Returns how many workers there are, the caller included. Signals stay with the caller's own threads. */
-static size_t start_workers(worker *workers, size_t count) {
-    pthread_attr_t attributes;
-    if (count == 1 || pthread_attr_init(&attributes) != 0) return 1;
-    pthread_attr_setstacksize(&attributes, STACK_BYTES);
-    sigset_t all, callers;
-    sigfillset(&all);
-    pthread_sigmask(SIG_BLOCK, &all, &callers);
-    size_t started = 1;
-    while (started < count && pthread_create(&workers[started].thread, &attributes, work, &workers[started]) == 0)
-        started++;
-    pthread_sigmask(SIG_SETMASK, &callers, NULL);
-    pthread_attr_destroy(&attributes);
-    return started;
-}
-
 ingot_status ingot_parallel(size_t threads, uint64_t jobs, ingot_job run, void *context, ingot_error *err) {
     queue shared = {.run = run, .context = context, .jobs = jobs};
     worker *workers = calloc(threads, sizeof *workers);
     if (!workers) return ingot_fail_memory(err);
     for (size_t i = 0; i < threads; i++) workers[i] = (worker){.queue = &shared, .number = i};
 
-    const size_t started = start_workers(workers, threads);
+    size_t started = 1;
+    while (started < threads && ingot_os_thread_start(&workers[started].thread, work, &workers[started])) started++;
     work(&workers[0]);
     const worker *first_failed = NULL;
     for (size_t i = 0; i < started; i++) {
-        if (i > 0) pthread_join(workers[i].thread, NULL);
+        if (i > 0) ingot_os_thread_join(workers[i].thread);
         if (workers[i].status != INGOT_OK && (!first_failed || workers[i].last_job < first_failed->last_job))
             first_failed = &workers[i];
     }

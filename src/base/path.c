@@ -2,11 +2,11 @@
 
 #include <stdio.h>
 #include <string.h>
-#include <sys/stat.h>
 
 #include "base/error.h"
 #include "base/memory.h"
 #include "base/text.h"
+#include "os/file.h"
 
 const char *ingot_path_name(const char *path) {
     const char *slash = strrchr(path, '/');
@@ -34,24 +34,34 @@ bool ingot_path_has_extension(const char *path, const char *extension) {
 }
 
 bool ingot_path_exists(const char *path) {
-    struct stat info;
-    return lstat(path, &info) == 0;
+    ingot_os_facts facts;
+    return ingot_os_link_facts(path, &facts) == 0;
 }
 
 bool ingot_path_is_folder(const char *path) {
-    struct stat info;
-    return stat(path, &info) == 0 && S_ISDIR(info.st_mode);
+    ingot_os_facts facts;
+    return ingot_os_path_facts(path, &facts) == 0 && facts.kind == INGOT_OS_FOLDER;
+}
+
+/* Windows' forms count on every system, so that a model means the same wherever it is opened. */
+#define SEPARATORS "/\\"
+
+static bool starts_with_drive(const char *name) {
+    const int letter = *name | ('a' - 'A');
+    return letter >= 'a' && letter <= 'z' && name[1] == ':';
 }
 
 ingot_status ingot_path_check_inside(const char *name, ingot_error *err) {
     if (!*name) return ingot_fail(err, INGOT_ERR_BAD_FILE, "it names a file with an empty path");
-    if (*name == '/') {
+    if (strchr(SEPARATORS, *name) || starts_with_drive(name)) {
         return ingot_fail(err, INGOT_ERR_BAD_FILE,
                           "the path '%.200s' is absolute; it must not be outside the model's folder", name);
     }
-    if (strcmp(name, "..") == 0 || ingot_starts_with(name, "../") || strstr(name, "/../") ||
-        ingot_ends_with(name, "/..")) {
-        return ingot_fail(err, INGOT_ERR_BAD_FILE, "the path '%.200s' leads outside the model's folder", name);
+    for (const char *step = name; *step; step += strspn(step, SEPARATORS)) {
+        const size_t length = strcspn(step, SEPARATORS);
+        if (length == 2 && ingot_starts_with(step, ".."))
+            return ingot_fail(err, INGOT_ERR_BAD_FILE, "the path '%.200s' leads outside the model's folder", name);
+        step += length;
     }
     return INGOT_OK;
 }

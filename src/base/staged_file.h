@@ -5,9 +5,11 @@
 
 #include <ingot/error.h>
 
+#include "os/file.h"
+
 typedef struct {
     const char *path; /* Borrowed. NULL until it is staged, so start from zero. */
-    int fd;
+    ingot_os_file handle;
     char *hidden_path; /* NULL while it has no name. */
     bool replaces;     /* Something was at `path` when it was staged. */
 } ingot_staged_file;

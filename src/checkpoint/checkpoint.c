@@ -190,7 +190,7 @@ static void warn_if_configuration_is_lost(ingot_model *model) {
     }
 }
 
-ingot_status ingot_checkpoint_decode(ingot_model *model, const char *folder, ingot_error *err) {
+ingot_status ingot_checkpoint_decode(ingot_model *model, const ingot_source *folder, ingot_error *err) {
     /* Every scheme stores codes. Beside a lone file with none, the configuration is about some other file. */
     const bool may_be_quantized = has_codes(model);
     if (!may_be_quantized && !model->folder) return INGOT_OK;

@@ -10,7 +10,7 @@
 
 /* If the configuration in `folder` says that the model is quantized, puts each layer's weight in place of its
  * components, and leaves the activation scales out. Errors name the layer and the scheme. */
-ingot_status ingot_checkpoint_decode(ingot_model *model, const char *folder, ingot_error *err);
+ingot_status ingot_checkpoint_decode(ingot_model *model, const ingot_source *folder, ingot_error *err);
 
 /* Whether a file beside the weights, or a key of config.json, is there to describe their quantization. */
 bool ingot_is_quantization_file(const char *name);

@@ -3,9 +3,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/path.h"
 #include "base/text.h"
 #include "checkpoint/checkpoint.h"
+#include "source/load.h"
 
 static const ingot_scheme *const schemes[] = {&ingot_gptq,         &ingot_awq,   &ingot_compressed_tensors,
                                               &ingot_fp8_block,    &ingot_mxfp4, &ingot_modelopt,
@@ -95,16 +95,14 @@ static ingot_status choose_scheme(const ingot_model *model, const ingot_scheme *
 }
 
 /* Leaves the document empty if there is no such file. */
-static ingot_status load(const char *folder, const char *name, ingot_json_document *document, ingot_error *err) {
+static ingot_status load(const ingot_source *folder, const char *name, ingot_json_document *document,
+                         ingot_error *err) {
     ingot_json_free(document);
-    char *path = ingot_path_join(folder, name);
-    if (!path) return ingot_fail_memory(err);
-    const ingot_status status = ingot_path_exists(path) ? ingot_json_load(path, document, err) : INGOT_OK;
-    free(path);
-    return status;
+    return ingot_source_has(folder, name) ? ingot_load_json(folder, name, document, err) : INGOT_OK;
 }
 
-ingot_status ingot_detect_scheme(const ingot_model *model, const char *folder, ingot_detection *out, ingot_error *err) {
+ingot_status ingot_detect_scheme(const ingot_model *model, const ingot_source *folder, ingot_detection *out,
+                                 ingot_error *err) {
     *out = (ingot_detection){0};
     INGOT_TRY(load(folder, INGOT_CONFIG_NAME, &out->document, err));
     out->config = find_settings(out->document.root);

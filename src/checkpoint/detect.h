@@ -11,7 +11,8 @@ typedef struct {
 } ingot_detection;
 
 /* A scheme that is not known is an error. The caller frees the document, whatever the result. */
-ingot_status ingot_detect_scheme(const ingot_model *model, const char *folder, ingot_detection *out, ingot_error *err);
+ingot_status ingot_detect_scheme(const ingot_model *model, const ingot_source *folder, ingot_detection *out,
+                                 ingot_error *err);
 
 /* The first tensor whose name ends so, or NULL. */
 const ingot_entry *ingot_find_suffix(const ingot_model *model, const char *suffix);

@@ -2,8 +2,8 @@
 #ifndef INGOT_CHECKPOINT_SCHEME_H
 #define INGOT_CHECKPOINT_SCHEME_H
 
+#include "base/settings.h"
 #include "checkpoint/layer.h"
-#include "checkpoint/settings.h"
 
 typedef struct {
     const char *method; /* Its `quant_method`, and its name in messages. */

@@ -1,5 +1,4 @@
 /* Chooses the instruction set, once per process. */
-#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -8,6 +7,7 @@
 #include "base/text.h"
 #include "codec/codec.h"
 #include "codec/cpu.h"
+#include "os/thread.h"
 
 typedef struct {
     const char *name;
@@ -51,8 +51,8 @@ static void choose(void) {
 }
 
 static const instruction_set *active_set(void) {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, choose);
+    static ingot_os_once once = INGOT_OS_ONCE_INIT;
+    ingot_os_run_once(&once, choose);
     return chosen;
 }
 

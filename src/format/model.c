@@ -3,16 +3,22 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 
 #include "base/checked.h"
 #include "base/memory.h"
 #include "format/container.h"
+#include "storage/buffer.h"
+
+ingot_status ingot_model_create_from(const ingot_source *source, ingot_model **out, ingot_error *err) {
+    *out = calloc(1, sizeof **out);
+    if (!*out) return ingot_fail_memory(err);
+    (*out)->source = ingot_source_retain(source);
+    return INGOT_OK;
+}
 
 ingot_status ingot_model_create(ingot_model **out, ingot_error *err) {
     INGOT_REQUIRE(out, err);
-    *out = calloc(1, sizeof **out);
-    return *out ? INGOT_OK : ingot_fail_memory(err);
+    return ingot_model_create_from(ingot_local_files(), out, err);
 }
 
 void ingot_model_close(ingot_model *model) {
@@ -32,7 +38,8 @@ void ingot_model_close(ingot_model *model) {
     ingot_notes_free(&model->objections);
     free(model->entries);
     free(model->path);
-    free(model->folder);
+    ingot_source_release(model->folder);
+    ingot_source_release(model->source);
     free(model);
 }
 
@@ -43,20 +50,22 @@ ingot_status ingot_model_open_input(ingot_model *model, const char *path, const 
     model->inputs = input;
     input->path = strdup(path);
     if (!input->path) return ingot_fail_memory(err);
-    INGOT_TRY(ingot_in_file(path, ingot_buffer_open_file(path, &input->bytes, err), err));
-    struct stat info;
-    if (stat(path, &info) != 0) return ingot_in_file(path, ingot_fail_os(err, errno, "cannot open"), err);
-    input->device = info.st_dev;
-    input->inode = info.st_ino;
+    INGOT_TRY(ingot_source_open(model->source, path, &input->bytes, err));
     *out = input;
+    const ingot_os_file file = ingot_buffer_file(input->bytes);
+    if (file == INGOT_OS_NO_FILE) return INGOT_OK;
+    ingot_os_facts facts;
+    INGOT_TRY(ingot_in_file(path, ingot_check_os(ingot_os_file_facts(file, &facts), "cannot open", err), err));
+    input->identity = facts.identity;
     return INGOT_OK;
 }
 
 bool ingot_model_reads(const ingot_model *model, const char *path) {
-    struct stat info;
-    if (stat(path, &info) != 0) return false;
+    ingot_os_facts facts;
+    const bool is_local = ingot_os_path_facts(path, &facts) == 0;
     for (const ingot_input *input = model->inputs; input; input = input->next) {
-        if (input->device == info.st_dev && input->inode == info.st_ino) return true;
+        if (is_local ? ingot_os_same_file(input->identity, facts.identity) : strcmp(input->path, path) == 0)
+            return true;
     }
     return false;
 }

@@ -3,7 +3,6 @@
 #define INGOT_FORMAT_MODEL_H
 
 #include <stdatomic.h>
-#include <sys/types.h>
 
 #include <ingot/model.h>
 
@@ -11,6 +10,8 @@
 #include "base/notes.h"
 #include "format/metadata.h"
 #include "layout/shape.h"
+#include "os/file.h"
+#include "source/source.h"
 
 /* Far above any real model, and low enough that a table of them is no burden. */
 enum { INGOT_MAX_TENSORS = 1 << 22 };
@@ -19,8 +20,7 @@ enum { INGOT_MAX_TENSORS = 1 << 22 };
 typedef struct ingot_input {
     char *path;
     ingot_buffer *bytes;
-    dev_t device;
-    ino_t inode;
+    ingot_os_identity identity; /* Zero unless it is a file of this machine. */
     struct ingot_input *next;
 } ingot_input;
 
@@ -35,7 +35,8 @@ typedef struct {
 struct ingot_model {
     const struct ingot_container *container; /* NULL if it was made in memory. */
     char *path;                              /* As the caller gave it. */
-    char *folder;                            /* Set if it was opened as a model folder, or by an index. */
+    ingot_source *source;                    /* What its files are opened through, by their whole paths. */
+    ingot_source *folder;                    /* Set if it was opened as a model folder, or by an index. */
     ingot_input *inputs;
     ingot_metadata metadata;
     ingot_entry *entries;
@@ -49,6 +50,8 @@ struct ingot_model {
     void (*free_remainder)(void *remainder);
 };
 
+/* An empty model, whose files will come from `source`. */
+ingot_status ingot_model_create_from(const ingot_source *source, ingot_model **out, ingot_error *err);
 /* Opens a file for the model, which then owns it. Errors name the file. */
 ingot_status ingot_model_open_input(ingot_model *model, const char *path, const ingot_input **out, ingot_error *err);
 /* Whether `path` leads to one of the model's files, under any name. */

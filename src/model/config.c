@@ -5,9 +5,9 @@
 
 #include "base/checked.h"
 #include "base/json_writer.h"
+#include "base/settings.h"
 #include "model/keys.h"
 #include "model/rope.h"
-#include "model/settings.h"
 
 static const char *const llama_keys[INGOT_SIZE_COUNT] = {
     [INGOT_SIZE_LAYERS] = INGOT_BLOCK_COUNT_KEY,      [INGOT_SIZE_CONTEXT] = "context_length",

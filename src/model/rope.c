@@ -7,8 +7,8 @@
 
 #include "base/checked.h"
 #include "base/json_writer.h"
+#include "base/settings.h"
 #include "model/keys.h"
-#include "model/settings.h"
 
 #define BASE_KEY "rope.freq_base"
 #define KIND_KEY "rope.scaling.type"

@@ -7,11 +7,12 @@
 
 #include "base/float_mode.h"
 #include "base/path.h"
+#include "base/settings.h"
 #include "base/text.h"
-#include "model/settings.h"
+#include "model/recipe/weights.h"
 #include "model/tensor_map.h"
 #include "model/tokenizer/tokenizer.h"
-#include "model/weights.h"
+#include "source/load.h"
 
 static bool has_llama_names(const ingot_model *model) {
     for (size_t i = 0; i < model->count; i++) {
@@ -40,9 +41,9 @@ static const char *name_in_path(char *path) {
     return name;
 }
 
-static ingot_status set_name(const char *folder, ingot_metadata *metadata, ingot_error *err) {
-    char *path = realpath(folder, NULL);
-    if (!path) return ingot_in_file(folder, ingot_fail_os(err, errno, "cannot open"), err);
+static ingot_status set_name(const ingot_source *folder, ingot_metadata *metadata, ingot_error *err) {
+    char *path;
+    INGOT_TRY(ingot_source_resolve(folder, &path, err));
     const char *name = name_in_path(path);
     const ingot_status status =
         ingot_metadata_set_text(metadata, "general.name", name, ingot_utf8_prefix(name, strlen(name)), err);
@@ -50,7 +51,7 @@ static ingot_status set_name(const char *folder, ingot_metadata *metadata, ingot
     return status;
 }
 
-static ingot_status set_general_keys(const char *folder, const ingot_config *config, ingot_metadata *metadata,
+static ingot_status set_general_keys(const ingot_source *folder, const ingot_config *config, ingot_metadata *metadata,
                                      ingot_error *err) {
     INGOT_TRY(ingot_metadata_set_string(metadata, INGOT_ARCHITECTURE_KEY, config->architecture->name, err));
     INGOT_TRY(ingot_metadata_set_string(metadata, "general.type", "model", err));
@@ -75,19 +76,19 @@ static ingot_status decline(const char *hf_class, ingot_notes *notes, ingot_erro
 
 static ingot_status translate_folder(const ingot_model *model, const ingot_json *json, const ingot_translation *how,
                                      ingot_model **out, ingot_error *err) {
-    const char *folder = model->folder;
+    const ingot_source *folder = model->folder;
     const char *hf_class = ingot_json_string(ingot_json_first(ingot_json_get(json, "architectures"), INGOT_JSON_ARRAY));
     ingot_config config = {.architecture = hf_class ? ingot_architecture_of_class(hf_class) : NULL};
     if (!config.architecture)
-        return how && hf_class ? ingot_in_folder(folder, INGOT_CONFIG_FILE, decline(hf_class, how->notes, err), err)
+        return how && hf_class ? ingot_in_source(folder, INGOT_CONFIG_FILE, decline(hf_class, how->notes, err), err)
                                : INGOT_OK;
     INGOT_TRY(ingot_model_create(out, err));
     INGOT_TRY(
-        ingot_in_folder(folder, INGOT_CONFIG_FILE, ingot_config_from_json(json, &config, &(*out)->notes, err), err));
+        ingot_in_source(folder, INGOT_CONFIG_FILE, ingot_config_from_json(json, &config, &(*out)->notes, err), err));
     INGOT_TRY(ingot_map_tensors(&config, INGOT_TO_LLAMA, model, *out, err));
     /* From here on the sizes are safe to allocate by, since the tensors bear them out. */
     INGOT_TRY(set_general_keys(folder, &config, &(*out)->metadata, err));
-    INGOT_TRY(ingot_in_folder(folder, INGOT_CONFIG_FILE, ingot_config_to_llama(&config, json, *out, err), err));
+    INGOT_TRY(ingot_in_source(folder, INGOT_CONFIG_FILE, ingot_config_to_llama(&config, json, *out, err), err));
     return how ? ingot_tokenizer_to_llama(folder, &config, json, how->pre_tokenizer, *out, err) : INGOT_OK;
 }
 
@@ -96,7 +97,7 @@ ingot_status ingot_translate_to_llama(const ingot_model *model, const ingot_tran
     *out = NULL;
     if (!model->folder || has_llama_names(model)) return INGOT_OK;
     ingot_json_document json;
-    INGOT_TRY(ingot_settings_load(model->folder, INGOT_CONFIG_FILE, &json, err));
+    INGOT_TRY(ingot_load_settings(model->folder, INGOT_CONFIG_FILE, &json, err));
     const ingot_float_mode mode = ingot_float_mode_enter();
     const ingot_status status = translate_folder(model, json.root, how, out, err);
     ingot_float_mode_leave(mode);

@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "base/checked.h"
-#include "base/file.h"
 #include "base/text.h"
+#include "source/load.h"
 
 static bool starts(const uint8_t *head, const char *bytes) { return memcmp(head, bytes, strlen(bytes)) == 0; }
 
@@ -35,7 +35,7 @@ static const char *what_else_it_is(const uint8_t *head) {
 }
 
 static ingot_status explain_unknown(const uint8_t *head, size_t length, ingot_error *err) {
-    INGOT_TRY(ingot_file_check_download((const char *)head, length, err));
+    INGOT_TRY(ingot_check_download((const char *)head, length, err));
     const char *known = what_else_it_is(head);
     if (known) return ingot_fail(err, INGOT_ERR_UNKNOWN_FORMAT, "%s", known);
     char extensions[100];
@@ -61,9 +61,9 @@ ingot_status ingot_open_file(const char *path, ingot_model *model, bool *is_json
     return ingot_in_file(path, read_by_content(input, model, is_json, err), err);
 }
 
-ingot_status ingot_open_part(const char *path, const ingot_container *container, const char *listed_by,
-                             ingot_model **out, ingot_error *err) {
-    INGOT_TRY(ingot_model_create(out, err));
+ingot_status ingot_open_part(const ingot_source *source, const char *path, const ingot_container *container,
+                             const char *listed_by, ingot_model **out, ingot_error *err) {
+    INGOT_TRY(ingot_model_create_from(source, out, err));
     (*out)->path = strdup(path);
     ingot_status status = (*out)->path ? ingot_open_file(path, *out, NULL, err) : ingot_fail_memory(err);
     if (status == INGOT_ERR_NOT_FOUND) {

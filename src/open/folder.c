@@ -3,11 +3,11 @@
 #include <string.h>
 
 #include "base/checked.h"
-#include "base/file.h"
 #include "base/path.h"
 #include "format/part_name.h"
 #include "format/safetensors/safetensors.h"
 #include "open/sets.h"
+#include "source/load.h"
 
 static bool is_index(const char *name) {
     return ingot_path_has_extension(name, ".safetensors" INGOT_SAFETENSORS_INDEX_SUFFIX);
@@ -68,40 +68,41 @@ static ingot_status choose(char *const *names, size_t count, const char **out, i
                              "the folder holds no model: found no model.safetensors, shard index or other weights");
 }
 
-static ingot_status find_in(const char *folder, char **out, ingot_error *err) {
-    char **names;
-    size_t count;
-    INGOT_TRY(ingot_folder_list(folder, &names, &count, err));
+static ingot_status find_in(const ingot_source *source, const char *folder, char **out, ingot_error *err) {
+    ingot_name_list files;
+    INGOT_TRY(ingot_source_list(source, folder, &files, err));
     const char *name;
-    ingot_status status = choose(names, count, &name, err);
+    ingot_status status = choose(files.names, files.count, &name, err);
     if (status == INGOT_OK && !(*out = ingot_path_join(folder, name))) status = ingot_fail_memory(err);
-    ingot_folder_list_free(names, count);
+    ingot_name_list_free(&files);
     return ingot_in_file(folder, status, err);
 }
 
 /* A repository in a Hugging Face cache keeps the name of its current snapshot in a file. */
-static ingot_status find_in_snapshot(const char *folder, const char *reference, char **out, ingot_error *err) {
+static ingot_status find_in_snapshot(const ingot_source *source, const char *folder, const char *reference, char **out,
+                                     ingot_error *err) {
     enum { LONGEST_REVISION = 256 };
     char *revision, *snapshot = NULL;
     size_t length;
-    INGOT_TRY(ingot_file_load_text(reference, LONGEST_REVISION, &revision, &length, err));
+    INGOT_TRY(ingot_load_text(source, reference, LONGEST_REVISION, &revision, &length, err));
     revision[strcspn(revision, "\n")] = '\0';
     char *snapshots = ingot_path_join(folder, "snapshots");
     ingot_status status = ingot_in_file(reference, ingot_path_check_inside(revision, err), err);
     if (snapshots) snapshot = ingot_path_join(snapshots, revision);
-    if (status == INGOT_OK) status = snapshot ? find_in(snapshot, out, err) : ingot_fail_memory(err);
+    if (status == INGOT_OK) status = snapshot ? find_in(source, snapshot, out, err) : ingot_fail_memory(err);
     free(snapshot);
     free(snapshots);
     free(revision);
     return status;
 }
 
-ingot_status ingot_find_weights(const char *folder, char **out, ingot_error *err) {
+ingot_status ingot_find_weights(const ingot_source *source, const char *folder, char **out, ingot_error *err) {
     *out = NULL;
     char *reference = ingot_path_join(folder, "refs/main");
     if (!reference) return ingot_fail_memory(err);
-    const ingot_status status =
-        ingot_path_exists(reference) ? find_in_snapshot(folder, reference, out, err) : find_in(folder, out, err);
+    const ingot_status status = ingot_source_has(source, reference)
+                                    ? find_in_snapshot(source, folder, reference, out, err)
+                                    : find_in(source, folder, out, err);
     free(reference);
     return status;
 }

@@ -34,7 +34,8 @@ static ingot_status add_part(const char *given, const char *whole, size_t number
                              ingot_error *err) {
     char *path = ingot_part_path(whole, number, count);
     ingot_model *part = NULL;
-    ingot_status status = path ? ingot_open_part(path, &ingot_gguf, given, &part, err) : ingot_fail_memory(err);
+    ingot_status status =
+        path ? ingot_open_part(set->source, path, &ingot_gguf, given, &part, err) : ingot_fail_memory(err);
     if (status == INGOT_OK) status = check_numbers(path, part, number, count, err);
     if (status == INGOT_OK) status = ingot_join_part(set, part, number == 1, err);
     ingot_model_close(part);

@@ -15,6 +15,6 @@ ingot_status ingot_open_index(const char *path, ingot_model *set, ingot_error *e
 ingot_status ingot_open_numbered_shards(const char *path, ingot_model *set, ingot_error *err);
 
 /* The file in a model folder that opens its weights. The caller frees `*out`. */
-ingot_status ingot_find_weights(const char *folder, char **out, ingot_error *err);
+ingot_status ingot_find_weights(const ingot_source *source, const char *folder, char **out, ingot_error *err);
 
 #endif

@@ -7,6 +7,7 @@
 #include "format/part_name.h"
 #include "format/safetensors/safetensors.h"
 #include "open/sets.h"
+#include "source/load.h"
 
 /* Keys that only a later shard has are the model's too. */
 static ingot_status merge_metadata(ingot_metadata *into, const ingot_metadata *from, ingot_error *err) {
@@ -85,7 +86,7 @@ static ingot_status add_listed_shard(const char *index_path, const listing *list
     char *path = ingot_path_beside(index_path, listings[0].file);
     ingot_model *shard = NULL;
     ingot_status status =
-        path ? ingot_open_part(path, &ingot_safetensors, index_path, &shard, err) : ingot_fail_memory(err);
+        path ? ingot_open_part(set->source, path, &ingot_safetensors, index_path, &shard, err) : ingot_fail_memory(err);
     if (status == INGOT_OK) status = ingot_in_file(index_path, check_listed(shard, listings, count, err), err);
     if (status == INGOT_OK) status = join_shard(set, shard, is_first, err);
     ingot_model_close(shard);
@@ -117,7 +118,7 @@ ingot_status ingot_open_index(const char *path, ingot_model *set, ingot_error *e
     INGOT_TRY(ingot_model_open_input(set, path, &input, err));
     set->container = &ingot_safetensors;
     ingot_json_document index;
-    INGOT_TRY(ingot_json_load(path, &index, err));
+    INGOT_TRY(ingot_load_json(set->source, path, &index, err));
     const ingot_status status = open_weight_map(path, ingot_json_get(index.root, "weight_map"), set, err);
     ingot_json_free(&index);
     return status;
@@ -127,7 +128,8 @@ static ingot_status add_numbered_shard(const char *given, const char *whole, siz
                                        ingot_model *set, ingot_error *err) {
     char *path = ingot_part_path(whole, number, count);
     ingot_model *shard = NULL;
-    ingot_status status = path ? ingot_open_part(path, &ingot_safetensors, given, &shard, err) : ingot_fail_memory(err);
+    ingot_status status =
+        path ? ingot_open_part(set->source, path, &ingot_safetensors, given, &shard, err) : ingot_fail_memory(err);
     if (status == INGOT_OK) status = join_shard(set, shard, number == 1, err);
     ingot_model_close(shard);
     free(path);
@@ -138,7 +140,7 @@ static ingot_status open_whole(const char *path, const char *whole, const char *
                                ingot_error *err) {
     size_t number, count;
     ingot_part_numbers(path, &number, &count);
-    if (ingot_path_exists(index_path)) {
+    if (ingot_source_has(set->source, index_path)) {
         INGOT_TRY(ingot_open_index(index_path, set, err));
     } else {
         for (size_t i = 1; i <= count; i++) INGOT_TRY(add_numbered_shard(path, whole, i, count, set, err));
@@ -148,7 +150,7 @@ static ingot_status open_whole(const char *path, const char *whole, const char *
         path,
         ingot_fail(err, INGOT_ERR_BAD_FILE,
                    "shard mismatch: it is not part of the set that %.300s gives; rename it to open it alone",
-                   ingot_path_exists(index_path) ? index_path : "its name"),
+                   ingot_source_has(set->source, index_path) ? index_path : "its name"),
         err);
 }
 

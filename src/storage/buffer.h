@@ -5,6 +5,7 @@
 #include <ingot/buffer.h>
 
 #include "base/memory.h"
+#include "os/file.h"
 #include "storage/backend/backend.h"
 
 /* Where the bytes come from. A slice has the same source as its root. */
@@ -45,7 +46,7 @@ ingot_status ingot_buffer_decode(const ingot_buffer *buffer, uint64_t offset, in
 /* Fails with INGOT_ERR_WRONG_BACKEND for a device's buffer. */
 ingot_status ingot_buffer_check_on_host(const ingot_buffer *buffer, ingot_error *err);
 
-/* The descriptor that the buffer reads at `buffer->offset`, which stays the buffer's own; -1 if there is none. */
-int ingot_buffer_descriptor(const ingot_buffer *buffer);
+/* The file that the buffer reads at `buffer->offset`, which stays the buffer's own, or INGOT_OS_NO_FILE. */
+ingot_os_file ingot_buffer_file(const ingot_buffer *buffer);
 
 #endif

@@ -1,4 +1,4 @@
-# A folder per part of the library, each with its own CMakeLists.txt.
+# The folders mirror those of src/, each with its own CMakeLists.txt.
 pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
 
 # Builds FOLDER/test_NAME.c as the test FOLDER_NAME. Other arguments are libraries or link options.
@@ -14,7 +14,7 @@ function(ingot_add_test source)
     add_test(NAME ${name} COMMAND test_${name})
 endfunction()
 
-file(GLOB folders CONFIGURE_DEPENDS */CMakeLists.txt)
+file(GLOB folders CONFIGURE_DEPENDS */CMakeLists.txt */*/CMakeLists.txt)
 foreach(list_file IN LISTS folders)
     get_filename_component(folder ${list_file} DIRECTORY)
     add_subdirectory(${folder})

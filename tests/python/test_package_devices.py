@@ -1,4 +1,4 @@
-"""Tensors on GPUs, from Python. tests/c/devices has the full conformance suite."""
+"""Tensors on GPUs, from Python. tests/c/storage/devices has the full conformance suite."""
 
 import numpy as np
 import pytest

@@ -1,18 +1,18 @@
 /* A scale that depends on every value of its matrices. It is found when it is first read, as plans read no weights. */
 #include <float.h>
-#include <pthread.h>
 
 #include "base/checked.h"
 #include "base/endian.h"
 #include "base/error.h"
 #include "checkpoint/write/rounding.h"
 #include "codec/packings.h"
+#include "os/thread.h"
 
 /* Readers take turns at the next rows that no one has, and then wait for those that are still being searched. */
 typedef struct {
     float top;
-    pthread_mutex_t lock;
-    pthread_cond_t is_idle;
+    ingot_os_mutex lock;
+    ingot_os_condition is_idle;
     size_t next_matrix, searching;
     uint64_t next_row;
     int32_t peak;
@@ -41,27 +41,27 @@ static void take_turn(ingot_reader *reader, const ingot_tensor *matrix, search *
     s->next_row = (s->next_row + rows.rows) % matrix->shape[0];
     s->next_matrix += s->next_row == 0;
     s->searching++;
-    pthread_mutex_unlock(&s->lock);
+    ingot_os_unlock(&s->lock);
 
     int32_t peak = 0;
     ingot_error failure;
     const ingot_status status = search_rows(reader, matrix, rows, size.columns, &peak, &failure);
 
-    pthread_mutex_lock(&s->lock);
+    ingot_os_lock(&s->lock);
     if (peak > s->peak) s->peak = peak;
     if (status != INGOT_OK && s->failure.status == INGOT_OK) s->failure = failure;
-    if (--s->searching == 0) pthread_cond_broadcast(&s->is_idle);
+    if (--s->searching == 0) ingot_os_wake_all(&s->is_idle);
 }
 
 static ingot_status compute_global_scale(ingot_reader *reader, const ingot_tensor *tensor, const ingot_region *region,
                                          uint8_t *values, ingot_error *err) {
     (void)region;
     search *s = tensor->state;
-    pthread_mutex_lock(&s->lock);
+    ingot_os_lock(&s->lock);
     while (s->next_matrix < tensor->input_count && s->failure.status == INGOT_OK)
         take_turn(reader, tensor->inputs[s->next_matrix], s);
-    while (s->searching > 0) pthread_cond_wait(&s->is_idle, &s->lock);
-    pthread_mutex_unlock(&s->lock);
+    while (s->searching > 0) ingot_os_wait(&s->is_idle, &s->lock);
+    ingot_os_unlock(&s->lock);
     if (s->failure.status != INGOT_OK && err) *err = s->failure;
 
     /* A value that is not finite is refused by the block that has it, which can say where it is. */
@@ -72,8 +72,8 @@ static ingot_status compute_global_scale(ingot_reader *reader, const ingot_tenso
 
 static void destroy_global_scale(ingot_tensor *tensor) {
     search *s = tensor->state;
-    pthread_cond_destroy(&s->is_idle);
-    pthread_mutex_destroy(&s->lock);
+    ingot_os_condition_destroy(&s->is_idle);
+    ingot_os_mutex_destroy(&s->lock);
 }
 
 static const ingot_tensor_kind global_scale_kind = {.compute = compute_global_scale, .destroy = destroy_global_scale};
@@ -83,7 +83,10 @@ ingot_status ingot_global_scale_new(ingot_tensor *const *matrices, size_t count,
     const ingot_tensor_recipe recipe = {&global_scale_kind, INGOT_DTYPE_F32, (const uint64_t[]){1}, 1,
                                         matrices,           count,           sizeof(search)};
     INGOT_TRY(ingot_tensor_new(&recipe, out, err));
-    *(search *)(*out)->state = (search){top, PTHREAD_MUTEX_INITIALIZER, .is_idle = PTHREAD_COND_INITIALIZER};
+    search *s = (*out)->state;
+    *s = (search){.top = top};
+    ingot_os_mutex_init(&s->lock);
+    ingot_os_condition_init(&s->is_idle);
     (*out)->panel_rows = 0;
     return INGOT_OK;
 }

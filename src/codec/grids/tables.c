@@ -1,9 +1,8 @@
 #include "codec/grids/tables.h"
 
-#include <pthread.h>
-
 #include "base/checked.h"
 #include "codec/scalar/grid.h"
+#include "os/thread.h"
 
 ingot_grid_table_set ingot_grid_tables;
 
@@ -60,6 +59,6 @@ static void build(void) {
 }
 
 void ingot_grid_tables_prepare(void) {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, build);
+    static ingot_os_once once = INGOT_OS_ONCE_INIT;
+    ingot_os_run_once(&once, build);
 }

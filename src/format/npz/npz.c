@@ -2,7 +2,7 @@
 
 #include "base/endian.h"
 #include "format/npy/npy.h"
-#include "format/npz/zip.h"
+#include "format/zip/zip.h"
 
 /* An archive with no members starts with its end. */
 static bool recognises(const uint8_t *head, uint64_t size) {

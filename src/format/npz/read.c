@@ -5,8 +5,8 @@
 #include "base/checked.h"
 #include "format/npy/npy.h"
 #include "format/npz/npz.h"
-#include "format/npz/zip.h"
 #include "format/ranges.h"
+#include "format/zip/zip.h"
 
 typedef struct {
     const ingot_input *input;

@@ -7,7 +7,7 @@
 #include "base/text.h"
 #include "format/npy/npy.h"
 #include "format/npz/npz.h"
-#include "format/npz/zip.h"
+#include "format/zip/zip.h"
 
 enum {
     PLAIN_VERSION = 20,

@@ -4,13 +4,13 @@
 #include <string.h>
 
 #include "base/checked.h"
-#include "base/file.h"
 #include "base/memory.h"
 #include "base/number_text.h"
 #include "base/path.h"
 #include "format/container.h"
 #include "format/onnx/tensor.h"
 #include "format/ranges.h"
+#include "source/load.h"
 
 typedef struct {
     ingot_onnx_window *window;
@@ -45,7 +45,7 @@ static ingot_status check_download(const ingot_input *input, ingot_error *err) {
     char head[INGOT_HEAD_BYTES + 1] = {0};
     const size_t length = ingot_min(ingot_buffer_size(input->bytes), INGOT_HEAD_BYTES);
     INGOT_TRY(ingot_buffer_read(input->bytes, 0, head, length, err));
-    return length > 0 ? ingot_file_check_download(head, length, err) : INGOT_OK;
+    return length > 0 ? ingot_check_download(head, length, err) : INGOT_OK;
 }
 
 static ingot_status open_once(ingot_onnx_data_files *files, const char *path, const ingot_input **out,

@@ -88,17 +88,17 @@ static ingot_status take_lines(merger *m, const char *text, size_t size, ingot_e
 }
 
 static ingot_status take_merges(merger *m, const ingot_json *list, ingot_error *err) {
-    const char *folder = m->t->folder;
+    const ingot_source *folder = m->t->folder;
     if (ingot_json_first(list, INGOT_JSON_ARRAY))
-        return ingot_in_folder(folder, INGOT_TOKENIZER_FILE, take_listed_merges(m, list, err), err);
+        return ingot_in_source(folder, INGOT_TOKENIZER_FILE, take_listed_merges(m, list, err), err);
     char *text;
     size_t size;
-    INGOT_TRY(ingot_settings_load_text(folder, OLD_MERGES_FILE, &text, &size, err));
+    INGOT_TRY(ingot_load_optional_text(folder, OLD_MERGES_FILE, &text, &size, err));
     const ingot_status status = text   ? take_lines(m, text, size, err)
                                 : list ? INGOT_OK
                                        : ingot_fail(err, INGOT_ERR_NOT_FOUND, "the tokenizer's merges are missing");
     free(text);
-    return ingot_in_folder(folder, OLD_MERGES_FILE, status, err);
+    return ingot_in_source(folder, OLD_MERGES_FILE, status, err);
 }
 
 static ingot_status write_merges(ingot_tokenizer *t, const ingot_json *list, ingot_error *err) {
@@ -153,16 +153,16 @@ static ingot_status check_model(const ingot_json *model, ingot_error *err) {
 }
 
 static ingot_status read_old_files(ingot_tokenizer *t, ingot_error *err) {
-    INGOT_TRY(ingot_settings_load(t->folder, OLD_VOCABULARY_FILE, &t->old_vocabulary, err));
+    INGOT_TRY(ingot_load_settings(t->folder, OLD_VOCABULARY_FILE, &t->old_vocabulary, err));
     if (!t->old_vocabulary.root) {
-        return ingot_in_file(t->folder,
-                             ingot_fail(err, INGOT_ERR_NOT_FOUND,
-                                        "the tokenizer is missing: download the model's " INGOT_TOKENIZER_FILE
-                                        " or " INGOT_SENTENCEPIECE_FILE " into the folder"),
-                             err);
+        return ingot_in_source(t->folder, "",
+                               ingot_fail(err, INGOT_ERR_NOT_FOUND,
+                                          "the tokenizer is missing: download the model's " INGOT_TOKENIZER_FILE
+                                          " or " INGOT_SENTENCEPIECE_FILE " into the folder"),
+                               err);
     }
     t->is_byte_level = true;
-    INGOT_TRY(ingot_in_folder(t->folder, OLD_VOCABULARY_FILE,
+    INGOT_TRY(ingot_in_source(t->folder, OLD_VOCABULARY_FILE,
                               ingot_tokenizer_read_vocabulary(t, t->old_vocabulary.root, err), err));
     return write_merges(t, NULL, err);
 }
@@ -172,7 +172,7 @@ ingot_status ingot_tokenizer_read_bpe(ingot_tokenizer *t, ingot_error *err) {
     const ingot_json *model = ingot_json_get(t->description.root, "model"), *merges = ingot_setting(model, "merges");
     ingot_status status = check_model(model, err);
     if (status == INGOT_OK) status = ingot_tokenizer_read_vocabulary(t, ingot_json_get(model, "vocab"), err);
-    INGOT_TRY(ingot_in_folder(t->folder, INGOT_TOKENIZER_FILE, status, err));
+    INGOT_TRY(ingot_in_source(t->folder, INGOT_TOKENIZER_FILE, status, err));
     t->is_byte_level = !ingot_flag_or(model, "byte_fallback", false);
     if (t->is_byte_level) return write_merges(t, merges, err);
     t->lacks_space_prefix = !ingot_tokenizer_prepends_space(t->description.root);

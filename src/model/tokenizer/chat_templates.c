@@ -2,8 +2,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/file.h"
-#include "base/path.h"
 #include "base/text.h"
 #include "model/tokenizer/arrays.h"
 #include "model/tokenizer/parts.h"
@@ -65,45 +63,48 @@ static ingot_status add_from_json(collector *c, const ingot_json *settings, ingo
 }
 
 /* `file` may be absent. */
-static ingot_status add_from_file(collector *c, const char *folder, const char *file, const char *name,
+static ingot_status add_from_file(collector *c, const ingot_source *folder, const char *file, const char *name,
                                   size_t name_length, ingot_error *err) {
     char *text;
     size_t length;
-    INGOT_TRY(ingot_settings_load_text(folder, file, &text, &length, err));
+    INGOT_TRY(ingot_load_optional_text(folder, file, &text, &length, err));
     if (!text) return INGOT_OK;
     const ingot_status status = ingot_utf8_prefix(text, length) == length
                                     ? add_named(c, name, name_length, text, length, err)
                                     : ingot_fail(err, INGOT_ERR_BAD_FILE, "it is not UTF-8; save it as that");
     free(text);
-    return ingot_in_folder(folder, file, status, err);
+    return ingot_in_source(folder, file, status, err);
 }
 
 static ingot_status add_from_folder(collector *c, ingot_error *err) {
-    char *folder = ingot_path_join(c->t->folder, "additional_chat_templates"), **files = NULL;
-    if (!folder) return ingot_fail_memory(err);
-    size_t count = 0;
-    ingot_status status = ingot_path_is_folder(folder) ? ingot_folder_list(folder, &files, &count, err) : INGOT_OK;
-    for (size_t i = 0; status == INGOT_OK && i < count; i++) {
-        if (ingot_ends_with(files[i], EXTENSION))
-            status = add_from_file(c, folder, files[i], files[i], strlen(files[i]) - strlen(EXTENSION), err);
+    static const char name[] = "additional_chat_templates";
+    if (ingot_source_find(c->t->folder, name) != INGOT_SOURCE_FOLDER) return INGOT_OK;
+    ingot_source *folder;
+    INGOT_TRY(ingot_source_below(c->t->folder, name, &folder, err));
+    ingot_name_list files;
+    ingot_status status = ingot_source_list(folder, "", &files, err);
+    for (size_t i = 0; status == INGOT_OK && i < files.count; i++) {
+        const char *file = files.names[i];
+        if (ingot_ends_with(file, EXTENSION))
+            status = add_from_file(c, folder, file, file, strlen(file) - strlen(EXTENSION), err);
     }
-    ingot_folder_list_free(files, count);
-    free(folder);
+    ingot_name_list_free(&files);
+    ingot_source_release(folder);
     return status;
 }
 
 static ingot_status collect(collector *c, ingot_error *err) {
-    const char *folder = c->t->folder;
-    INGOT_TRY(ingot_in_folder(folder, INGOT_TOKENIZER_CONFIG_FILE, add_from_json(c, c->t->settings.root, err), err));
+    const ingot_source *folder = c->t->folder;
+    INGOT_TRY(ingot_in_source(folder, INGOT_TOKENIZER_CONFIG_FILE, add_from_json(c, c->t->settings.root, err), err));
     if (c->has_any) return INGOT_OK;
     INGOT_TRY(add_from_file(c, folder, "chat_template" EXTENSION, "default", strlen("default"), err));
     INGOT_TRY(add_from_folder(c, err));
     if (c->has_any) return INGOT_OK;
     ingot_json_document old;
-    INGOT_TRY(ingot_settings_load(folder, OLD_FILE, &old, err));
+    INGOT_TRY(ingot_load_settings(folder, OLD_FILE, &old, err));
     const ingot_status status = add_from_json(c, old.root, err);
     ingot_json_free(&old);
-    return ingot_in_folder(folder, OLD_FILE, status, err);
+    return ingot_in_source(folder, OLD_FILE, status, err);
 }
 
 ingot_status ingot_tokenizer_write_chat_templates(const ingot_tokenizer *t, ingot_error *err) {

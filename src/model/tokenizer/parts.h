@@ -2,8 +2,9 @@
 #ifndef INGOT_MODEL_TOKENIZER_PARTS_H
 #define INGOT_MODEL_TOKENIZER_PARTS_H
 
+#include "base/settings.h"
 #include "model/config.h"
-#include "model/settings.h"
+#include "source/load.h"
 
 #define INGOT_TOKENIZER_KEY(name) "tokenizer.ggml." name
 
@@ -30,7 +31,7 @@ typedef struct {
 } ingot_token;
 
 typedef struct {
-    const char *folder;
+    const ingot_source *folder;
     const ingot_json *model_config;
     ingot_metadata *metadata;
     ingot_notes *notes;
@@ -55,7 +56,7 @@ ingot_status ingot_tokenizer_read_added_tokens(ingot_tokenizer *t, ingot_error *
 ingot_status ingot_tokenizer_write_tokens(const ingot_tokenizer *t, ingot_error *err);
 
 /* sentencepiece.c */
-ingot_status ingot_tokenizer_read_sentencepiece(ingot_tokenizer *t, const char *path, ingot_error *err);
+ingot_status ingot_tokenizer_read_sentencepiece(ingot_tokenizer *t, ingot_error *err);
 
 /* bpe.c: reads the vocabulary and merges of tokenizer.json, or else of vocab.json and merges.txt. */
 ingot_status ingot_tokenizer_read_bpe(ingot_tokenizer *t, ingot_error *err);

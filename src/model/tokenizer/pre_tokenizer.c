@@ -121,7 +121,7 @@ static ingot_status choose(const ingot_tokenizer *t, const char *usual, const ch
 
 ingot_status ingot_tokenizer_write_pre(const ingot_tokenizer *t, const char *chosen, const char *usual,
                                        ingot_error *err) {
-    INGOT_TRY(ingot_in_folder(t->folder, INGOT_TOKENIZER_FILE, choose(t, usual, &chosen, err), err));
+    INGOT_TRY(ingot_in_source(t->folder, INGOT_TOKENIZER_FILE, choose(t, usual, &chosen, err), err));
     return ingot_metadata_set_string(t->metadata, INGOT_TOKENIZER_KEY("pre"), chosen, err);
 }
 

@@ -1,6 +1,5 @@
 /* tokenizer.model: SentencePiece's protobuf. */
 #include "base/endian.h"
-#include "base/file.h"
 #include "base/protobuf.h"
 #include "model/tokenizer/parts.h"
 
@@ -72,13 +71,13 @@ static ingot_status read_normalizer(ingot_tokenizer *t, ingot_protobuf model, in
     return INGOT_OK;
 }
 
-ingot_status ingot_tokenizer_read_sentencepiece(ingot_tokenizer *t, const char *path, ingot_error *err) {
+ingot_status ingot_tokenizer_read_sentencepiece(ingot_tokenizer *t, ingot_error *err) {
     enum { LARGEST_FILE = 1 << 28 };
     size_t size;
-    INGOT_TRY(ingot_file_load(path, LARGEST_FILE, &t->sentencepiece, &size, err));
+    INGOT_TRY(ingot_load_bytes(t->folder, INGOT_SENTENCEPIECE_FILE, LARGEST_FILE, &t->sentencepiece, &size, err));
     const ingot_protobuf model = {(const uint8_t *)t->sentencepiece, (const uint8_t *)t->sentencepiece + size};
     ingot_status status = check_algorithm(model, err);
     if (status == INGOT_OK) status = read_pieces(t, model, err);
     if (status == INGOT_OK) status = read_normalizer(t, model, err);
-    return ingot_in_file(path, status, err);
+    return ingot_in_source(t->folder, INGOT_SENTENCEPIECE_FILE, status, err);
 }

@@ -73,7 +73,7 @@ static ingot_status write_adding(const ingot_tokenizer *t, size_t edge, uint64_t
     }
     /* For SentencePiece, llama.cpp's own defaults are the usual ones. */
     if (adds && *id == NO_TOKEN && t->is_byte_level) {
-        return ingot_in_folder(
+        return ingot_in_source(
             t->folder, INGOT_TOKENIZER_CONFIG_FILE,
             ingot_fail(err, INGOT_ERR_BAD_FILE, "it adds a %s to every text, but names none", kinds[edge].text_key),
             err);
@@ -92,7 +92,7 @@ static ingot_status write_id(const ingot_tokenizer *t, size_t kind, uint64_t id,
     }
 #define PAST_THE_END "%s %" PRIu64 " is past the vocab_size of %zu"
     if (kind == BOS || kind == EOS) {
-        return ingot_in_folder(t->folder, INGOT_CONFIG_FILE,
+        return ingot_in_source(t->folder, INGOT_CONFIG_FILE,
                                ingot_fail(err, INGOT_ERR_BAD_FILE, PAST_THE_END, kinds[kind].id_key, id, t->count),
                                err);
     }

@@ -2,17 +2,11 @@
 
 #include <stdlib.h>
 
-#include "base/path.h"
 #include "model/tokenizer/parts.h"
 
 static ingot_status read_tokens(ingot_tokenizer *t, bool may_be_sentencepiece, ingot_error *err) {
-    char *path = ingot_path_join(t->folder, INGOT_SENTENCEPIECE_FILE);
-    if (!path) return ingot_fail_memory(err);
-    const ingot_status status = may_be_sentencepiece && ingot_path_exists(path)
-                                    ? ingot_tokenizer_read_sentencepiece(t, path, err)
-                                    : ingot_tokenizer_read_bpe(t, err);
-    free(path);
-    INGOT_TRY(status);
+    const bool is_sentencepiece = may_be_sentencepiece && ingot_source_has(t->folder, INGOT_SENTENCEPIECE_FILE);
+    INGOT_TRY(is_sentencepiece ? ingot_tokenizer_read_sentencepiece(t, err) : ingot_tokenizer_read_bpe(t, err));
     return ingot_tokenizer_read_added_tokens(t, err);
 }
 
@@ -27,8 +21,8 @@ static ingot_status write_space_prefix(const ingot_tokenizer *t, ingot_error *er
 
 static ingot_status translate(ingot_tokenizer *t, const ingot_architecture *architecture, const char *pre_tokenizer,
                               ingot_error *err) {
-    INGOT_TRY(ingot_settings_load(t->folder, INGOT_TOKENIZER_FILE, &t->description, err));
-    INGOT_TRY(ingot_settings_load(t->folder, INGOT_TOKENIZER_CONFIG_FILE, &t->settings, err));
+    INGOT_TRY(ingot_load_settings(t->folder, INGOT_TOKENIZER_FILE, &t->description, err));
+    INGOT_TRY(ingot_load_settings(t->folder, INGOT_TOKENIZER_CONFIG_FILE, &t->settings, err));
     t->tokens = calloc(t->count, sizeof *t->tokens);
     if (!t->tokens) return ingot_fail_memory(err);
     INGOT_TRY(read_tokens(t, architecture->family->may_use_sentencepiece, err));
@@ -41,7 +35,7 @@ static ingot_status translate(ingot_tokenizer *t, const ingot_architecture *arch
     return ingot_tokenizer_write_chat_templates(t, err);
 }
 
-ingot_status ingot_tokenizer_to_llama(const char *folder, const ingot_config *config, const ingot_json *json,
+ingot_status ingot_tokenizer_to_llama(const ingot_source *folder, const ingot_config *config, const ingot_json *json,
                                       const char *pre_tokenizer, ingot_model *model, ingot_error *err) {
     ingot_tokenizer t = {.folder = folder,
                          .model_config = json,

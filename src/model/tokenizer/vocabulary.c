@@ -104,10 +104,10 @@ static ingot_status add_from_settings(ingot_tokenizer *t, ingot_error *err) {
 }
 
 ingot_status ingot_tokenizer_read_added_tokens(ingot_tokenizer *t, ingot_error *err) {
-    INGOT_TRY(ingot_settings_load(t->folder, OLD_ADDED_TOKENS_FILE, &t->old_added_tokens, err));
-    INGOT_TRY(ingot_in_folder(t->folder, OLD_ADDED_TOKENS_FILE, add_from_old_file(t, err), err));
-    INGOT_TRY(ingot_in_folder(t->folder, INGOT_TOKENIZER_FILE, add_from_description(t, err), err));
-    return ingot_in_folder(t->folder, INGOT_TOKENIZER_CONFIG_FILE, add_from_settings(t, err), err);
+    INGOT_TRY(ingot_load_settings(t->folder, OLD_ADDED_TOKENS_FILE, &t->old_added_tokens, err));
+    INGOT_TRY(ingot_in_source(t->folder, OLD_ADDED_TOKENS_FILE, add_from_old_file(t, err), err));
+    INGOT_TRY(ingot_in_source(t->folder, INGOT_TOKENIZER_FILE, add_from_description(t, err), err));
+    return ingot_in_source(t->folder, INGOT_TOKENIZER_CONFIG_FILE, add_from_settings(t, err), err);
 }
 
 static ingot_status write_texts(const ingot_tokenizer *t, ingot_error *err) {
@@ -142,7 +142,7 @@ static ingot_status check_distinct(const ingot_tokenizer *t, ingot_error *err) {
                             first, id, shown_length(text.as.string.length), text.as.string.data);
     }
     ingot_name_index_free(&seen);
-    return ingot_in_file(t->folder, status, err);
+    return ingot_in_source(t->folder, "", status, err);
 }
 
 static uint32_t type_bits(const ingot_token *token) { return token->text ? token->type : INGOT_TOKEN_UNUSED; }

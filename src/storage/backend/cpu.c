@@ -2,10 +2,10 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 
 #include "base/error.h"
 #include "base/memory.h"
+#include "os/memory.h"
 #include "storage/backend/backend.h"
 
 static uint32_t device_count(void) { return 1; }
@@ -17,19 +17,12 @@ static const char *describe(uint32_t index) {
 
 static uint8_t *host_address(void *memory) { return (uint8_t *)memory + -(uintptr_t)memory % INGOT_ALIGNMENT; }
 
-/* Filling a large buffer costs far less with one page fault per huge page. It is only advice, so it may fail. */
-static void ask_for_huge_pages(uint8_t *memory, size_t size) {
-    enum { HUGE_PAGE = 2 << 20 };
-    const size_t lead = -(uintptr_t)memory % HUGE_PAGE;
-    if (size >= 2 * HUGE_PAGE) (void)madvise(memory + lead, (size - lead) / HUGE_PAGE * HUGE_PAGE, MADV_HUGEPAGE);
-}
-
 /* calloc rather than aligned_alloc and memset: fresh pages are zero already, and stay untouched until they are used. */
 static ingot_status allocate(uint32_t index, uint64_t size, void **memory, ingot_error *err) {
     (void)index;
     *memory = size <= PTRDIFF_MAX - INGOT_ALIGNMENT ? calloc(size + INGOT_ALIGNMENT, 1) : NULL;
     if (!*memory) return ingot_fail(err, INGOT_ERR_NO_MEMORY, "out of memory for a buffer of %" PRIu64 " bytes", size);
-    ask_for_huge_pages(*memory, size);
+    ingot_os_prefer_huge_pages(*memory, size);
     return INGOT_OK;
 }
 

@@ -1,28 +1,16 @@
 #include "storage/backend/driver.h"
 
-#include <dlfcn.h>
 #include <inttypes.h>
-#include <string.h>
-#include <unistd.h>
 
 #include "base/error.h"
+#include "os/thread.h"
 
-pid_t ingot_driver_open(const char *library, const ingot_driver_symbol *symbols, size_t count) {
-    void *handle = dlopen(library, RTLD_NOW | RTLD_LOCAL);
-    if (!handle) return 0;
-    for (size_t i = 0; i < count; i++) {
-        const void *address = dlsym(handle, symbols[i].name);
-        if (!address) {
-            dlclose(handle);
-            return 0;
-        }
-        memcpy(symbols[i].pointer, &address, sizeof address);
-    }
-    return getpid();
+uint64_t ingot_driver_open(const char *library, const ingot_os_symbol *symbols, size_t count) {
+    return ingot_os_load_library(library, symbols, count) ? ingot_os_process_id() : 0;
 }
 
-ingot_status ingot_driver_check_process(pid_t opener, ingot_device device, ingot_error *err) {
-    if (opener == getpid()) return INGOT_OK;
+ingot_status ingot_driver_check_process(uint64_t opener, ingot_device device, ingot_error *err) {
+    if (opener == ingot_os_process_id()) return INGOT_OK;
     return ingot_fail(err, INGOT_ERR_DEVICE,
                       "%s:%" PRIu32 " was opened before this process was forked; start a fresh process instead",
                       ingot_backend_name(device.backend), device.index);

@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "base/json_writer.h"
+#include "source/load.h"
 #include "support/scratch_folder.h"
 
 static ingot_status parse(const char *text, ingot_json_document *out, ingot_error *err) {
@@ -68,13 +69,13 @@ static void files_may_hold_pythons_non_finite_numbers(void **state) {
     fputs("{\"NaN \\\" NaN\": [NaN, -Infinity, 11]}", file);
     fclose(file);
     ingot_json_document json;
-    assert_ok(ingot_json_load("config.json", &json, &err));
+    assert_ok(ingot_load_json(ingot_local_files(), "config.json", &json, &err));
     const ingot_json *list = ingot_json_get(json.root, "NaN \" NaN");
     double numbers[3] = {0};
     for (size_t i = 0; i < 3; i++) assert_true(ingot_json_double(list + 1 + i, &numbers[i]));
     assert_true(isnan(numbers[0]) && numbers[1] == -INFINITY && numbers[2] == 11);
     ingot_json_free(&json);
-    assert_fails(ingot_json_load("absent.json", &json, &err), INGOT_ERR_NOT_FOUND, "absent.json");
+    assert_fails(ingot_load_json(ingot_local_files(), "absent.json", &json, &err), INGOT_ERR_NOT_FOUND, "absent.json");
 }
 
 typedef struct {

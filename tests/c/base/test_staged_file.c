@@ -1,8 +1,10 @@
 #include <dirent.h>
 #include <fcntl.h>
+#include <sys/stat.h>
 
 #include "base/file.h"
 #include "base/staged_file.h"
+#include "source/load.h"
 #include "support/scratch_folder.h"
 
 static bool has_unnamed_files;
@@ -22,7 +24,7 @@ static size_t count_entries(void) {
 
 static void stage(ingot_staged_file *file, const char *path, const char *text, bool may_replace) {
     assert_ok(ingot_staged_open(file, path, strlen(text), may_replace, &err));
-    assert_ok(ingot_file_write_at(file->fd, 0, text, strlen(text), &err));
+    assert_ok(ingot_file_write_at(file->handle, 0, text, strlen(text), &err));
 }
 
 static void write_file(const char *path, const char *text) {
@@ -35,7 +37,7 @@ static void write_file(const char *path, const char *text) {
 static void assert_holds(const char *path, const char *wanted) {
     char *text;
     size_t size;
-    assert_ok(ingot_file_load(path, 100, &text, &size, &err));
+    assert_ok(ingot_load_bytes(ingot_local_files(), path, 100, &text, &size, &err));
     assert_string_equal(text, wanted);
     free(text);
 }

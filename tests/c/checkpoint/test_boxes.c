@@ -7,6 +7,7 @@
 #include "base/json.h"
 #include "checkpoint/repack.h"
 #include "checkpoint/write/linear.h"
+#include "source/load.h"
 #include "tensor/kinds.h"
 
 enum { BOXES = 40 };
@@ -74,7 +75,7 @@ static void check_case(const char *name, weight_check *check) {
 
 static void check_every_weight(weight_check *check) {
     ingot_json_document manifest;
-    assert_ok(ingot_json_load(TEST_DATA "/checkpoints/manifest.json", &manifest, &err));
+    assert_ok(ingot_load_json(ingot_local_files(), TEST_DATA "/checkpoints/manifest.json", &manifest, &err));
     assert_int_equal(manifest.root->length, 29);
     INGOT_JSON_EACH_ITEM (item, manifest.root) {
         check_case(ingot_json_string(ingot_json_get(item, "case")), check);

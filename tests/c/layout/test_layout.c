@@ -1,5 +1,6 @@
 #include "base/json_writer.h"
 #include "layout/reference.h"
+#include "source/load.h"
 
 static ingot_layout *parse(const char *text) {
     ingot_layout *layout;
@@ -52,7 +53,7 @@ static void check_offsets(const ingot_json *vector, const ingot_layout *layout, 
 static void every_vector_holds(void **state) {
     (void)state;
     ingot_json_document document;
-    assert_ok(ingot_json_load(TEST_DATA "/layouts.json", &document, &err));
+    assert_ok(ingot_load_json(ingot_local_files(), TEST_DATA "/layouts.json", &document, &err));
     const ingot_json *cases = ingot_json_get(document.root, "cases");
     assert_int_equal(cases->length, 35);
     INGOT_JSON_EACH_ITEM (vector, cases) {

@@ -1,10 +1,10 @@
 #include "storage/backend/cuda/context.h"
 
 #include <inttypes.h>
-#include <pthread.h>
 
 #include "base/checked.h"
 #include "base/error.h"
+#include "os/thread.h"
 
 extern const unsigned char ingot_cuda_kernels[]; /* decode.cu as a fatbin, which the build embeds. */
 
@@ -20,14 +20,14 @@ typedef struct {
 
 ingot_cuda_functions ingot_cu;
 
-static pid_t opener;
+static uint64_t opener;
 static cuda_device devices[MOST_DEVICES];
 static uint32_t device_count;
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static ingot_os_mutex lock = INGOT_OS_MUTEX_INIT;
 
 static void find_devices(void) {
-#define SYMBOL(function) INGOT_DRIVER_SYMBOL(ingot_cu, function)
-    static const ingot_driver_symbol symbols[] = {INGOT_CUDA_FUNCTIONS(SYMBOL)};
+#define SYMBOL(function) INGOT_OS_SYMBOL(ingot_cu, function)
+    static const ingot_os_symbol symbols[] = {INGOT_CUDA_FUNCTIONS(SYMBOL)};
     opener = ingot_driver_open("libcuda.so.1", symbols, INGOT_COUNT_OF(symbols));
     int count;
     if (!opener || ingot_cu.cuInit(0) != CUDA_SUCCESS || ingot_cu.cuDeviceGetCount(&count) != CUDA_SUCCESS) return;
@@ -40,8 +40,8 @@ static void find_devices(void) {
 }
 
 uint32_t ingot_cuda_device_count(void) {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, find_devices);
+    static ingot_os_once once = INGOT_OS_ONCE_INIT;
+    ingot_os_run_once(&once, find_devices);
     return device_count;
 }
 
@@ -58,11 +58,11 @@ ingot_status ingot_cuda_check(uint32_t index, CUresult result, const char *actio
 ingot_status ingot_cuda_enter(uint32_t index, ingot_error *err) {
     INGOT_TRY(ingot_driver_check_process(opener, (ingot_device){INGOT_BACKEND_CUDA, index}, err));
     cuda_device *device = &devices[index];
-    pthread_mutex_lock(&lock);
+    ingot_os_lock(&lock);
     CUcontext context = device->context;
     const CUresult result = context ? CUDA_SUCCESS : ingot_cu.cuDevicePrimaryCtxRetain(&context, device->handle);
     if (result == CUDA_SUCCESS) device->context = context;
-    pthread_mutex_unlock(&lock);
+    ingot_os_unlock(&lock);
     return ingot_cuda_check(index, result == CUDA_SUCCESS ? ingot_cu.cuCtxPushCurrent(context) : result, "start", err);
 }
 
@@ -72,11 +72,11 @@ void ingot_cuda_leave(void) {
 }
 
 ingot_status ingot_cuda_find_kernel(uint32_t index, const char *name, CUfunction *out, ingot_error *err) {
-    pthread_mutex_lock(&lock);
+    ingot_os_lock(&lock);
     CUmodule module = devices[index].module;
     CUresult result = module ? CUDA_SUCCESS : ingot_cu.cuModuleLoadData(&module, ingot_cuda_kernels);
     if (result == CUDA_SUCCESS) devices[index].module = module;
-    pthread_mutex_unlock(&lock);
+    ingot_os_unlock(&lock);
     if (result == CUDA_SUCCESS) result = ingot_cu.cuModuleGetFunction(out, module, name);
     return ingot_cuda_check(index, result, "load its decoders", err);
 }

@@ -16,7 +16,7 @@
 /* clang-format on */
 
 typedef struct {
-    INGOT_CUDA_FUNCTIONS(INGOT_DRIVER_MEMBER)
+    INGOT_CUDA_FUNCTIONS(INGOT_OS_MEMBER)
 } ingot_cuda_functions;
 
 /* The first call opens the driver. The rest of this header is for use after a call has returned more than 0. */

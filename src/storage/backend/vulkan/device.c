@@ -139,7 +139,7 @@ static ingot_status equip(ingot_vulkan_device *device, ingot_error *err) {
 
 /* On failure the device has no handle, and a later call may try again. */
 static ingot_status start(ingot_vulkan_device *device, const ingot_vulkan_facts *facts, ingot_error *err) {
-    *device = (ingot_vulkan_device){.facts = facts, .lock = PTHREAD_MUTEX_INITIALIZER};
+    *device = (ingot_vulkan_device){.facts = facts, .lock = INGOT_OS_MUTEX_INIT};
     ingot_status status = ingot_vulkan_check(device, create_device(device), "start", err);
     if (status == INGOT_OK) {
         status = equip(device, err);
@@ -154,23 +154,23 @@ static ingot_status start(ingot_vulkan_device *device, const ingot_vulkan_facts 
 
 ingot_status ingot_vulkan_open(uint32_t index, ingot_vulkan_device **out, ingot_error *err) {
     static ingot_vulkan_device devices[INGOT_VULKAN_MOST_DEVICES];
-    static pthread_mutex_t opening = PTHREAD_MUTEX_INITIALIZER;
+    static ingot_os_mutex opening = INGOT_OS_MUTEX_INIT;
     const ingot_vulkan_facts *facts = ingot_vulkan_facts_of(index);
     INGOT_TRY(ingot_vulkan_check_process(facts, err));
     *out = &devices[index];
-    pthread_mutex_lock(&opening);
+    ingot_os_lock(&opening);
     const ingot_status status = (*out)->handle ? INGOT_OK : start(*out, facts, err);
-    pthread_mutex_unlock(&opening);
+    ingot_os_unlock(&opening);
     return status;
 }
 
 ingot_status ingot_vulkan_lock(ingot_vulkan_device *device, ingot_error *err) {
     INGOT_TRY(ingot_vulkan_check_process(device->facts, err));
-    pthread_mutex_lock(&device->lock);
+    ingot_os_lock(&device->lock);
     return INGOT_OK;
 }
 
-void ingot_vulkan_unlock(ingot_vulkan_device *device) { pthread_mutex_unlock(&device->lock); }
+void ingot_vulkan_unlock(ingot_vulkan_device *device) { ingot_os_unlock(&device->lock); }
 
 static const VkPipelineStageFlags working_stages =
     VK_PIPELINE_STAGE_TRANSFER_BIT | VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT;

@@ -2,9 +2,9 @@
 #ifndef INGOT_STORAGE_VULKAN_DEVICE_H
 #define INGOT_STORAGE_VULKAN_DEVICE_H
 
-#include <pthread.h>
 #include <stdatomic.h>
 
+#include "os/thread.h"
 #include "storage/backend/vulkan/loader.h"
 
 enum {
@@ -24,7 +24,7 @@ struct ingot_vulkan_device {
     const ingot_vulkan_facts *facts;
     VkDevice handle;
     atomic_uint allocations; /* Live ones, the staging buffer among them. */
-    pthread_mutex_t lock;    /* Guards all that follows, and the device's decoder. */
+    ingot_os_mutex lock;     /* Guards all that follows, and the device's decoder. */
     VkQueue queue;
     VkCommandPool pool;
     VkCommandBuffer commands;

@@ -1,13 +1,13 @@
 #include "storage/backend/vulkan/loader.h"
 
-#include <pthread.h>
 #include <string.h>
 
 #include "base/checked.h"
+#include "os/thread.h"
 
 ingot_vulkan_functions ingot_vk;
 
-static pid_t opener;
+static uint64_t opener;
 static VkInstance instance;
 static ingot_vulkan_facts devices[INGOT_VULKAN_MOST_DEVICES];
 static uint32_t device_count;
@@ -41,8 +41,8 @@ static void add_if_usable(VkPhysicalDevice physical, VkPhysicalDeviceType type) 
 }
 
 static void find_devices(void) {
-#define SYMBOL(function) INGOT_DRIVER_SYMBOL(ingot_vk, function)
-    static const ingot_driver_symbol symbols[] = {INGOT_VULKAN_FUNCTIONS(SYMBOL)};
+#define SYMBOL(function) INGOT_OS_SYMBOL(ingot_vk, function)
+    static const ingot_os_symbol symbols[] = {INGOT_VULKAN_FUNCTIONS(SYMBOL)};
     static const VkPhysicalDeviceType fastest_first[] = {
         VK_PHYSICAL_DEVICE_TYPE_DISCRETE_GPU, VK_PHYSICAL_DEVICE_TYPE_INTEGRATED_GPU,
         VK_PHYSICAL_DEVICE_TYPE_VIRTUAL_GPU, VK_PHYSICAL_DEVICE_TYPE_OTHER, VK_PHYSICAL_DEVICE_TYPE_CPU};
@@ -61,8 +61,8 @@ static void find_devices(void) {
 }
 
 uint32_t ingot_vulkan_device_count(void) {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, find_devices);
+    static ingot_os_once once = INGOT_OS_ONCE_INIT;
+    ingot_os_run_once(&once, find_devices);
     return device_count;
 }
 

@@ -22,7 +22,7 @@
 /* clang-format on */
 
 typedef struct {
-    INGOT_VULKAN_FUNCTIONS(INGOT_DRIVER_MEMBER)
+    INGOT_VULKAN_FUNCTIONS(INGOT_OS_MEMBER)
 } ingot_vulkan_functions;
 
 enum { INGOT_VULKAN_MOST_DEVICES = 32 };

@@ -1,0 +1,136 @@
+/* Cutting the output into parts of consecutive tensors. */
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/checked.h"
+#include "base/sha256.h"
+#include "convert/plan/plan.h"
+#include "format/part_name.h"
+
+static void cut_by_size(ingot_plan *plan, uint64_t max_size) {
+    ingot_output *output = &plan->output;
+    const uint64_t later_overhead = plan->container->part_overhead(output, false);
+    uint64_t size = plan->container->part_overhead(output, true);
+    for (size_t i = 0; i < output->tensor_count; i++) {
+        const ingot_tensor_info *info = &output->tensors[i].info;
+        const uint64_t bytes = info->bytes + plan->container->tensor_overhead(output, info);
+        if (i > 0 && !ingot_range_fits(size, bytes, max_size)) {
+            output->part_starts[output->part_count++] = i;
+            size = later_overhead;
+        }
+        size += bytes;
+        if (info->bytes > max_size)
+            ingot_warn(&output->notes, info->name, "it is larger than --split-max-size, so its shard is too");
+    }
+}
+
+/* Fills each part up to `limit`, but leaves a tensor for each part to come. Returns whether `parts` were enough. */
+static bool cut_below(ingot_output *output, size_t parts, uint64_t limit) {
+    output->part_count = 1;
+    uint64_t size = 0;
+    for (size_t i = 0; i < output->tensor_count; i++) {
+        const uint64_t bytes = output->tensors[i].info.bytes;
+        if (i > 0 &&
+            (!ingot_range_fits(size, bytes, limit) || output->tensor_count - i == parts - output->part_count)) {
+            if (output->part_count == parts) return false;
+            output->part_starts[output->part_count++] = i;
+            size = 0;
+        }
+        size += bytes;
+    }
+    return true;
+}
+
+/* The largest part is as small as it can be. */
+static void cut_evenly(ingot_output *output, size_t parts) {
+    uint64_t low = 0, high = INT64_MAX;
+    while (low < high) {
+        const uint64_t middle = low + (high - low) / 2;
+        if (cut_below(output, parts, middle)) {
+            high = middle;
+        } else {
+            low = middle + 1;
+        }
+    }
+    cut_below(output, parts, low);
+}
+
+static void hash_number(ingot_sha256 *hash, uint64_t number) { ingot_sha256_add(hash, &number, sizeof number); }
+
+static void hash_bytes(ingot_sha256 *hash, const void *bytes, size_t size) {
+    hash_number(hash, size);
+    if (size > 0) ingot_sha256_add(hash, bytes, size);
+}
+
+static void hash_tensor(ingot_sha256 *hash, const ingot_output_tensor *tensor, const ingot_feed *feed) {
+    const ingot_tensor_info *info = &tensor->info;
+    hash_bytes(hash, tensor->source->info.name, strlen(tensor->source->info.name));
+    hash_number(hash, ingot_tensor_dtype(feed->tensor));
+    hash_bytes(hash, info->name, strlen(info->name));
+    hash_number(hash, info->dtype);
+    hash_bytes(hash, info->shape, info->rank * sizeof *info->shape);
+    hash_bytes(hash, feed->importance,
+               feed->importance ? feed->importance_runs * ingot_info_columns(info) * sizeof(float) : 0);
+}
+
+/* Keys that are taken from a path, which may differ between the machines that write the parts. */
+static bool comes_from_path(const char *key) {
+    return strcmp(key, "general.name") == 0 || strcmp(key, "quantize.imatrix.file") == 0;
+}
+
+static ingot_status record_hash(ingot_plan *plan, ingot_error *err) {
+    ingot_output *output = &plan->output;
+    ingot_sha256 hash;
+    ingot_sha256_start(&hash);
+    hash_number(&hash, plan->encoding.effort);
+    hash_number(&hash, plan->encoding.overflow);
+    hash_bytes(&hash, output->part_starts, (output->part_count + 1) * sizeof *output->part_starts);
+    for (size_t i = 0; i < output->tensor_count; i++) hash_tensor(&hash, &output->tensors[i], &plan->feeds[i]);
+    for (size_t i = 0; i < output->metadata.count; i++) {
+        const ingot_metadata_entry *entry = &output->metadata.entries[i];
+        if (comes_from_path(entry->key)) continue;
+        hash_bytes(&hash, entry->key, strlen(entry->key));
+        hash_number(&hash, entry->type);
+        hash_bytes(&hash, entry->encoded, entry->size);
+    }
+    char hex[INGOT_SHA256_HEX_LENGTH + 1];
+    ingot_sha256_finish(&hash, hex);
+    return ingot_metadata_set_string(&output->metadata, INGOT_PLAN_KEY, hex, err);
+}
+
+static ingot_status check_request(const ingot_plan *plan, const ingot_convert_options *options, ingot_error *err) {
+    if (options->parts > 0 && options->split_max_size > 0)
+        return ingot_fail(err, INGOT_ERR_INVALID_ARGUMENT, "give --parts or --split-max-size, not both");
+    if (options->part > options->parts)
+        return ingot_fail(err, INGOT_ERR_INVALID_ARGUMENT, "--part %zu needs --parts of at least that many",
+                          options->part);
+    if ((options->parts > 1 || options->split_max_size > 0) && !plan->container->part_overhead) {
+        return ingot_in_file(
+            plan->output.path,
+            ingot_fail(err, INGOT_ERR_UNSUPPORTED, "%s cannot be split into shards", plan->container->name), err);
+    }
+    if (options->parts <= ingot_max(plan->output.tensor_count, 1)) return INGOT_OK;
+    return ingot_in_file(plan->output.path,
+                         ingot_fail(err, INGOT_ERR_UNSUPPORTED, "%zu parts are more than its %zu tensors",
+                                    options->parts, plan->output.tensor_count),
+                         err);
+}
+
+ingot_status ingot_plan_cut_parts(ingot_plan *plan, const ingot_convert_options *options, ingot_error *err) {
+    ingot_output *output = &plan->output;
+    INGOT_TRY(check_request(plan, options, err));
+    output->part_starts = calloc(output->tensor_count + 2, sizeof *output->part_starts);
+    if (!output->part_starts) return ingot_fail_memory(err);
+    output->part_count = 1;
+    if (options->split_max_size > 0) cut_by_size(plan, options->split_max_size);
+    if (options->parts > 1) cut_evenly(output, options->parts);
+    output->part_starts[output->part_count] = output->tensor_count;
+    if (output->part_count > INGOT_MAX_PARTS) {
+        return ingot_in_file(output->path,
+                             ingot_fail(err, INGOT_ERR_LIMIT_EXCEEDED, "%zu parts are past the limit of %d",
+                                        output->part_count, INGOT_MAX_PARTS),
+                             err);
+    }
+    return options->parts > 1 ? record_hash(plan, err) : INGOT_OK;
+}

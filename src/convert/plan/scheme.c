@@ -1,0 +1,216 @@
+/* --scheme: which weights are quantized, and their components as the output's tensors. */
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/checked.h"
+#include "base/text.h"
+#include "checkpoint/write/linear.h"
+#include "convert/plan/checkpoints.h"
+#include "convert/plan/rules.h"
+#include "convert/plan/types.h"
+
+#define WEIGHT_SUFFIX ".weight"
+
+typedef struct {
+    ingot_plan *plan;
+    const ingot_scheme_writer *writer;
+    bool strict;
+    ingot_rules singled_out; /* By --tensor-type, which overrules the scheme. */
+    ingot_dtype usual_float;
+    uint64_t group; /* The smallest that any layer needs, which all of them get. */
+    ingot_linear_layer *layers;
+    size_t layer_count, quantized_count;
+    /* The output's tensors and feeds as they were. The plan takes each over as it lists it again. */
+    ingot_output_tensor *tensors;
+    ingot_feed *feeds;
+    size_t tensor_count;
+} schemer;
+
+static bool is_matrix(const ingot_tensor_info *info, const ingot_feed *feed) {
+    return info->rank == 2 && ingot_ends_with(info->name, WEIGHT_SUFFIX) && ingot_tensor_elements(feed->tensor) > 0 &&
+           ingot_dtype_is_real(ingot_tensor_dtype(feed->tensor));
+}
+
+static bool is_half(ingot_dtype dtype) { return dtype == INGOT_DTYPE_F16 || dtype == INGOT_DTYPE_BF16; }
+
+static bool is_quantized_already(const ingot_output_tensor *tensor) {
+    return tensor->source->info.scheme || ingot_dtype_bit_width(tensor->source->info.dtype) <= 8;
+}
+
+/* A weight that is quantized already has no float type of its own, so it goes by the rest of the model. */
+static ingot_dtype find_usual_float(const ingot_output *output) {
+    for (size_t i = 0; i < output->tensor_count; i++) {
+        if (is_half(output->tensors[i].info.dtype)) return output->tensors[i].info.dtype;
+    }
+    return INGOT_DTYPE_F32;
+}
+
+static ingot_status choose_group(schemer *s, const ingot_output_tensor *tensor, ingot_linear_layer *layer,
+                                 ingot_error *err) {
+    bool stays_plain = ingot_layer_stays_plain(layer->name);
+    for (size_t r = 0; r < s->singled_out.count && !stays_plain; r++)
+        INGOT_TRY(ingot_rule_test(&s->singled_out.items[r], tensor->info.name, &stays_plain, err));
+    if (stays_plain) return INGOT_OK;
+    const uint64_t columns = tensor->info.shape[1], *sizes = s->writer->groups, *size = sizes;
+    while (*size && columns % *size != 0) size++;
+    layer->group = *size;
+    if (size == sizes) return INGOT_OK;
+#define REASON "its row length %" PRIu64 " is not a multiple of the %s group size %" PRIu64
+    if (s->strict)
+        return ingot_fail(err, INGOT_ERR_PARTIAL_QUANTIZED_BLOCK, REASON, columns, s->writer->name, sizes[0]);
+    ingot_notes *notes = &s->plan->output.notes;
+    if (*size == 0) {
+        ingot_warn(notes, tensor->info.name, "falls back to %s: " REASON, ingot_dtype_name(tensor->info.dtype), columns,
+                   s->writer->name, sizes[0]);
+    } else if (*size < s->group) {
+        s->group = *size;
+        ingot_warn(notes, tensor->info.name, "the model falls back to groups of %" PRIu64 ": " REASON, *size, columns,
+                   s->writer->name, sizes[0]);
+    }
+    return INGOT_OK;
+}
+
+static ingot_status list_layer(schemer *s, const ingot_output_tensor *tensor, const ingot_feed *feed,
+                               ingot_error *err) {
+    const char *name = tensor->info.name;
+    const ingot_dtype own = ingot_tensor_dtype(feed->tensor);
+    ingot_linear_layer *layer = &s->layers[s->layer_count++];
+    *layer = (ingot_linear_layer){.name = ingot_copy_text(name, strlen(name) - strlen(WEIGHT_SUFFIX)),
+                                  .matrix = feed->tensor,
+                                  .float_dtype = is_half(own)                   ? own
+                                                 : is_quantized_already(tensor) ? s->usual_float
+                                                                                : INGOT_DTYPE_F32};
+    return layer->name ? choose_group(s, tensor, layer, err) : ingot_fail_memory(err);
+}
+
+static ingot_status list_layers(schemer *s, ingot_error *err) {
+    ingot_output *output = &s->plan->output;
+    s->layers = calloc(output->tensor_count + 1, sizeof *s->layers);
+    if (!s->layers) return ingot_fail_memory(err);
+    size_t requantized = 0;
+    const char *caution = NULL;
+    s->group = s->writer->groups[0];
+    for (size_t i = 0; i < output->tensor_count; i++) {
+        const ingot_output_tensor *tensor = &output->tensors[i];
+        if (!is_matrix(&tensor->info, &s->plan->feeds[i])) continue;
+        INGOT_TRY(ingot_in_entry(tensor->source, list_layer(s, tensor, &s->plan->feeds[i], err), err));
+        const ingot_linear_layer *layer = &s->layers[s->layer_count - 1];
+        if (layer->group == 0) continue;
+        s->quantized_count++;
+        requantized += is_quantized_already(tensor);
+        if (!caution) caution = ingot_layer_caution(s->writer, layer);
+    }
+    for (size_t i = 0; i < s->layer_count; i++) s->layers[i].group = ingot_min(s->layers[i].group, s->group);
+    ingot_warn_of_requantizing(s->plan, requantized);
+    if (caution) ingot_warn(&output->notes, NULL, "%s", caution);
+    if (s->quantized_count > 0) return INGOT_OK;
+    return ingot_in_file(s->plan->model->path,
+                         ingot_fail(err, INGOT_ERR_UNSUPPORTED,
+                                    "it has no linear layer (a matrix named *" WEIGHT_SUFFIX ") that %s can quantize",
+                                    s->writer->name),
+                         err);
+}
+
+static ingot_status add_component(ingot_plan *plan, const ingot_entry *source, const char *layer, const char *suffix,
+                                  ingot_tensor *component, ingot_error *err) {
+    ingot_bytes text = {0};
+    ingot_bytes_printf(&text, "%s%s", layer, suffix);
+    char *name;
+    INGOT_TRY(ingot_bytes_take_text(&text, &name, err));
+    const size_t index = plan->output.tensor_count++;
+    plan->feeds[index] = (ingot_feed){.tensor = ingot_tensor_retain(component)};
+    plan->output.tensors[index] = (ingot_output_tensor){
+        .info = {name, component->dtype, component->rank, component->shape, .bytes = ingot_tensor_bytes(component)},
+        .source = source};
+    return INGOT_OK;
+}
+
+static ingot_status add_components(const schemer *s, const ingot_linear_layer *layer, const ingot_entry *source,
+                                   ingot_error *err) {
+    ingot_components components = {0};
+    ingot_status status = s->writer->encode(layer, components, err);
+    for (size_t i = 0; i < INGOT_MOST_COMPONENTS; i++) {
+        if (status == INGOT_OK && components[i].tensor)
+            status = add_component(s->plan, source, layer->name, components[i].suffix, components[i].tensor, err);
+        ingot_tensor_release(components[i].tensor);
+    }
+    return ingot_in_entry(source, status, err);
+}
+
+static ingot_status list_tensors_again(schemer *s, ingot_error *err) {
+    ingot_plan *plan = s->plan;
+    s->tensors = plan->output.tensors;
+    s->feeds = plan->feeds;
+    s->tensor_count = plan->output.tensor_count;
+    plan->output.tensor_count = 0;
+    const size_t room = s->tensor_count + s->quantized_count * INGOT_MOST_COMPONENTS;
+    plan->output.tensors = calloc(room, sizeof *plan->output.tensors);
+    plan->feeds = calloc(room, sizeof *plan->feeds);
+    if (!plan->output.tensors || !plan->feeds) return ingot_fail_memory(err);
+    const ingot_linear_layer *next = s->layers;
+    for (size_t i = 0; i < s->tensor_count; i++) {
+        const ingot_linear_layer *layer = is_matrix(&s->tensors[i].info, &s->feeds[i]) ? next++ : NULL;
+        if (layer && layer->group > 0) {
+            INGOT_TRY(add_components(s, layer, s->tensors[i].source, err));
+            continue;
+        }
+        plan->feeds[plan->output.tensor_count] = s->feeds[i];
+        plan->output.tensors[plan->output.tensor_count++] = s->tensors[i];
+        s->tensors[i].info.name = NULL;
+        s->feeds[i].tensor = NULL;
+    }
+    return INGOT_OK;
+}
+
+static ingot_status check_names(const ingot_output *output, ingot_error *err) {
+    ingot_name_index taken = {0};
+    ingot_status status = ingot_name_index_reserve(&taken, output->tensor_count) ? INGOT_OK : ingot_fail_memory(err);
+    for (size_t i = 0; status == INGOT_OK && i < output->tensor_count; i++) {
+        const char *name = output->tensors[i].info.name;
+        if (ingot_name_index_add(&taken, name, strlen(name), i) == i) continue;
+        status = ingot_in_tensor(
+            name, ingot_fail(err, INGOT_ERR_UNSUPPORTED, "a component needs its name; leave it out with --exclude"),
+            err);
+    }
+    ingot_name_index_free(&taken);
+    return status;
+}
+
+static ingot_status apply(schemer *s, const ingot_convert_options *options, ingot_error *err) {
+    INGOT_TRY(ingot_scheme_writer_named(options->scheme, &s->writer, err));
+    if (options->raw) return ingot_fail(err, INGOT_ERR_INVALID_ARGUMENT, "give --scheme or --raw, not both");
+    if (!s->plan->folder) {
+        return ingot_fail(err, INGOT_ERR_INVALID_ARGUMENT,
+                          "--scheme writes a Hugging Face folder, so the output's name must end in /");
+    }
+    INGOT_TRY(ingot_rules_compile(options->tensor_types, "TYPE", &s->singled_out, err));
+    INGOT_TRY(list_layers(s, err));
+    if (s->writer->global_top > 0)
+        INGOT_TRY(ingot_add_global_scales(s->layers, s->layer_count, s->writer->global_top, err));
+    INGOT_TRY(list_tensors_again(s, err));
+    INGOT_TRY(ingot_in_file(s->plan->model->path, check_names(&s->plan->output, err), err));
+    ingot_inform(&s->plan->output.notes, NULL, "%zu layer(s) are quantized as %s", s->quantized_count, s->writer->name);
+    ingot_bytes json = {0};
+    s->writer->describe(s->layers, s->layer_count, &json);
+    return ingot_bytes_take_text(&json, &s->plan->quantization, err);
+}
+
+ingot_status ingot_plan_apply_scheme(ingot_plan *plan, const ingot_convert_options *options, ingot_error *err) {
+    if (!options->scheme) return INGOT_OK;
+    schemer s = {.plan = plan, .strict = options->strict, .usual_float = find_usual_float(&plan->output)};
+    const ingot_status status = apply(&s, options, err);
+    for (size_t i = 0; i < s.layer_count; i++) {
+        free(s.layers[i].name);
+        ingot_tensor_release(s.layers[i].global_scale);
+    }
+    for (size_t i = 0; i < s.tensor_count; i++) {
+        free((char *)s.tensors[i].info.name);
+        ingot_tensor_release(s.feeds[i].tensor);
+    }
+    free(s.layers);
+    free(s.tensors);
+    free(s.feeds);
+    ingot_rules_free(&s.singled_out);
+    return status;
+}

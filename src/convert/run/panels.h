@@ -1,0 +1,28 @@
+/* Cutting a tensor into the panels that workers take one at a time. Cuts fall on byte and block boundaries. */
+#ifndef INGOT_CONVERT_RUN_PANELS_H
+#define INGOT_CONVERT_RUN_PANELS_H
+
+#include "tensor/reader.h"
+
+typedef struct {
+    ingot_box whole;
+    uint64_t rows, columns; /* Of a full panel. With `rows` 0, panels are flat ranges of `columns` values. */
+    uint64_t count;
+} ingot_panel_grid;
+
+/* A panel's values lie in `runs` runs of `length`, which start at row-major position `first` and are `step` apart. */
+typedef struct {
+    uint64_t first, length, runs, step;
+    ingot_box box; /* For a grid of boxes. */
+} ingot_panel_place;
+
+/* Enough to hide the cost of a read, and little enough that a panel stays in the second-level cache. */
+enum { INGOT_FLAT_PANEL_VALUES = 1 << 17 };
+
+/* For a tensor whose values will become `to`. A flat panel has `flat_values`, a multiple of the number above. */
+ingot_panel_grid ingot_panel_grid_of(const ingot_tensor *tensor, ingot_dtype to, uint64_t flat_values);
+ingot_panel_place ingot_panel_place_of(const ingot_panel_grid *grid, uint64_t index);
+ingot_status ingot_panel_read(ingot_reader *reader, const ingot_tensor *tensor, const ingot_panel_place *place,
+                              ingot_panel *out, ingot_error *err);
+
+#endif

@@ -1,0 +1,106 @@
+/* Checking a model. Opening it has checked the headers, so what is left is to read the values. */
+#include <ingot/check.h>
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "convert/run/scan.h"
+#include "convert/tools/report.h"
+#include "tensor/statistics.h"
+
+typedef struct {
+    const ingot_model *model;
+    ingot_tally *tallies;
+    ingot_notes notes;
+} checker;
+
+static ingot_scan_item item(const void *context, size_t index) {
+    return (ingot_scan_item){&((const checker *)context)->model->entries[index], NULL};
+}
+
+static ingot_status visit(const ingot_scan_panels *panels, void *result, ingot_error *err) {
+    return ingot_tally_non_finite(result, panels->a, panels->count, err);
+}
+
+static void merge(void *context, size_t index, const void *result) {
+    ingot_tally_merge(&((checker *)context)->tallies[index], result);
+}
+
+static void note_damage(void *context, size_t index, const ingot_error *failure) {
+    checker *c = context;
+    ingot_notes_add(&c->notes, INGOT_NOTE_ERROR, c->model->entries[index].info.name, "%s", failure->message);
+}
+
+static void note_non_finite(checker *c, size_t index) {
+    const ingot_entry *entry = &c->model->entries[index];
+    const ingot_tally *tally = &c->tallies[index];
+    if (tally->nans + tally->infinities == 0) return;
+    const uint64_t count = ingot_info_elements(&entry->info);
+    if (tally->nans > 0 && tally->infinities > 0) {
+        ingot_warn(&c->notes, entry->info.name,
+                   "non-finite values: %" PRIu64 " NaN and %" PRIu64 " infinite, of %" PRIu64, tally->nans,
+                   tally->infinities, count);
+    } else {
+        ingot_warn(&c->notes, entry->info.name, "non-finite values: %" PRIu64 " %s, of %" PRIu64,
+                   tally->nans + tally->infinities, tally->nans > 0 ? "NaN" : "infinite", count);
+    }
+}
+
+static ingot_status check_tensors(checker *c, const ingot_run_options *options, ingot_error *err) {
+    const ingot_model *model = c->model;
+    size_t known = 0;
+    uint64_t bytes = 0;
+    for (size_t i = 0; i < model->count; i++) {
+        ingot_error unknown;
+        if (ingot_entry_check_known(&model->entries[i], &unknown) != INGOT_OK) {
+            note_damage(c, i, &unknown);
+            continue;
+        }
+        known++;
+        bytes += model->entries[i].info.bytes;
+    }
+    const ingot_scan scan = {c, model->count, item, visit, sizeof(ingot_tally), merge, note_damage};
+    INGOT_TRY(ingot_scan_run(&scan, options, err));
+    ingot_notes_add_all(&c->notes, &model->notes);
+    ingot_notes_add_all(&c->notes, &model->objections);
+    for (size_t i = 0; i < model->count; i++) note_non_finite(c, i);
+    ingot_inform(&c->notes, NULL, "checked %zu tensor%s, %" PRIu64 " bytes", known, known == 1 ? "" : "s", bytes);
+    return INGOT_OK;
+}
+
+ingot_status ingot_model_check(const ingot_model *model, const ingot_run_options *options, ingot_report **out,
+                               ingot_error *err) {
+    INGOT_REQUIRE(model && out, err);
+    *out = NULL;
+    checker c = {.model = model, .tallies = calloc(model->count + 1, sizeof *c.tallies)};
+    const ingot_status status = c.tallies ? check_tensors(&c, options, err) : ingot_fail_memory(err);
+    free(c.tallies);
+    return ingot_report_finish(&c.notes, status, out, err);
+}
+
+/* With no model to ask, the tensor is the one that ingot_in_tensor() put in the message, unless it was shortened. */
+static void note_refusal(ingot_notes *notes, const char *message) {
+    static const char opening[] = ": tensor '";
+    const char *start = strstr(message, opening), *end = start ? strstr(start += strlen(opening), "': ") : NULL;
+    char *tensor = end ? ingot_copy_text(start, (size_t)(end - start)) : NULL;
+    ingot_notes_add(notes, INGOT_NOTE_ERROR, tensor && !strstr(tensor, "...") ? tensor : NULL, "%s", message);
+    free(tensor);
+}
+
+ingot_status ingot_check(const char *path, const ingot_run_options *options, ingot_report **out, ingot_error *err) {
+    INGOT_REQUIRE(path && out, err);
+    *out = NULL;
+    ingot_model *model;
+    ingot_error refusal;
+    ingot_status status = ingot_model_open(path, NULL, &model, &refusal);
+    if (status == INGOT_ERR_NO_MEMORY) return ingot_in_file(path, ingot_fail_memory(err), err);
+    if (status != INGOT_OK) {
+        ingot_notes notes = {0};
+        note_refusal(&notes, refusal.message);
+        return ingot_report_finish(&notes, INGOT_OK, out, err);
+    }
+    status = ingot_model_check(model, options, out, err);
+    ingot_model_close(model);
+    return status;
+}

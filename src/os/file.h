@@ -1,0 +1,83 @@
+/* Files and folders. Paths are UTF-8. A function that returns an int gives 0, or an errno value. */
+#ifndef INGOT_OS_FILE_H
+#define INGOT_OS_FILE_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* An open file, which child processes do not inherit. */
+typedef intptr_t ingot_os_file;
+#define INGOT_OS_NO_FILE ((ingot_os_file)-1)
+
+typedef enum { INGOT_OS_REGULAR, INGOT_OS_FOLDER, INGOT_OS_LINK, INGOT_OS_SPECIAL } ingot_os_kind;
+
+/* The same for every name of one file. */
+typedef struct {
+    uint64_t volume, number;
+} ingot_os_identity;
+
+typedef struct {
+    ingot_os_kind kind;
+    uint64_t size;
+    ingot_os_identity identity;
+} ingot_os_facts;
+
+static inline bool ingot_os_same_file(ingot_os_identity a, ingot_os_identity b) {
+    return a.volume == b.volume && a.number == b.number;
+}
+
+/* ---- Names */
+
+/* Of what `path` leads to. */
+int ingot_os_path_facts(const char *path, ingot_os_facts *out);
+/* Of `path` itself, which may be a link. */
+int ingot_os_link_facts(const char *path, ingot_os_facts *out);
+/* Whether this user may write to it. */
+int ingot_os_check_writable(const char *path);
+/* The absolute path with no link in it, for the caller to free. */
+int ingot_os_resolve(const char *path, char **out);
+
+/* Gives `visit` each name in a folder, "." and ".." perhaps among them, until it returns an errno value. */
+int ingot_os_list(const char *folder, int (*visit)(void *context, const char *name), void *context);
+int ingot_os_make_folder(const char *path);
+int ingot_os_remove_folder(const char *path); /* Only if it is empty. */
+int ingot_os_remove(const char *path);
+
+/* Replaces `to` in one step, if it exists. */
+int ingot_os_rename(const char *from, const char *to);
+/* Gives EEXIST if `to` exists. */
+int ingot_os_rename_to_free_name(const char *from, const char *to);
+
+/* ---- Opening. On failure `*out` is INGOT_OS_NO_FILE. */
+
+/* For reading. It does not wait on a pipe. */
+int ingot_os_open(const char *path, ingot_os_file *out);
+/* A new file, to read and write. Gives EEXIST if the name is taken. */
+int ingot_os_create(const char *path, ingot_os_file *out);
+/* A new file in `folder` that has no name until ingot_os_give_name(). Not every file system can. */
+int ingot_os_create_unnamed(const char *folder, ingot_os_file *out);
+/* Gives EEXIST if the name is taken. */
+int ingot_os_give_name(ingot_os_file file, const char *path);
+/* Where the user wants temporary files. */
+const char *ingot_os_temporary_folder(void);
+/* A private file in `folder`, which is gone once it is closed. */
+int ingot_os_create_temporary(const char *folder, ingot_os_file *out);
+void ingot_os_close(ingot_os_file file); /* Takes INGOT_OS_NO_FILE. */
+
+/* ---- Open files. Threads may read and write one at once. */
+
+int ingot_os_file_facts(ingot_os_file file, ingot_os_facts *out);
+/* `*got` is less than `size` only where the file ends. */
+int ingot_os_read_at(ingot_os_file file, uint64_t offset, void *dst, size_t size, size_t *got);
+int ingot_os_write_at(ingot_os_file file, uint64_t offset, const void *src, size_t size);
+/* Lengthens a new file with zeros, and reserves its space where the file system can. */
+int ingot_os_reserve(ingot_os_file file, uint64_t size);
+/* Reports a write that failed late, as on a network file system. With `to_disk`, it also waits for the medium. */
+int ingot_os_flush(ingot_os_file file, bool to_disk);
+
+/* These make `file` like the one at `path`, as far as the file system and the user's rights allow. */
+void ingot_os_copy_permissions(ingot_os_file file, const char *path);
+void ingot_os_copy_owner(ingot_os_file file, const char *path);
+
+#endif

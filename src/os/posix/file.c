@@ -1,0 +1,172 @@
+#include "os/file.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static int cause_if(bool has_failed) { return has_failed ? errno : 0; }
+
+static int take_facts(int result, const struct stat *info, ingot_os_facts *out) {
+    *out = (ingot_os_facts){0};
+    if (result != 0) return errno;
+    out->kind = S_ISREG(info->st_mode)   ? INGOT_OS_REGULAR
+                : S_ISDIR(info->st_mode) ? INGOT_OS_FOLDER
+                : S_ISLNK(info->st_mode) ? INGOT_OS_LINK
+                                         : INGOT_OS_SPECIAL;
+    out->size = (uint64_t)info->st_size;
+    out->identity = (ingot_os_identity){(uint64_t)info->st_dev, (uint64_t)info->st_ino};
+    return 0;
+}
+
+/* ---- Names */
+
+int ingot_os_path_facts(const char *path, ingot_os_facts *out) {
+    struct stat info;
+    return take_facts(stat(path, &info), &info, out);
+}
+
+int ingot_os_link_facts(const char *path, ingot_os_facts *out) {
+    struct stat info;
+    return take_facts(lstat(path, &info), &info, out);
+}
+
+int ingot_os_check_writable(const char *path) { return cause_if(eaccess(path, W_OK) != 0); }
+int ingot_os_resolve(const char *path, char **out) { return cause_if(!(*out = realpath(path, NULL))); }
+
+int ingot_os_list(const char *folder, int (*visit)(void *context, const char *name), void *context) {
+    DIR *names = opendir(folder);
+    if (!names) return errno;
+    const struct dirent *entry;
+    int cause;
+    do {
+        errno = 0;
+        entry = readdir(names);
+        cause = entry ? visit(context, entry->d_name) : errno;
+    } while (entry && !cause);
+    closedir(names);
+    return cause;
+}
+
+int ingot_os_make_folder(const char *path) { return cause_if(mkdir(path, 0777) != 0); }
+int ingot_os_remove_folder(const char *path) { return cause_if(rmdir(path) != 0); }
+int ingot_os_remove(const char *path) { return cause_if(unlink(path) != 0); }
+int ingot_os_rename(const char *from, const char *to) { return cause_if(rename(from, to) != 0); }
+
+/* File systems differ in which of these they offer. */
+int ingot_os_rename_to_free_name(const char *from, const char *to) {
+    if (renameat2(AT_FDCWD, from, AT_FDCWD, to, RENAME_NOREPLACE) == 0) return 0;
+    if (errno != EEXIST && link(from, to) == 0) return ingot_os_remove(from);
+    struct stat info;
+    return lstat(to, &info) == 0 ? EEXIST : ingot_os_rename(from, to);
+}
+
+/* ---- Opening */
+
+static int take_descriptor(int descriptor, ingot_os_file *out) {
+    *out = descriptor;
+    return cause_if(descriptor < 0);
+}
+
+int ingot_os_open(const char *path, ingot_os_file *out) {
+    return take_descriptor(open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY), out);
+}
+
+int ingot_os_create(const char *path, ingot_os_file *out) {
+    return take_descriptor(open(path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666), out);
+}
+
+typedef struct {
+    char text[32];
+} descriptor_path;
+
+static descriptor_path path_of(ingot_os_file file) {
+    descriptor_path path;
+    snprintf(path.text, sizeof path.text, "/proc/self/fd/%d", (int)file);
+    return path;
+}
+
+int ingot_os_create_unnamed(const char *folder, ingot_os_file *out) {
+    const int cause = take_descriptor(open(folder, O_RDWR | O_TMPFILE | O_CLOEXEC, 0666), out);
+    if (cause || access(path_of(*out).text, F_OK) == 0) return cause;
+    ingot_os_close(*out); /* Without /proc it could never be given a name. */
+    *out = INGOT_OS_NO_FILE;
+    return ENOTSUP;
+}
+
+int ingot_os_give_name(ingot_os_file file, const char *path) {
+    return cause_if(linkat(AT_FDCWD, path_of(file).text, AT_FDCWD, path, AT_SYMLINK_FOLLOW) != 0);
+}
+
+const char *ingot_os_temporary_folder(void) {
+    const char *folder = secure_getenv("TMPDIR");
+    return folder && *folder ? folder : P_tmpdir;
+}
+
+int ingot_os_create_temporary(const char *folder, ingot_os_file *out) {
+    *out = INGOT_OS_NO_FILE;
+    char *path;
+    if (asprintf(&path, "%s/ingot-XXXXXX", folder) < 0) return ENOMEM;
+    const int cause = take_descriptor(mkostemp(path, O_CLOEXEC), out);
+    if (!cause) unlink(path);
+    free(path);
+    return cause;
+}
+
+void ingot_os_close(ingot_os_file file) {
+    if (file != INGOT_OS_NO_FILE) close((int)file);
+}
+
+/* ---- Open files */
+
+int ingot_os_file_facts(ingot_os_file file, ingot_os_facts *out) {
+    struct stat info;
+    return take_facts(fstat((int)file, &info), &info, out);
+}
+
+int ingot_os_read_at(ingot_os_file file, uint64_t offset, void *dst, size_t size, size_t *got) {
+    for (*got = 0; *got < size;) {
+        const ssize_t step = pread((int)file, (char *)dst + *got, size - *got, (off_t)(offset + *got));
+        if (step < 0 && errno != EINTR) return errno;
+        if (step == 0) break;
+        if (step > 0) *got += (size_t)step;
+    }
+    return 0;
+}
+
+int ingot_os_write_at(ingot_os_file file, uint64_t offset, const void *src, size_t size) {
+    for (size_t done = 0; done < size;) {
+        const ssize_t step = pwrite((int)file, (const char *)src + done, size - done, (off_t)(offset + done));
+        if (step < 0 && errno != EINTR) return errno;
+        if (step == 0) return ENOSPC;
+        if (step > 0) done += (size_t)step;
+    }
+    return 0;
+}
+
+int ingot_os_reserve(ingot_os_file file, uint64_t size) {
+    if (size > INT64_MAX) return EFBIG;
+    if (size == 0 || fallocate((int)file, 0, 0, (off_t)size) == 0) return 0;
+    return cause_if(errno == ENOSPC || errno == EDQUOT || errno == EFBIG || ftruncate((int)file, (off_t)size) != 0);
+}
+
+/* A network file system may report a failed write only when a descriptor is closed. */
+int ingot_os_flush(ingot_os_file file, bool to_disk) {
+    const int result = to_disk ? fsync((int)file) : close(fcntl((int)file, F_DUPFD_CLOEXEC, 0));
+    return cause_if(result != 0 && errno != EBADF);
+}
+
+void ingot_os_copy_permissions(ingot_os_file file, const char *path) {
+    struct stat old;
+    if (stat(path, &old) == 0) (void)fchmod((int)file, old.st_mode & 0777);
+}
+
+void ingot_os_copy_owner(ingot_os_file file, const char *path) {
+    struct stat old;
+    if (stat(path, &old) != 0 || fchown((int)file, old.st_uid, old.st_gid) == 0) return;
+    const int ignored = fchown((int)file, (uid_t)-1, old.st_gid); /* Only root may give a file away. */
+    (void)ignored;
+}

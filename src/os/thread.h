@@ -1,0 +1,48 @@
+/* Threads, locks and time. */
+#ifndef INGOT_OS_THREAD_H
+#define INGOT_OS_THREAD_H
+
+#include <pthread.h>
+#include <signal.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* How many CPUs this process may use: at least 1. */
+size_t ingot_os_cpu_count(void);
+uint64_t ingot_os_process_id(void); /* Never 0. */
+/* Seconds since some moment, on a clock that never goes back. */
+double ingot_os_seconds(void);
+
+typedef pthread_t ingot_os_thread;
+
+/* False if it cannot be started. The thread takes no signals: those stay with the caller's own threads. */
+bool ingot_os_thread_start(ingot_os_thread *thread, void *(*run)(void *argument), void *argument);
+void ingot_os_thread_join(ingot_os_thread thread);
+
+/* Signals to the calling thread wait from the first of these calls until the second. */
+typedef sigset_t ingot_os_signals;
+void ingot_os_hold_signals(ingot_os_signals *saved);
+void ingot_os_release_signals(const ingot_os_signals *saved);
+
+typedef pthread_once_t ingot_os_once;
+#define INGOT_OS_ONCE_INIT PTHREAD_ONCE_INIT
+/* Returns once `run` has ended, on whichever thread came first. */
+void ingot_os_run_once(ingot_os_once *once, void (*run)(void));
+
+typedef pthread_mutex_t ingot_os_mutex;
+#define INGOT_OS_MUTEX_INIT PTHREAD_MUTEX_INITIALIZER /* For a static one, in place of the next two. */
+void ingot_os_mutex_init(ingot_os_mutex *mutex);
+void ingot_os_mutex_destroy(ingot_os_mutex *mutex);
+void ingot_os_lock(ingot_os_mutex *mutex);
+void ingot_os_unlock(ingot_os_mutex *mutex);
+
+typedef pthread_cond_t ingot_os_condition;
+void ingot_os_condition_init(ingot_os_condition *condition);
+void ingot_os_condition_destroy(ingot_os_condition *condition);
+/* These two unlock `mutex` while they wait, and may return early. */
+void ingot_os_wait(ingot_os_condition *condition, ingot_os_mutex *mutex);
+void ingot_os_wait_at_most(ingot_os_condition *condition, ingot_os_mutex *mutex, double seconds);
+void ingot_os_wake_all(ingot_os_condition *condition);
+
+#endif

@@ -1,0 +1,117 @@
+#include "source/source.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/memory.h"
+#include "base/path.h"
+#include "base/text.h"
+#include "source/protocol.h"
+
+struct ingot_source {
+    ingot_refcount references;
+    const ingot_protocol *protocol;
+    void *context;
+    ingot_source *parent; /* NULL, or the source that it is a folder of, which keeps `context` alive. */
+    char *place;          /* NULL if names are whole paths. */
+};
+
+static ingot_source local_files = {.references = 1, .protocol = &ingot_local_protocol};
+
+ingot_source *ingot_local_files(void) { return &local_files; }
+
+ingot_status ingot_source_for(const char *path, ingot_source **out, ingot_error *err) {
+    *out = NULL;
+    if (ingot_starts_with(path, "hf://")) {
+        return ingot_in_file(path,
+                             ingot_fail(err, INGOT_ERR_NOT_FOUND,
+                                        "this build does not download; fetch the model with 'hf download', or use the "
+                                        "command that pip install 'ingot-tensors[hub]' gives"),
+                             err);
+    }
+    *out = &local_files;
+    return INGOT_OK;
+}
+
+static char *path_of(const ingot_source *source, const char *name) {
+    if (!source->place) return strdup(name);
+    return *name ? ingot_path_join(source->place, name) : strdup(source->place);
+}
+
+ingot_status ingot_source_below(const ingot_source *source, const char *folder, ingot_source **out, ingot_error *err) {
+    char *place = path_of(source, folder);
+    *out = place ? malloc(sizeof **out) : NULL;
+    if (!*out) {
+        free(place);
+        return ingot_fail_memory(err);
+    }
+    **out = (ingot_source){1, source->protocol, source->context, ingot_source_retain(source), place};
+    return INGOT_OK;
+}
+
+ingot_source *ingot_source_retain(const ingot_source *source) {
+    ingot_source *shared = (ingot_source *)source;
+    if (shared && shared != &local_files) ingot_refcount_add(&shared->references);
+    return shared;
+}
+
+void ingot_source_release(ingot_source *source) {
+    if (!source || source == &local_files || !ingot_refcount_drop(&source->references)) return;
+    ingot_source_release(source->parent);
+    free(source->place);
+    free(source);
+}
+
+/* Adds `path` to a failure, and frees it. */
+static ingot_status finish_with(char *path, ingot_status status, ingot_error *err) {
+    ingot_in_file(path, status, err);
+    free(path);
+    return status;
+}
+
+ingot_source_kind ingot_source_find(const ingot_source *source, const char *name) {
+    char *path = path_of(source, name);
+    const ingot_source_kind kind = path ? source->protocol->find(source->context, path) : INGOT_SOURCE_FILE;
+    free(path);
+    return kind;
+}
+
+ingot_status ingot_source_open(const ingot_source *source, const char *name, ingot_buffer **out, ingot_error *err) {
+    *out = NULL;
+    char *path = path_of(source, name);
+    if (!path) return ingot_fail_memory(err);
+    return finish_with(path, source->protocol->open(source->context, path, out, err), err);
+}
+
+static void drop_hidden(ingot_name_list *list) {
+    size_t kept = 0;
+    for (size_t i = 0; i < list->count; i++) {
+        if (list->names[i][0] == '.') {
+            free(list->names[i]);
+        } else {
+            list->names[kept++] = list->names[i];
+        }
+    }
+    list->count = kept;
+}
+
+ingot_status ingot_source_list(const ingot_source *source, const char *folder, ingot_name_list *out, ingot_error *err) {
+    *out = (ingot_name_list){0};
+    char *path = path_of(source, folder);
+    if (!path) return ingot_fail_memory(err);
+    const ingot_status status = source->protocol->list(source->context, path, out, err);
+    if (status != INGOT_OK) ingot_name_list_free(out);
+    drop_hidden(out);
+    ingot_name_list_sort(out);
+    return finish_with(path, status, err);
+}
+
+const char *ingot_source_place(const ingot_source *source) { return source->place; }
+
+ingot_status ingot_source_resolve(const ingot_source *source, char **out, ingot_error *err) {
+    return ingot_in_file(source->place, source->protocol->resolve(source->context, source->place, out, err), err);
+}
+
+ingot_status ingot_in_source(const ingot_source *source, const char *name, ingot_status status, ingot_error *err) {
+    return status == INGOT_OK ? INGOT_OK : finish_with(path_of(source, name), status, err);
+}
