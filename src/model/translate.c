@@ -9,6 +9,7 @@
 #include "base/path.h"
 #include "base/settings.h"
 #include "base/text.h"
+#include "model/card/card.h"
 #include "model/recipe/weights.h"
 #include "model/tensor_map.h"
 #include "model/tokenizer/tokenizer.h"
@@ -89,7 +90,10 @@ static ingot_status translate_folder(const ingot_model *model, const ingot_json 
     /* From here on the sizes are safe to allocate by, since the tensors bear them out. */
     INGOT_TRY(set_general_keys(folder, &config, &(*out)->metadata, err));
     INGOT_TRY(ingot_in_source(folder, INGOT_CONFIG_FILE, ingot_config_to_llama(&config, json, *out, err), err));
-    return how ? ingot_tokenizer_to_llama(folder, &config, json, how->pre_tokenizer, *out, err) : INGOT_OK;
+    if (!how) return INGOT_OK;
+    INGOT_TRY(
+        ingot_tokenizer_to_llama(folder, json, config.sizes[INGOT_SIZE_VOCABULARY], how->pre_tokenizer, *out, err));
+    return ingot_card_to_llama(folder, *out, err);
 }
 
 ingot_status ingot_translate_to_llama(const ingot_model *model, const ingot_translation *how, ingot_model **out,

@@ -3,7 +3,7 @@
 #define INGOT_MODEL_TOKENIZER_PARTS_H
 
 #include "base/settings.h"
-#include "model/config.h"
+#include "format/model.h"
 #include "source/load.h"
 
 #define INGOT_TOKENIZER_KEY(name) "tokenizer.ggml." name

@@ -92,7 +92,7 @@ static ingot_status write_id(const ingot_tokenizer *t, size_t kind, uint64_t id,
     }
 #define PAST_THE_END "%s %" PRIu64 " is past the vocab_size of %zu"
     if (kind == BOS || kind == EOS) {
-        return ingot_in_source(t->folder, INGOT_CONFIG_FILE,
+        return ingot_in_source(t->folder, "config.json",
                                ingot_fail(err, INGOT_ERR_BAD_FILE, PAST_THE_END, kinds[kind].id_key, id, t->count),
                                err);
     }

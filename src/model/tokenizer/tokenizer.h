@@ -1,11 +1,27 @@
-/* From a Hugging Face folder's tokenizer to llama.cpp's keys. */
+/* A tokenizer as a Hugging Face folder has it, and as llama.cpp's keys do. */
 #ifndef INGOT_MODEL_TOKENIZER_H
 #define INGOT_MODEL_TOKENIZER_H
 
-#include "model/config.h"
+#include "base/json.h"
+#include "format/model.h"
 
-/* Adds keys and notes to `model`. `json` is the folder's config.json. `pre_tokenizer` may be NULL. */
-ingot_status ingot_tokenizer_to_llama(const ingot_source *folder, const ingot_config *config, const ingot_json *json,
+/* Adds keys and notes to `model`, which has its general.architecture. `config` is the whole of the folder's
+ * config.json, and `count` the rows of the embedding. `pre_tokenizer` is the user's choice, or NULL. */
+ingot_status ingot_tokenizer_to_llama(const ingot_source *folder, const ingot_json *config, uint64_t count,
                                       const char *pre_tokenizer, ingot_model *model, ingot_error *err);
+
+/* Finds a token among llama.cpp's keys by its spelling there. It takes time in proportion to the vocabulary. */
+bool ingot_token_id(const ingot_metadata *metadata, const char *text, uint64_t *id);
+
+/* Where the files of a folder go. `name` is relative to it, and may have a subfolder. `put` may take over `content`. */
+typedef struct {
+    ingot_status (*put)(void *context, const char *name, ingot_bytes *content, ingot_error *err);
+    void *context;
+} ingot_file_sink;
+
+/* The way back: the tokenizer's files, chat templates and generation_config.json. A tokenizer that cannot be written is
+ * a warning in `notes`. */
+ingot_status ingot_tokenizer_to_hf(const ingot_metadata *metadata, const ingot_file_sink *sink, ingot_notes *notes,
+                                   ingot_error *err);
 
 #endif
