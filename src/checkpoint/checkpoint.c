@@ -7,7 +7,7 @@
 #include "base/text.h"
 #include "checkpoint/detect.h"
 
-/* A layer's weight, which takes the place of the component by which it was found. */
+/* A module's weight, which takes the place of the component by which it was found. */
 typedef struct {
     ingot_tensor *tensor;
     char *name;
@@ -33,7 +33,7 @@ static bool describes_activations(const char *name) {
     return false;
 }
 
-/* The suffix that shows a tensor to be part of a quantized layer, or NULL. */
+/* The suffix that shows a tensor to be part of a quantized module, or NULL. */
 static const char *marker_of(const ingot_scheme *scheme, const ingot_entry *entry) {
     for (const char *const *marker = scheme->markers; *marker; marker++) {
         if (ingot_ends_with(entry->info.name, *marker)) return *marker;
@@ -45,38 +45,38 @@ static ingot_status check_settings(const ingot_detection *found, ingot_error *er
     return found->scheme->check ? found->scheme->check(found->config, err) : INGOT_OK;
 }
 
-static ingot_status build_weight(const ingot_detection *found, ingot_stored_layer *layer, weight *out,
+static ingot_status build_weight(const ingot_detection *found, ingot_stored_module *module, weight *out,
                                  ingot_error *err) {
     ingot_tensor *tensor = NULL;
     INGOT_TRY(check_settings(found, err));
-    const ingot_status status = found->scheme->build(layer, &tensor, err);
-    INGOT_TRY(ingot_bytes_check(&layer->full_name, err));
+    const ingot_status status = found->scheme->build(module, &tensor, err);
+    INGOT_TRY(ingot_bytes_check(&module->full_name, err));
     if (status != INGOT_OK || !tensor) return status;
-    const ingot_entry *namesake = ingot_layer_find(layer, found->scheme->weight_suffix);
-    if (namesake && !layer->is_taken[namesake - layer->model->entries])
+    const ingot_entry *namesake = ingot_module_find(module, found->scheme->weight_suffix);
+    if (namesake && !module->is_taken[namesake - module->model->entries])
         return ingot_fail(err, INGOT_ERR_BAD_COMPONENT, "it has a plain weight as well as a quantized one");
-    *out = (weight){ingot_tensor_retain(tensor), NULL, layer->scheme, layer->bytes};
-    return ingot_bytes_take_text(&layer->full_name, &out->name, err);
+    *out = (weight){ingot_tensor_retain(tensor), NULL, module->scheme, module->bytes};
+    return ingot_bytes_take_text(&module->full_name, &out->name, err);
 }
 
-static ingot_status build_layer(decoding *d, size_t index, const char *marker, ingot_error *err) {
+static ingot_status build_module(decoding *d, size_t index, const char *marker, ingot_error *err) {
     const char *component = d->model->entries[index].info.name;
     char *name = ingot_copy_text(component, strlen(component) - strlen(marker));
     if (!name) return ingot_fail_memory(err);
-    ingot_stored_layer layer = {.model = d->model,
-                                .config = d->found.config,
-                                .name = name,
-                                .scheme = d->found.scheme->method,
-                                .is_taken = d->is_taken};
-    ingot_status status = build_weight(&d->found, &layer, &d->weights[index], err);
+    ingot_stored_module module = {.model = d->model,
+                                  .config = d->found.config,
+                                  .name = name,
+                                  .scheme = d->found.scheme->method,
+                                  .is_taken = d->is_taken};
+    ingot_status status = build_weight(&d->found, &module, &d->weights[index], err);
     d->weight_count += d->weights[index].tensor != NULL;
-    status = ingot_in("layer", name, ingot_in(NULL, layer.scheme, status, err), err);
-    ingot_stored_layer_free(&layer);
+    status = ingot_in("layer", name, ingot_in(NULL, module.scheme, status, err), err);
+    ingot_stored_module_free(&module);
     free(name);
     return status;
 }
 
-/* Small floats that no layer took would otherwise pass for plain numbers, without their scales. */
+/* Small floats that no module took would otherwise pass for plain numbers, without their scales. */
 static ingot_status check_leftover(const decoding *d, const ingot_entry *entry, ingot_error *err) {
     const bool is_codes = ingot_holds_codes(entry) && entry->info.rank > 1 &&
                           (ingot_dtype_is_float(entry->info.dtype) || ingot_ends_with(entry->info.name, ".weight"));
@@ -87,11 +87,11 @@ static ingot_status check_leftover(const decoding *d, const ingot_entry *entry, 
     return ingot_in_tensor(entry->info.name, status, err);
 }
 
-static ingot_status build_layers(decoding *d, ingot_error *err) {
+static ingot_status build_modules(decoding *d, ingot_error *err) {
     const ingot_model *model = d->model;
     for (size_t i = 0; i < model->count; i++) {
         const char *marker = d->is_taken[i] ? NULL : marker_of(d->found.scheme, &model->entries[i]);
-        if (marker) INGOT_TRY(build_layer(d, i, marker, err));
+        if (marker) INGOT_TRY(build_module(d, i, marker, err));
     }
     /* A layout that is refused may have none of the usual components. */
     INGOT_TRY(
@@ -159,7 +159,7 @@ static ingot_status decode(decoding *d, ingot_error *err) {
     const size_t count = d->model->count;
     d->is_taken = calloc(count + 1, sizeof *d->is_taken);
     d->weights = calloc(count + 1, sizeof *d->weights);
-    ingot_status status = d->is_taken && d->weights ? build_layers(d, err) : ingot_fail_memory(err);
+    ingot_status status = d->is_taken && d->weights ? build_modules(d, err) : ingot_fail_memory(err);
     if (status == INGOT_OK && d->weight_count > 0) status = replace_tensors(d, err);
     for (size_t i = 0; d->weights && i < count; i++) {
         ingot_tensor_release(d->weights[i].tensor);

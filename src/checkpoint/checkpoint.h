@@ -1,4 +1,4 @@
-/* Quantized Hugging Face checkpoints, which store each layer's weight as several tensors: its components. */
+/* Quantized Hugging Face checkpoints, which store each module's weight as several tensors: its components. */
 #ifndef INGOT_CHECKPOINT_CHECKPOINT_H
 #define INGOT_CHECKPOINT_CHECKPOINT_H
 
@@ -8,8 +8,8 @@
 #define INGOT_CONFIG_NAME "config.json"
 #define INGOT_QUANTIZATION_KEY "quantization_config"
 
-/* If the configuration in `folder` says that the model is quantized, puts each layer's weight in place of its
- * components, and leaves the activation scales out. Errors name the layer and the scheme. */
+/* If the configuration in `folder` says that the model is quantized, puts each module's weight in place of its
+ * components, and leaves the activation scales out. Errors name the module and the scheme. */
 ingot_status ingot_checkpoint_decode(ingot_model *model, const ingot_source *folder, ingot_error *err);
 
 /* Whether a file beside the weights, or a key of config.json, is there to describe their quantization. */

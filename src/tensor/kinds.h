@@ -46,7 +46,7 @@ typedef struct {
     ingot_tensor *codebook;             /* NULL, or a vector with an entry for every code, which are then unsigned. */
 } ingot_affine_parts;
 
-ingot_status ingot_affine_new(const ingot_affine_parts *parts, ingot_tensor **out, ingot_error *err);
+ingot_status ingot_affine_from_parts(const ingot_affine_parts *parts, ingot_tensor **out, ingot_error *err);
 /* For a caller that owns the four tensors. */
 void ingot_affine_parts_release(const ingot_affine_parts *parts);
 

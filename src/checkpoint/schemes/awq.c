@@ -23,25 +23,25 @@ static ingot_status check(const ingot_json *config, ingot_error *err) {
     return read_group_size(config, &(uint64_t){0}, err);
 }
 
-static ingot_status take_words(ingot_stored_layer *layer, const char *suffix, uint64_t rows, uint64_t columns,
-                               ingot_packed *out, ingot_error *err) {
-    *out = (ingot_packed){.packing = INGOT_PACKED_EVEN_ODD_ROWS, .bits = 4};
-    INGOT_TRY(ingot_layer_take(layer, suffix, (ingot_form){"I32", 2, {rows, columns}}, &out->codes, err));
+static ingot_status take_words(ingot_stored_module *module, const char *suffix, uint64_t rows, uint64_t columns,
+                               ingot_affine *out, ingot_error *err) {
+    *out = (ingot_affine){.packing = INGOT_CODES_EVEN_ODD_ROWS, .bits = 4};
+    INGOT_TRY(ingot_module_take(module, suffix, (ingot_form){"I32", 2, {rows, columns}}, &out->codes, err));
     out->rows = 8 * out->codes->shape[1];
     out->columns = out->codes->shape[0];
-    return ingot_layer_transpose(layer, &out->codes, err);
+    return ingot_module_transpose(module, &out->codes, err);
 }
 
-static ingot_status build(ingot_stored_layer *layer, ingot_tensor **out, ingot_error *err) {
-    ingot_packed w, zeros;
-    INGOT_TRY(take_words(layer, ".qweight", 0, 0, &w, err));
-    INGOT_TRY(read_group_size(layer->config, &w.group_columns, err));
+static ingot_status build(ingot_stored_module *module, ingot_tensor **out, ingot_error *err) {
+    ingot_affine w, zeros;
+    INGOT_TRY(take_words(module, ".qweight", 0, 0, &w, err));
+    INGOT_TRY(read_group_size(module->config, &w.group_columns, err));
     const uint64_t groups = ingot_ceil_div(w.columns, w.group_columns);
-    INGOT_TRY(ingot_layer_take(layer, ".scales", (ingot_form){INGOT_FLOATS, 2, {groups, w.rows}}, &w.scales, err));
-    INGOT_TRY(ingot_layer_transpose(layer, &w.scales, err));
-    INGOT_TRY(take_words(layer, ".qzeros", groups, w.rows / 8, &zeros, err));
-    INGOT_TRY(ingot_layer_decode(layer, &zeros, &w.zero_points, err));
-    return ingot_layer_decode(layer, &w, out, err);
+    INGOT_TRY(ingot_module_take(module, ".scales", (ingot_form){INGOT_FLOATS, 2, {groups, w.rows}}, &w.scales, err));
+    INGOT_TRY(ingot_module_transpose(module, &w.scales, err));
+    INGOT_TRY(take_words(module, ".qzeros", groups, w.rows / 8, &zeros, err));
+    INGOT_TRY(ingot_module_decode(module, &zeros, &w.zero_points, err));
+    return ingot_module_decode(module, &w, out, err);
 }
 
 const ingot_scheme ingot_awq = {"awq", {".qweight", ".qzeros", ".scales"}, ".weight", check, build};

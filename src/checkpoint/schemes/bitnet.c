@@ -13,19 +13,19 @@ static ingot_status read_class(const ingot_json *config, size_t *multiplies, ing
 
 static ingot_status check(const ingot_json *config, ingot_error *err) { return read_class(config, &(size_t){0}, err); }
 
-static ingot_status build(ingot_stored_layer *layer, ingot_tensor **out, ingot_error *err) {
-    if (ingot_layer_has_plain_weight(layer)) return INGOT_OK;
+static ingot_status build(ingot_stored_module *module, ingot_tensor **out, ingot_error *err) {
+    if (ingot_module_has_plain_weight(module)) return INGOT_OK;
     size_t multiplies;
-    INGOT_TRY(read_class(layer->config, &multiplies, err));
-    ingot_packed w = {.packing = INGOT_PACKED_FAR_ROWS,
+    INGOT_TRY(read_class(module->config, &multiplies, err));
+    ingot_affine w = {.packing = INGOT_CODES_FAR_ROWS,
                       .bits = 2,
                       .zero_point = 1,
                       .factor_use = multiplies ? INGOT_TIMES_FACTOR : INGOT_OVER_FACTOR};
-    INGOT_TRY(ingot_layer_take(layer, ".weight", (ingot_form){"U8", .rank = 2}, &w.codes, err));
-    INGOT_TRY(ingot_layer_take_number(layer, ".weight_scale", &w.factor, err));
+    INGOT_TRY(ingot_module_take(module, ".weight", (ingot_form){"U8", .rank = 2}, &w.codes, err));
+    INGOT_TRY(ingot_module_take_number(module, ".weight_scale", &w.factor, err));
     w.group_rows = w.rows = 4 * w.codes->shape[0];
     w.columns = w.codes->shape[1];
-    return ingot_layer_decode(layer, &w, out, err);
+    return ingot_module_decode(module, &w, out, err);
 }
 
 const ingot_scheme ingot_bitnet = {"bitnet", {".weight_scale"}, ".weight", check, build};

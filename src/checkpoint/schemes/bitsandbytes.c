@@ -19,12 +19,12 @@ static ingot_status check(const ingot_json *config, ingot_error *err) {
                                                                       : INGOT_OK;
 }
 
-static ingot_status take_vector(ingot_stored_layer *layer, const char *suffix, const char *dtypes, uint64_t length,
+static ingot_status take_vector(ingot_stored_module *module, const char *suffix, const char *dtypes, uint64_t length,
                                 ingot_tensor **out, ingot_error *err) {
-    return ingot_layer_take(layer, suffix, (ingot_form){dtypes, 1, {length}}, out, err);
+    return ingot_module_take(module, suffix, (ingot_form){dtypes, 1, {length}}, out, err);
 }
 
-static ingot_status take_nested_scales(ingot_stored_layer *layer, const ingot_json *state, uint64_t blocks,
+static ingot_status take_nested_scales(ingot_stored_module *module, const ingot_json *state, uint64_t blocks,
                                        ingot_tensor **out, ingot_error *err) {
     uint64_t block;
     double offset;
@@ -32,12 +32,12 @@ static ingot_status take_nested_scales(ingot_stored_layer *layer, const ingot_js
     if (!ingot_json_double(ingot_setting(state, "nested_offset"), &offset))
         return ingot_setting_refuse(state, "nested_offset", err);
     ingot_affine_parts parts = {.block_shape = &block};
-    INGOT_TRY(take_vector(layer, ".weight.absmax", "U8", blocks, &parts.codes, err));
-    INGOT_TRY(take_vector(layer, ".weight.nested_quant_map", INGOT_FLOATS, 256, &parts.codebook, err));
+    INGOT_TRY(take_vector(module, ".weight.absmax", "U8", blocks, &parts.codes, err));
+    INGOT_TRY(take_vector(module, ".weight.nested_quant_map", INGOT_FLOATS, 256, &parts.codebook, err));
     INGOT_TRY(
-        take_vector(layer, ".weight.nested_absmax", INGOT_FLOATS, ingot_ceil_div(blocks, block), &parts.scales, err));
-    ingot_tensor **centred = ingot_layer_slot(layer), **scales = ingot_layer_slot(layer);
-    INGOT_TRY(ingot_affine_new(&parts, centred, err));
+        take_vector(module, ".weight.nested_absmax", INGOT_FLOATS, ingot_ceil_div(blocks, block), &parts.scales, err));
+    ingot_tensor **centred = ingot_module_slot(module), **scales = ingot_module_slot(module);
+    INGOT_TRY(ingot_affine_from_parts(&parts, centred, err));
     INGOT_TRY(ingot_scaled_new(*centred, 1, (float)offset, scales, err));
     *out = *scales;
     return INGOT_OK;
@@ -54,22 +54,22 @@ static ingot_status read_shape(const ingot_json *state, uint64_t *shape, size_t 
     return *rank > 0 ? ingot_shape_check(shape, *rank, count, err) : ingot_setting_refuse(state, "shape", err);
 }
 
-static ingot_status take_codes(ingot_stored_layer *layer, uint64_t count, ingot_packed *w, ingot_error *err) {
+static ingot_status take_codes(ingot_stored_module *module, uint64_t count, ingot_affine *w, ingot_error *err) {
     ingot_tensor *levels;
-    INGOT_TRY(take_vector(layer, ".weight.quant_map", INGOT_FLOATS, INGOT_COUNT_OF(w->codebook), &levels, err));
+    INGOT_TRY(take_vector(module, ".weight.quant_map", INGOT_FLOATS, INGOT_COUNT_OF(w->codebook), &levels, err));
     INGOT_TRY(ingot_tensor_read(levels, 0, levels->elements, INGOT_DTYPE_F32, w->codebook, err));
-    INGOT_TRY(ingot_layer_take(layer, ".weight", (ingot_form){.rank = INGOT_ANY_RANK}, &w->codes, err));
+    INGOT_TRY(ingot_module_take(module, ".weight", (ingot_form){.rank = INGOT_ANY_RANK}, &w->codes, err));
     if (ingot_tensor_bytes(w->codes) != ingot_ceil_div(count, 2)) {
         return ingot_fail(err, INGOT_ERR_BAD_COMPONENT,
                           "component 'weight' has %" PRIu64 " bytes, but the shape in its quant_state needs %" PRIu64,
                           ingot_tensor_bytes(w->codes), ingot_ceil_div(count, 2));
     }
-    return ingot_layer_relabel(layer, &w->codes, INGOT_DTYPE_U8, w->rows, ingot_ceil_div(w->columns, 2), err);
+    return ingot_module_relabel(module, &w->codes, INGOT_DTYPE_U8, w->rows, ingot_ceil_div(w->columns, 2), err);
 }
 
-static ingot_status build_from_state(ingot_stored_layer *layer, const ingot_json *state, ingot_tensor **out,
+static ingot_status build_from_state(ingot_stored_module *module, const ingot_json *state, ingot_tensor **out,
                                      ingot_error *err) {
-    ingot_packed w = {.packing = INGOT_PACKED_HIGH_FIRST, .bits = 4, .has_codebook = true};
+    ingot_affine w = {.packing = INGOT_CODES_HIGH_FIRST, .bits = 4, .has_codebook = true};
     uint64_t shape[INGOT_MAX_RANK], count = 0;
     size_t rank;
     INGOT_TRY(read_shape(state, shape, &rank, &count, err));
@@ -77,37 +77,37 @@ static ingot_status build_from_state(ingot_stored_layer *layer, const ingot_json
     const bool rows_stand_alone = rank > 1 && shape[rank - 1] % w.group_columns == 0 && shape[rank - 1] % 2 == 0;
     w.columns = rows_stand_alone ? shape[rank - 1] : count;
     w.rows = rows_stand_alone ? ingot_shape_product(shape, rank - 1) : 1;
-    INGOT_TRY(take_codes(layer, count, &w, err));
+    INGOT_TRY(take_codes(module, count, &w, err));
 
     const uint64_t blocks = ingot_ceil_div(count, w.group_columns);
     INGOT_TRY(ingot_setting(state, "nested_blocksize")
-                  ? take_nested_scales(layer, state, blocks, &w.scales, err)
-                  : take_vector(layer, ".weight.absmax", INGOT_FLOATS, blocks, &w.scales, err));
-    INGOT_TRY(ingot_layer_reshape(layer, &w.scales, w.rows, ingot_ceil_div(w.columns, w.group_columns), err));
-    if (rows_stand_alone) return ingot_layer_decode_as(layer, &w, shape, rank, out, err);
-    INGOT_TRY(ingot_layer_decode(layer, &w, out, err));
-    ingot_tensor **shaped = ingot_layer_slot(layer);
+                  ? take_nested_scales(module, state, blocks, &w.scales, err)
+                  : take_vector(module, ".weight.absmax", INGOT_FLOATS, blocks, &w.scales, err));
+    INGOT_TRY(ingot_module_reshape(module, &w.scales, w.rows, ingot_ceil_div(w.columns, w.group_columns), err));
+    if (rows_stand_alone) return ingot_module_decode_as(module, &w, shape, rank, out, err);
+    INGOT_TRY(ingot_module_decode(module, &w, out, err));
+    ingot_tensor **shaped = ingot_module_slot(module);
     INGOT_TRY(ingot_tensor_reshape(*out, shape, rank, shaped, err));
     *out = *shaped;
     return INGOT_OK;
 }
 
-static ingot_status build(ingot_stored_layer *layer, ingot_tensor **out, ingot_error *err) {
-    if (ingot_layer_find(layer, ".SCB"))
+static ingot_status build(ingot_stored_module *module, ingot_tensor **out, ingot_error *err) {
+    if (ingot_module_find(module, ".SCB"))
         return ingot_fail(err, INGOT_ERR_UNSUPPORTED, "the 8-bit mode, with its 'SCB', is not supported");
-    const bool is_fp4 = ingot_layer_find(layer, FP4_STATE) ||
-                        (!ingot_layer_find(layer, NF4_STATE) &&
-                         ingot_setting_says(ingot_setting(layer->config, "bnb_4bit_quant_type"), "fp4"));
-    layer->scheme = is_fp4 ? "bitsandbytes-fp4" : "bitsandbytes-nf4";
+    const bool is_fp4 = ingot_module_find(module, FP4_STATE) ||
+                        (!ingot_module_find(module, NF4_STATE) &&
+                         ingot_setting_says(ingot_setting(module->config, "bnb_4bit_quant_type"), "fp4"));
+    module->scheme = is_fp4 ? "bitsandbytes-fp4" : "bitsandbytes-nf4";
     ingot_tensor *stored;
     char text[4096];
-    INGOT_TRY(take_vector(layer, is_fp4 ? FP4_STATE : NF4_STATE, "U8", 0, &stored, err));
+    INGOT_TRY(take_vector(module, is_fp4 ? FP4_STATE : NF4_STATE, "U8", 0, &stored, err));
     if (stored->elements > sizeof text)
         return ingot_fail(err, INGOT_ERR_BAD_COMPONENT, "its quant_state is longer than %zu bytes", sizeof text);
     INGOT_TRY(ingot_tensor_read(stored, 0, stored->elements, INGOT_DTYPE_U8, text, err));
     ingot_json_document state;
     INGOT_TRY(ingot_in(NULL, "its quant_state", ingot_json_parse(text, stored->elements, &state, err), err));
-    const ingot_status status = build_from_state(layer, state.root, out, err);
+    const ingot_status status = build_from_state(module, state.root, out, err);
     ingot_json_free(&state);
     return status;
 }

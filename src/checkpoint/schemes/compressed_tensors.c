@@ -1,4 +1,4 @@
-/* The formats of the compressed-tensors package. Each layer follows one of the configuration's groups.
+/* The formats of the compressed-tensors package. Each module follows one of the configuration's groups.
  *   weight F8_E4M3 or I8 [N, K]          for 8-bit formats
  *   weight_packed I32 [N, K * b / 32]    integers raised by 2^(b - 1), with weight_shape = (N, K) as rows are padded
  *   weight_packed U8 [N, K / 2]          E2M1 codes
@@ -11,7 +11,7 @@
 #include "base/text.h"
 #include "checkpoint/scheme.h"
 
-typedef enum { INTEGERS, NVFP4, MXFP4, UNSPECIFIED } layer_format;
+typedef enum { INTEGERS, NVFP4, MXFP4, UNSPECIFIED } module_format;
 
 /* Those past the packed ones leave the format to the components. */
 static const char *const formats[] = {"pack-quantized",
@@ -42,23 +42,23 @@ static ingot_status check(const ingot_json *config, ingot_error *err) {
     return INGOT_OK;
 }
 
-static ingot_status take_bytes(ingot_stored_layer *layer, ingot_packed *w, ingot_error *err) {
-    INGOT_TRY(ingot_layer_take(layer, ".weight", (ingot_form){"F8_E4M3 I8", .rank = 2}, &w->codes, err));
-    layer->scheme = w->codes->dtype == INGOT_DTYPE_I8 ? "compressed-tensors-int8" : "compressed-tensors-fp8";
-    w->packing = INGOT_PACKED_NOT;
+static ingot_status take_bytes(ingot_stored_module *module, ingot_affine *w, ingot_error *err) {
+    INGOT_TRY(ingot_module_take(module, ".weight", (ingot_form){"F8_E4M3 I8", .rank = 2}, &w->codes, err));
+    module->scheme = w->codes->dtype == INGOT_DTYPE_I8 ? "compressed-tensors-int8" : "compressed-tensors-fp8";
+    w->packing = INGOT_CODES_ARE_LEVELS;
     w->bits = 8;
     w->rows = w->codes->shape[0];
     w->columns = w->codes->shape[1];
     return INGOT_OK;
 }
 
-static ingot_status take_integers(ingot_stored_layer *layer, const ingot_json *weights, ingot_packed *w,
+static ingot_status take_integers(ingot_stored_module *module, const ingot_json *weights, ingot_affine *w,
                                   ingot_error *err) {
     INGOT_TRY(ingot_setting_bits(weights, "num_bits", "48", &w->bits, err));
-    layer->scheme = w->bits == 4 ? "compressed-tensors-int4" : "compressed-tensors-int8";
+    module->scheme = w->bits == 4 ? "compressed-tensors-int4" : "compressed-tensors-int8";
     ingot_tensor *stored_shape;
     int64_t shape[2];
-    INGOT_TRY(ingot_layer_take(layer, ".weight_shape", (ingot_form){"I64 I32", 1, {2}}, &stored_shape, err));
+    INGOT_TRY(ingot_module_take(module, ".weight_shape", (ingot_form){"I64 I32", 1, {2}}, &stored_shape, err));
     INGOT_TRY(ingot_tensor_read(stored_shape, 0, 2, INGOT_DTYPE_I64, shape, err));
     if (shape[0] < 1 || shape[1] < 1 || shape[1] > (int64_t)INGOT_LARGEST_SETTING) {
         return ingot_fail(err, INGOT_ERR_BAD_COMPONENT,
@@ -69,21 +69,21 @@ static ingot_status take_integers(ingot_stored_layer *layer, const ingot_json *w
     w->columns = (uint64_t)shape[1];
     w->zero_point = (float)(1 << (w->bits - 1));
     const ingot_form words = {"I32", 2, {w->rows, ingot_ceil_div(w->columns * w->bits, 32)}};
-    return ingot_layer_take(layer, ".weight_packed", words, &w->codes, err);
+    return ingot_module_take(module, ".weight_packed", words, &w->codes, err);
 }
 
-static ingot_status take_fp4(ingot_stored_layer *layer, layer_format format, ingot_packed *w, ingot_error *err) {
-    layer->scheme = format == NVFP4 ? "compressed-tensors-nvfp4" : "compressed-tensors-mxfp4";
-    ingot_packed_use_fp4(w);
-    INGOT_TRY(ingot_layer_take(layer, ".weight_packed", (ingot_form){"U8", .rank = 2}, &w->codes, err));
+static ingot_status take_fp4(ingot_stored_module *module, module_format format, ingot_affine *w, ingot_error *err) {
+    module->scheme = format == NVFP4 ? "compressed-tensors-nvfp4" : "compressed-tensors-mxfp4";
+    ingot_affine_use_fp4(w);
+    INGOT_TRY(ingot_module_take(module, ".weight_packed", (ingot_form){"U8", .rank = 2}, &w->codes, err));
     w->rows = w->codes->shape[0];
     w->columns = 2 * w->codes->shape[1];
     if (format == MXFP4) return INGOT_OK;
     w->factor_use = INGOT_OVER_FACTOR;
-    return ingot_layer_take_number(layer, ".weight_global_scale", &w->factor, err);
+    return ingot_module_take_number(module, ".weight_global_scale", &w->factor, err);
 }
 
-static ingot_status read_strategy(const ingot_json *weights, ingot_packed *w, ingot_error *err) {
+static ingot_status read_strategy(const ingot_json *weights, ingot_affine *w, ingot_error *err) {
     enum { TENSOR, CHANNEL, GROUP, TENSOR_GROUP, BLOCK };
     static const char *const strategies[] = {"tensor", "channel", "group", "tensor_group", "block", NULL};
     size_t strategy = ingot_setting(weights, "group_size") ? GROUP : TENSOR;
@@ -98,40 +98,38 @@ static ingot_status read_strategy(const ingot_json *weights, ingot_packed *w, in
 }
 
 /* A value for each group. With one group to a row, or one in all, the shape may leave axes out. */
-static ingot_status take_groups(ingot_stored_layer *layer, const char *suffix, const char *dtypes,
-                                const ingot_packed *w, ingot_tensor **out, ingot_error *err) {
+static ingot_status take_groups(ingot_stored_module *module, const char *suffix, const char *dtypes,
+                                const ingot_affine *w, ingot_tensor **out, ingot_error *err) {
     const uint64_t grid[2] = {ingot_ceil_div(w->rows, w->group_rows), ingot_ceil_div(w->columns, w->group_columns)};
-    INGOT_TRY(ingot_layer_take(layer, suffix, (ingot_form){dtypes, .rank = INGOT_ANY_RANK}, out, err));
+    INGOT_TRY(ingot_module_take(module, suffix, (ingot_form){dtypes, .rank = INGOT_ANY_RANK}, out, err));
     if ((*out)->rank < 2 && grid[1] == 1 && (*out)->elements == grid[0])
-        return ingot_layer_reshape(layer, out, grid[0], 1, err);
+        return ingot_module_reshape(module, out, grid[0], 1, err);
     return ingot_check_component(suffix, *out, grid, 2, err);
 }
 
-static ingot_status take_scales(ingot_stored_layer *layer, layer_format format, ingot_packed *w, ingot_error *err) {
+static ingot_status take_scales(ingot_stored_module *module, module_format format, ingot_affine *w, ingot_error *err) {
     const char *dtypes = format == MXFP4 ? "U8 F8_E8M0" : format == NVFP4 ? "F8_E4M3" : INGOT_FLOATS;
-    INGOT_TRY(take_groups(layer, ".weight_scale", dtypes, w, &w->scales, err));
+    INGOT_TRY(take_groups(module, ".weight_scale", dtypes, w, &w->scales, err));
     if (format != MXFP4) return INGOT_OK;
-    return ingot_layer_relabel(layer, &w->scales, INGOT_DTYPE_F8_E8M0, w->scales->shape[0], w->scales->shape[1], err);
+    return ingot_module_relabel(module, &w->scales, INGOT_DTYPE_F8_E8M0, w->scales->shape[0], w->scales->shape[1], err);
 }
 
 /* Signed numbers, or else words that are packed down the rows and raised as the codes are. */
-static ingot_status take_zero_points(ingot_stored_layer *layer, const ingot_json *weights, layer_format format,
-                                     ingot_packed *w, ingot_error *err) {
+static ingot_status take_zero_points(ingot_stored_module *module, const ingot_json *weights, module_format format,
+                                     ingot_affine *w, ingot_error *err) {
     static const char *const suffix = ".weight_zero_point";
     bool is_symmetric = true;
     INGOT_TRY(ingot_setting_flag(weights, "symmetric", &is_symmetric, err));
-    const ingot_entry *entry = ingot_layer_find(layer, suffix);
+    const ingot_entry *entry = ingot_module_find(module, suffix);
     if (!entry && is_symmetric) return INGOT_OK;
     if (!entry || format != INTEGERS || entry->info.dtype != INGOT_DTYPE_I32)
-        return take_groups(layer, suffix, "I8 F8_E4M3 " INGOT_FLOATS, w, &w->zero_points, err);
-    ingot_packed zeros = {.rows = w->scales->shape[0],
-                          .columns = w->scales->shape[1],
-                          .packing = INGOT_PACKED_NEAR_ROWS,
-                          .bits = w->bits};
+        return take_groups(module, suffix, "I8 F8_E4M3 " INGOT_FLOATS, w, &w->zero_points, err);
+    ingot_affine zeros = {
+        .rows = w->scales->shape[0], .columns = w->scales->shape[1], .packing = INGOT_CODES_NEAR_ROWS, .bits = w->bits};
     const ingot_form words = {"I32", 2, {ingot_ceil_div(zeros.rows * w->bits, 32), zeros.columns}};
-    INGOT_TRY(ingot_layer_take(layer, suffix, words, &zeros.codes, err));
+    INGOT_TRY(ingot_module_take(module, suffix, words, &zeros.codes, err));
     w->zero_point = 0;
-    return ingot_layer_decode(layer, &zeros, &w->zero_points, err);
+    return ingot_module_decode(module, &zeros, &w->zero_points, err);
 }
 
 static ingot_status is_unset(const ingot_tensor *index, bool *out, ingot_error *err) {
@@ -145,46 +143,47 @@ static ingot_status is_unset(const ingot_tensor *index, bool *out, ingot_error *
     return INGOT_OK;
 }
 
-static ingot_status take_group_index(ingot_stored_layer *layer, const ingot_json *weights, ingot_packed *w,
+static ingot_status take_group_index(ingot_stored_module *module, const ingot_json *weights, ingot_affine *w,
                                      ingot_error *err) {
     const bool is_needed = ingot_setting_says(ingot_setting(weights, "actorder"), "group");
-    if (!is_needed && !ingot_layer_find(layer, ".weight_g_idx")) return INGOT_OK;
+    if (!is_needed && !ingot_module_find(module, ".weight_g_idx")) return INGOT_OK;
     ingot_tensor *index;
     bool is_ignored;
-    INGOT_TRY(ingot_layer_take(layer, ".weight_g_idx", (ingot_form){"I32 I64", 1, {w->columns}}, &index, err));
+    INGOT_TRY(ingot_module_take(module, ".weight_g_idx", (ingot_form){"I32 I64", 1, {w->columns}}, &index, err));
     INGOT_TRY(is_unset(index, &is_ignored, err));
     if (is_ignored) return INGOT_OK;
     w->group_index = index;
     return w->group_rows == 1 ? INGOT_OK : ingot_setting_refuse(weights, "strategy", err);
 }
 
-static layer_format format_of(ingot_stored_layer *layer, const ingot_json *group, const ingot_json *weights) {
-    if (!ingot_layer_find(layer, ".weight_packed") && ingot_layer_find(layer, ".weight")) return UNSPECIFIED;
+static module_format format_of(ingot_stored_module *module, const ingot_json *group, const ingot_json *weights) {
+    if (!ingot_module_find(module, ".weight_packed") && ingot_module_find(module, ".weight")) return UNSPECIFIED;
     size_t named = UNSPECIFIED;
-    (void)ingot_setting_choice(ingot_setting(group, "format") ? group : layer->config, "format", formats, &named, NULL);
-    if (named < UNSPECIFIED) return (layer_format)named;
+    (void)ingot_setting_choice(ingot_setting(group, "format") ? group : module->config, "format", formats, &named,
+                               NULL);
+    if (named < UNSPECIFIED) return (module_format)named;
     const bool is_float = ingot_setting_says(ingot_setting(weights, "type"), "float");
-    if (!ingot_layer_find(layer, ".weight_packed"))
-        return is_float || !ingot_layer_find(layer, ".weight_shape") ? UNSPECIFIED : INTEGERS;
-    return !is_float ? INTEGERS : ingot_layer_find(layer, ".weight_global_scale") ? NVFP4 : MXFP4;
+    if (!ingot_module_find(module, ".weight_packed"))
+        return is_float || !ingot_module_find(module, ".weight_shape") ? UNSPECIFIED : INTEGERS;
+    return !is_float ? INTEGERS : ingot_module_find(module, ".weight_global_scale") ? NVFP4 : MXFP4;
 }
 
-static ingot_status build_in_group(ingot_stored_layer *layer, const ingot_json *group, ingot_tensor **out,
+static ingot_status build_in_group(ingot_stored_module *module, const ingot_json *group, ingot_tensor **out,
                                    ingot_error *err) {
     const ingot_json *weights = ingot_setting(group, "weights");
-    const layer_format format = format_of(layer, group, weights);
-    ingot_packed w = {.packing = INGOT_PACKED_ALONG_ROW};
-    INGOT_TRY(format == UNSPECIFIED ? take_bytes(layer, &w, err)
-              : format == INTEGERS  ? take_integers(layer, weights, &w, err)
-                                    : take_fp4(layer, format, &w, err));
+    const module_format format = format_of(module, group, weights);
+    ingot_affine w = {.packing = INGOT_CODES_ALONG_ROW};
+    INGOT_TRY(format == UNSPECIFIED ? take_bytes(module, &w, err)
+              : format == INTEGERS  ? take_integers(module, weights, &w, err)
+                                    : take_fp4(module, format, &w, err));
     INGOT_TRY(read_strategy(weights, &w, err));
-    INGOT_TRY(take_scales(layer, format, &w, err));
-    INGOT_TRY(take_zero_points(layer, weights, format, &w, err));
-    INGOT_TRY(take_group_index(layer, weights, &w, err));
-    return ingot_layer_decode(layer, &w, out, err);
+    INGOT_TRY(take_scales(module, format, &w, err));
+    INGOT_TRY(take_zero_points(module, weights, format, &w, err));
+    INGOT_TRY(take_group_index(module, weights, &w, err));
+    return ingot_module_decode(module, &w, out, err);
 }
 
-/* How well a group's targets fit a layer, the best first. A file does not say which class a layer has. */
+/* How well a group's targets fit a module, the best first. A file does not say which class a module has. */
 typedef enum { BY_NAME, BY_PATTERN, BY_CLASS, NOT_AT_ALL } fit;
 
 static ingot_status fit_of(const ingot_json *group, const char *name, fit *out, ingot_error *err) {
@@ -204,31 +203,31 @@ static ingot_status fit_of(const ingot_json *group, const char *name, fit *out, 
 
 /* Targets name the modules of a loaded model, which are not always the names in its files. So if none fits, any group
  * whose settings suit the components will do. */
-static ingot_status build_in_any_group(ingot_stored_layer *layer, const ingot_json *groups, ingot_tensor **out,
+static ingot_status build_in_any_group(ingot_stored_module *module, const ingot_json *groups, ingot_tensor **out,
                                        ingot_error *err) {
     ingot_status status =
         ingot_fail(err, INGOT_ERR_BAD_FILE, "the configuration's 'config_groups' describe no weights");
     INGOT_JSON_EACH_KEY (key, groups) {
         if (!ingot_setting(key + 1, "weights")) continue;
-        ingot_layer_start_again(layer);
-        status = build_in_group(layer, key + 1, out, err);
+        ingot_module_start_again(module);
+        status = build_in_group(module, key + 1, out, err);
         if (status == INGOT_OK) break;
     }
     return status;
 }
 
-static ingot_status build(ingot_stored_layer *layer, ingot_tensor **out, ingot_error *err) {
-    if (!ingot_layer_find(layer, ".weight_packed") && ingot_layer_has_plain_weight(layer)) return INGOT_OK;
-    const ingot_json *groups = ingot_setting(layer->config, "config_groups"), *chosen = NULL;
+static ingot_status build(ingot_stored_module *module, ingot_tensor **out, ingot_error *err) {
+    if (!ingot_module_find(module, ".weight_packed") && ingot_module_has_plain_weight(module)) return INGOT_OK;
+    const ingot_json *groups = ingot_setting(module->config, "config_groups"), *chosen = NULL;
     fit best = NOT_AT_ALL;
     INGOT_JSON_EACH_KEY (key, groups) {
         fit found = NOT_AT_ALL;
-        if (ingot_setting(key + 1, "weights")) INGOT_TRY(fit_of(key + 1, layer->name, &found, err));
+        if (ingot_setting(key + 1, "weights")) INGOT_TRY(fit_of(key + 1, module->name, &found, err));
         if (found >= best) continue;
         best = found;
         chosen = key + 1;
     }
-    return chosen ? build_in_group(layer, chosen, out, err) : build_in_any_group(layer, groups, out, err);
+    return chosen ? build_in_group(module, chosen, out, err) : build_in_any_group(module, groups, out, err);
 }
 
 const ingot_scheme ingot_compressed_tensors = {

@@ -34,14 +34,14 @@ static ingot_status check(const ingot_json *config, ingot_error *err) {
     return read_settings(config, &(settings){0}, err);
 }
 
-/* The first pattern of `dynamic` that matches decides. One that starts with "-:" is about layers that are plain. */
-static ingot_status override_settings(const ingot_stored_layer *layer, settings *s, ingot_error *err) {
-    const ingot_json *dynamic = ingot_setting(layer->config, "dynamic");
+/* The first pattern of `dynamic` that matches decides. One that starts with "-:" is about modules that are plain. */
+static ingot_status override_settings(const ingot_stored_module *module, settings *s, ingot_error *err) {
+    const ingot_json *dynamic = ingot_setting(module->config, "dynamic");
     INGOT_JSON_EACH_KEY (key, dynamic) {
         if (ingot_starts_with(key->text, "-:")) continue;
         bool matches;
-        INGOT_TRY(ingot_setting_matches(key->text + (ingot_starts_with(key->text, "+:") ? 2 : 0), layer->name, &matches,
-                                        err));
+        INGOT_TRY(ingot_setting_matches(key->text + (ingot_starts_with(key->text, "+:") ? 2 : 0), module->name,
+                                        &matches, err));
         if (!matches) continue;
         const ingot_json *own = key + 1;
         if (ingot_setting(own, "bits")) INGOT_TRY(ingot_setting_bits(own, "bits", widths, &s->bits, err));
@@ -53,7 +53,7 @@ static ingot_status override_settings(const ingot_stored_layer *layer, settings 
 
 /* Version 1 subtracted from whole words, so a zero point of 0 borrowed from its neighbour. Only adding to whole words
  * undoes that. With 3 bits each field wrapped round on its own. */
-static void raise_by_one(ingot_packed *zeros) {
+static void raise_by_one(ingot_affine *zeros) {
     if (zeros->bits == 3) {
         zeros->has_codebook = true;
         for (unsigned code = 0; code < 8; code++) zeros->codebook[code] = (float)((code + 1) % 8);
@@ -62,22 +62,22 @@ static void raise_by_one(ingot_packed *zeros) {
     }
 }
 
-static ingot_status take_zero_points(ingot_stored_layer *layer, const settings *s, uint64_t groups, uint64_t outputs,
+static ingot_status take_zero_points(ingot_stored_module *module, const settings *s, uint64_t groups, uint64_t outputs,
                                      ingot_tensor **out, ingot_error *err) {
-    ingot_packed zeros = {.rows = groups, .columns = outputs, .packing = INGOT_PACKED_ALONG_ROW, .bits = s->bits};
+    ingot_affine zeros = {.rows = groups, .columns = outputs, .packing = INGOT_CODES_ALONG_ROW, .bits = s->bits};
     const ingot_form form = {"I32", 2, {groups, ingot_ceil_div(outputs * s->bits, 32)}};
-    INGOT_TRY(ingot_layer_take(layer, ".qzeros", form, &zeros.codes, err));
+    INGOT_TRY(ingot_module_take(module, ".qzeros", form, &zeros.codes, err));
     if (s->version == 0) raise_by_one(&zeros);
-    INGOT_TRY(ingot_layer_decode(layer, &zeros, out, err));
-    return ingot_layer_transpose(layer, out, err);
+    INGOT_TRY(ingot_module_decode(module, &zeros, out, err));
+    return ingot_module_transpose(module, out, err);
 }
 
-static ingot_status build(ingot_stored_layer *layer, ingot_tensor **out, ingot_error *err) {
+static ingot_status build(ingot_stored_module *module, ingot_tensor **out, ingot_error *err) {
     settings s;
-    INGOT_TRY(read_settings(layer->config, &s, err));
-    INGOT_TRY(override_settings(layer, &s, err));
-    ingot_packed w = {.packing = INGOT_PACKED_ALONG_ROW, .bits = s.bits, .group_columns = s.group_size};
-    INGOT_TRY(ingot_layer_take(layer, ".qweight", (ingot_form){"I32", .rank = 2}, &w.codes, err));
+    INGOT_TRY(read_settings(module->config, &s, err));
+    INGOT_TRY(override_settings(module, &s, err));
+    ingot_affine w = {.packing = INGOT_CODES_ALONG_ROW, .bits = s.bits, .group_columns = s.group_size};
+    INGOT_TRY(ingot_module_take(module, ".qweight", (ingot_form){"I32", .rank = 2}, &w.codes, err));
     const uint64_t words = w.codes->shape[0];
     if (words * 32 % s.bits != 0) {
         return ingot_fail(err, INGOT_ERR_BAD_COMPONENT,
@@ -86,13 +86,13 @@ static ingot_status build(ingot_stored_layer *layer, ingot_tensor **out, ingot_e
     w.rows = w.codes->shape[1];
     w.columns = words * 32 / s.bits;
     const uint64_t groups = ingot_ceil_div(w.columns, s.group_size);
-    INGOT_TRY(ingot_layer_take(layer, ".scales", (ingot_form){INGOT_FLOATS, 2, {groups, w.rows}}, &w.scales, err));
-    INGOT_TRY(take_zero_points(layer, &s, groups, w.rows, &w.zero_points, err));
-    if (ingot_layer_find(layer, ".g_idx"))
-        INGOT_TRY(ingot_layer_take(layer, ".g_idx", (ingot_form){"I32 I64", 1, {w.columns}}, &w.group_index, err));
-    INGOT_TRY(ingot_layer_transpose(layer, &w.codes, err));
-    INGOT_TRY(ingot_layer_transpose(layer, &w.scales, err));
-    return ingot_layer_decode(layer, &w, out, err);
+    INGOT_TRY(ingot_module_take(module, ".scales", (ingot_form){INGOT_FLOATS, 2, {groups, w.rows}}, &w.scales, err));
+    INGOT_TRY(take_zero_points(module, &s, groups, w.rows, &w.zero_points, err));
+    if (ingot_module_find(module, ".g_idx"))
+        INGOT_TRY(ingot_module_take(module, ".g_idx", (ingot_form){"I32 I64", 1, {w.columns}}, &w.group_index, err));
+    INGOT_TRY(ingot_module_transpose(module, &w.codes, err));
+    INGOT_TRY(ingot_module_transpose(module, &w.scales, err));
+    return ingot_module_decode(module, &w, out, err);
 }
 
 const ingot_scheme ingot_gptq = {"gptq", {".qweight", ".qzeros", ".scales", ".g_idx"}, ".weight", check, build};

@@ -7,13 +7,13 @@
 
 enum { GROUP = 32, GROUP_BYTES = GROUP / 2 };
 
-static ingot_status build(ingot_stored_layer *layer, ingot_tensor **out, ingot_error *err) {
-    const bool has_dots = ingot_layer_find(layer, ".blocks") || ingot_layer_find(layer, ".scales");
+static ingot_status build(ingot_stored_module *module, ingot_tensor **out, ingot_error *err) {
+    const bool has_dots = ingot_module_find(module, ".blocks") || ingot_module_find(module, ".scales");
     const char *blocks = has_dots ? ".blocks" : "_blocks", *scales = has_dots ? ".scales" : "_scales";
-    ingot_packed w = {.packing = INGOT_PACKED_ALONG_ROW, .group_columns = GROUP};
-    ingot_packed_use_fp4(&w);
-    INGOT_TRY(ingot_layer_take(layer, blocks, (ingot_form){"U8", .rank = INGOT_ANY_RANK}, &w.codes, err));
-    INGOT_TRY(ingot_layer_take(layer, scales, (ingot_form){"U8 F8_E8M0", .rank = INGOT_ANY_RANK}, &w.scales, err));
+    ingot_affine w = {.packing = INGOT_CODES_ALONG_ROW, .group_columns = GROUP};
+    ingot_affine_use_fp4(&w);
+    INGOT_TRY(ingot_module_take(module, blocks, (ingot_form){"U8", .rank = INGOT_ANY_RANK}, &w.codes, err));
+    INGOT_TRY(ingot_module_take(module, scales, (ingot_form){"U8 F8_E8M0", .rank = INGOT_ANY_RANK}, &w.scales, err));
     const size_t rank = w.codes->rank - 1;
     if (w.codes->rank < 3 || w.codes->shape[rank] != GROUP_BYTES) {
         return ingot_fail(err, INGOT_ERR_BAD_COMPONENT,
@@ -25,9 +25,9 @@ static ingot_status build(ingot_stored_layer *layer, ingot_tensor **out, ingot_e
     INGOT_TRY(ingot_check_component(scales, w.scales, shape, rank, err));
     w.rows = ingot_shape_product(shape, rank - 1);
     w.columns = shape[rank - 1] *= GROUP;
-    INGOT_TRY(ingot_layer_reshape(layer, &w.codes, w.rows, w.columns / 2, err));
-    INGOT_TRY(ingot_layer_relabel(layer, &w.scales, INGOT_DTYPE_F8_E8M0, w.rows, w.columns / GROUP, err));
-    return ingot_layer_decode_as(layer, &w, shape, rank, out, err);
+    INGOT_TRY(ingot_module_reshape(module, &w.codes, w.rows, w.columns / 2, err));
+    INGOT_TRY(ingot_module_relabel(module, &w.scales, INGOT_DTYPE_F8_E8M0, w.rows, w.columns / GROUP, err));
+    return ingot_module_decode_as(module, &w, shape, rank, out, err);
 }
 
 const ingot_scheme ingot_mxfp4 = {"mxfp4", {"_blocks", "_scales", ".blocks", ".scales"}, "", NULL, build};

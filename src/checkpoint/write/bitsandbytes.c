@@ -3,9 +3,9 @@
 #include <stdio.h>
 
 #include "checkpoint/write/config.h"
-#include "checkpoint/write/rounding.h"
 #include "checkpoint/write/writer.h"
-#include "tensor/affine_block.h"
+#include "tensor/affine/blocking.h"
+#include "tensor/affine/rounding.h"
 #include "tensor/kinds.h"
 
 enum { BLOCK = 64 };
@@ -23,24 +23,24 @@ static ingot_status round_blocks(ingot_tensor *matrix, ingot_tensor **codes, ing
     return reshape_in_place(scales, (const uint64_t[]){(*scales)->elements}, 1, err);
 }
 
-static ingot_status make_state(const ingot_linear_layer *layer, ingot_tensor **out, ingot_error *err) {
+static ingot_status make_state(const ingot_linear_module *module, ingot_tensor **out, ingot_error *err) {
     char text[200];
     const int length =
         snprintf(text, sizeof text,
                  "{\"quant_type\": \"nf4\", \"blocksize\": %d, \"dtype\": \"%s\", "
                  "\"shape\": [%" PRIu64 ", %" PRIu64 "]}",
-                 BLOCK, ingot_torch_name(layer->float_dtype), layer->matrix->shape[0], layer->matrix->shape[1]);
+                 BLOCK, ingot_torch_name(module->float_dtype), module->matrix->shape[0], module->matrix->shape[1]);
     return ingot_constant_vector(text, INGOT_DTYPE_U8, (uint64_t)length, out, err);
 }
 
-static ingot_status encode(const ingot_linear_layer *layer, ingot_components out, ingot_error *err) {
+static ingot_status encode(const ingot_linear_module *module, ingot_components out, ingot_error *err) {
     out[0].suffix = ".weight";
     out[1].suffix = ".weight.absmax";
     out[2].suffix = ".weight.quant_map";
     out[3].suffix = ".weight.quant_state.bitsandbytes__nf4";
     INGOT_TRY(ingot_constant_vector(ingot_nf4_levels, INGOT_DTYPE_F32, 16, &out[2].tensor, err));
-    INGOT_TRY(make_state(layer, &out[3].tensor, err));
-    ingot_tensor *matrix = ingot_tensor_retain(layer->matrix);
+    INGOT_TRY(make_state(module, &out[3].tensor, err));
+    ingot_tensor *matrix = ingot_tensor_retain(module->matrix);
     ingot_status status = INGOT_OK;
     if (matrix->shape[1] % BLOCK != 0)
         status = reshape_in_place(&matrix, (const uint64_t[]){1, matrix->elements}, 2, err);
@@ -49,14 +49,14 @@ static ingot_status encode(const ingot_linear_layer *layer, ingot_components out
     return status;
 }
 
-static void describe(const ingot_linear_layer *layers, size_t count, ingot_bytes *json) {
+static void describe(const ingot_linear_module *modules, size_t count, ingot_bytes *json) {
     ingot_bytes_printf(json,
                        "{\"quant_method\":\"bitsandbytes\",\"load_in_4bit\":true,\"load_in_8bit\":false,"
                        "\"bnb_4bit_quant_type\":\"nf4\",\"bnb_4bit_use_double_quant\":false,"
                        "\"bnb_4bit_quant_storage\":\"uint8\",\"bnb_4bit_compute_dtype\":\"%s\","
                        "\"llm_int8_skip_modules\":",
-                       ingot_torch_name(layers[0].float_dtype));
-    ingot_write_plain_layers(layers, count, json);
+                       ingot_torch_name(modules[0].float_dtype));
+    ingot_write_plain_modules(modules, count, json);
     ingot_bytes_text(json, "}");
 }
 

@@ -1,11 +1,11 @@
 /* Writing block FP8. schemes/fp8_block.c has the layout. */
-#include "checkpoint/write/rounding.h"
 #include "checkpoint/write/writer.h"
+#include "tensor/affine/rounding.h"
 
 enum { BLOCK = 128 };
 
-static ingot_status encode(const ingot_linear_layer *layer, ingot_components out, ingot_error *err) {
-    const ingot_rounding rounding = {layer->matrix,      BLOCK,           BLOCK, INGOT_DTYPE_F8_E4M3,
+static ingot_status encode(const ingot_linear_module *module, ingot_components out, ingot_error *err) {
+    const ingot_rounding rounding = {module->matrix,     BLOCK,           BLOCK, INGOT_DTYPE_F8_E4M3,
                                      INGOT_LARGEST_E4M3, INGOT_DTYPE_F32, NULL};
     out[0].suffix = ".weight";
     out[1].suffix = ".weight_scale_inv";
@@ -13,19 +13,19 @@ static ingot_status encode(const ingot_linear_layer *layer, ingot_components out
     return ingot_rounded_scales_new(&rounding, &out[1].tensor, err);
 }
 
-static void describe(const ingot_linear_layer *layers, size_t count, ingot_bytes *json) {
+static void describe(const ingot_linear_module *modules, size_t count, ingot_bytes *json) {
     ingot_bytes_printf(json,
                        "{\"quant_method\":\"fp8\",\"fmt\":\"e4m3\",\"activation_scheme\":\"dynamic\","
                        "\"weight_block_size\":[%d,%d],\"modules_to_not_convert\":",
                        BLOCK, BLOCK);
-    ingot_write_plain_layers(layers, count, json);
+    ingot_write_plain_modules(modules, count, json);
     ingot_bytes_text(json, "}");
 }
 
 static bool ends_in_short_block(uint64_t extent) { return extent > BLOCK && extent % BLOCK != 0; }
 
-static const char *caution(const ingot_linear_layer *layer) {
-    if (!ends_in_short_block(layer->matrix->shape[0]) && !ends_in_short_block(layer->matrix->shape[1])) return NULL;
+static const char *caution(const ingot_linear_module *module) {
+    if (!ends_in_short_block(module->matrix->shape[0]) && !ends_in_short_block(module->matrix->shape[1])) return NULL;
     return "some layers are not whole 128 x 128 blocks, which transformers may decode wrongly when it has no GPU";
 }
 

@@ -4,9 +4,9 @@
 #include "base/checked.h"
 #include "base/endian.h"
 #include "base/error.h"
-#include "checkpoint/write/rounding.h"
 #include "codec/packings.h"
 #include "os/thread.h"
+#include "tensor/affine/rounding.h"
 
 /* Readers take turns at the next rows that no one has, and then wait for those that are still being searched. */
 typedef struct {

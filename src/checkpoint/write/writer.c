@@ -18,12 +18,12 @@ ingot_status ingot_scheme_writer_named(const char *name, const ingot_scheme_writ
                       "unknown scheme '%.100s'; --scheme takes fp8-block, fp8, int4, nvfp4 or nf4", name);
 }
 
-void ingot_write_plain_layers(const ingot_linear_layer *layers, size_t count, ingot_bytes *json) {
+void ingot_write_plain_modules(const ingot_linear_module *modules, size_t count, ingot_bytes *json) {
     ingot_bytes_text(json, "[\"lm_head\"");
     for (size_t i = 0; i < count; i++) {
-        if (layers[i].group > 0 || strcmp(layers[i].name, "lm_head") == 0) continue;
+        if (modules[i].group > 0 || strcmp(modules[i].name, "lm_head") == 0) continue;
         ingot_bytes_text(json, ",");
-        ingot_json_write_string(json, layers[i].name);
+        ingot_json_write_string(json, modules[i].name);
     }
     ingot_bytes_text(json, "]");
 }

@@ -1,4 +1,4 @@
-/* The schemes that can be written: how each stores a layer, and what it says in config.json. */
+/* The schemes that can be written: how each stores a module, and what it says in config.json. */
 #ifndef INGOT_CHECKPOINT_WRITE_WRITER_H
 #define INGOT_CHECKPOINT_WRITE_WRITER_H
 
@@ -12,7 +12,7 @@ typedef struct {
     uint64_t group;          /* The size of its groups, or 0 if it stays plain. */
     ingot_dtype float_dtype; /* F16, BF16 or F32: what a loader holds it in, and with it some schemes' scales. */
     ingot_tensor *global_scale;
-} ingot_linear_layer;
+} ingot_linear_module;
 
 enum { INGOT_MOST_COMPONENTS = 4 };
 
@@ -25,15 +25,15 @@ typedef struct {
 typedef struct {
     const char *name;
     /* The sizes of group that it may use, up to a 0. Each divides the one before. A row must be whole groups, and a
-     * model has one size, as transformers applies the first in its configuration to every layer. */
+     * model has one size, as transformers applies the first in its configuration to every module. */
     uint64_t groups[4];
-    float global_top; /* If it is not 0, a layer needs a global scale with this top. */
+    float global_top; /* If it is not 0, a module needs a global scale with this top. */
     /* The caller releases the components, whatever the result. */
-    ingot_status (*encode)(const ingot_linear_layer *layer, ingot_components out, ingot_error *err);
-    /* Writes its quantization_config. At least one layer has a group. */
-    void (*describe)(const ingot_linear_layer *layers, size_t count, ingot_bytes *json);
-    /* NULL, or gives a warning about a layer that some loader gets wrong, and NULL for other layers. */
-    const char *(*caution)(const ingot_linear_layer *layer);
+    ingot_status (*encode)(const ingot_linear_module *module, ingot_components out, ingot_error *err);
+    /* Writes its quantization_config. At least one module has a group. */
+    void (*describe)(const ingot_linear_module *modules, size_t count, ingot_bytes *json);
+    /* NULL, or gives a warning about a module that some loader gets wrong, and NULL for other modules. */
+    const char *(*caution)(const ingot_linear_module *module);
 } ingot_scheme_writer;
 
 /* In any letter case. Fails with INGOT_ERR_INVALID_ARGUMENT, listing the names. */
@@ -46,8 +46,8 @@ extern const ingot_scheme_writer ingot_fp8_block_writer, ingot_fp8_writer, ingot
 
 #define INGOT_LARGEST_E4M3 448.0F
 
-/* A JSON list of the layers that stay plain. It has the output head, even if that is not stored. */
-void ingot_write_plain_layers(const ingot_linear_layer *layers, size_t count, ingot_bytes *json);
+/* A JSON list of the modules that stay plain. It has the output head, even if that is not stored. */
+void ingot_write_plain_modules(const ingot_linear_module *modules, size_t count, ingot_bytes *json);
 
 /* A vector with a copy of these values. */
 ingot_status ingot_constant_vector(const void *values, ingot_dtype dtype, uint64_t count, ingot_tensor **out,

@@ -5,7 +5,7 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "checkpoint/checkpoint.h"
-#include "checkpoint/layer.h"
+#include "checkpoint/module.h"
 #include "checkpoint/write/config.h"
 #include "convert/plan/checkpoints.h"
 #include "source/load.h"

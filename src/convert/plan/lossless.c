@@ -3,10 +3,10 @@
 
 #include "base/checked.h"
 #include "base/text.h"
-#include "checkpoint/repack.h"
 #include "convert/plan/checkpoints.h"
 #include "convert/plan/fit.h"
 #include "dtype/dtype.h"
+#include "tensor/affine/recode.h"
 
 bool ingot_asks_for_lossless(const char *type) {
     static const char name[] = "lossless";
@@ -15,7 +15,7 @@ bool ingot_asks_for_lossless(const char *type) {
 
 static ingot_status repack_feed(ingot_feed *feed, ingot_dtype dtype, ingot_error *err) {
     ingot_tensor *repacked;
-    INGOT_TRY(ingot_repack(feed->tensor, dtype, &repacked, err));
+    INGOT_TRY(ingot_recode(feed->tensor, dtype, &repacked, err));
     ingot_tensor_release(feed->tensor);
     feed->tensor = repacked;
     return INGOT_OK;

@@ -19,7 +19,7 @@ typedef struct {
     ingot_rules singled_out; /* By --tensor-type, which overrules the scheme. */
     ingot_dtype usual_float;
     uint64_t group; /* The smallest that any layer needs, which all of them get. */
-    ingot_linear_layer *layers;
+    ingot_linear_module *layers;
     size_t layer_count, quantized_count;
     /* The output's tensors and feeds as they were. The plan takes each over as it lists it again. */
     ingot_output_tensor *tensors;
@@ -46,9 +46,9 @@ static ingot_dtype find_usual_float(const ingot_output *output) {
     return INGOT_DTYPE_F32;
 }
 
-static ingot_status choose_group(schemer *s, const ingot_output_tensor *tensor, ingot_linear_layer *layer,
+static ingot_status choose_group(schemer *s, const ingot_output_tensor *tensor, ingot_linear_module *layer,
                                  ingot_error *err) {
-    bool stays_plain = ingot_layer_stays_plain(layer->name);
+    bool stays_plain = ingot_module_stays_plain(layer->name);
     for (size_t r = 0; r < s->singled_out.count && !stays_plain; r++)
         INGOT_TRY(ingot_rule_test(&s->singled_out.items[r], tensor->info.name, &stays_plain, err));
     if (stays_plain) return INGOT_OK;
@@ -75,12 +75,12 @@ static ingot_status list_layer(schemer *s, const ingot_output_tensor *tensor, co
                                ingot_error *err) {
     const char *name = tensor->info.name;
     const ingot_dtype own = ingot_tensor_dtype(feed->tensor);
-    ingot_linear_layer *layer = &s->layers[s->layer_count++];
-    *layer = (ingot_linear_layer){.name = ingot_copy_text(name, strlen(name) - strlen(WEIGHT_SUFFIX)),
-                                  .matrix = feed->tensor,
-                                  .float_dtype = is_half(own)                   ? own
-                                                 : is_quantized_already(tensor) ? s->usual_float
-                                                                                : INGOT_DTYPE_F32};
+    ingot_linear_module *layer = &s->layers[s->layer_count++];
+    *layer = (ingot_linear_module){.name = ingot_copy_text(name, strlen(name) - strlen(WEIGHT_SUFFIX)),
+                                   .matrix = feed->tensor,
+                                   .float_dtype = is_half(own)                   ? own
+                                                  : is_quantized_already(tensor) ? s->usual_float
+                                                                                 : INGOT_DTYPE_F32};
     return layer->name ? choose_group(s, tensor, layer, err) : ingot_fail_memory(err);
 }
 
@@ -95,11 +95,11 @@ static ingot_status list_layers(schemer *s, ingot_error *err) {
         const ingot_output_tensor *tensor = &output->tensors[i];
         if (!is_matrix(&tensor->info, &s->plan->feeds[i])) continue;
         INGOT_TRY(ingot_in_entry(tensor->source, list_layer(s, tensor, &s->plan->feeds[i], err), err));
-        const ingot_linear_layer *layer = &s->layers[s->layer_count - 1];
+        const ingot_linear_module *layer = &s->layers[s->layer_count - 1];
         if (layer->group == 0) continue;
         s->quantized_count++;
         requantized += is_quantized_already(tensor);
-        if (!caution) caution = ingot_layer_caution(s->writer, layer);
+        if (!caution) caution = ingot_module_caution(s->writer, layer);
     }
     for (size_t i = 0; i < s->layer_count; i++) s->layers[i].group = ingot_min(s->layers[i].group, s->group);
     ingot_warn_of_requantizing(s->plan, requantized);
@@ -126,7 +126,7 @@ static ingot_status add_component(ingot_plan *plan, const ingot_entry *source, c
     return INGOT_OK;
 }
 
-static ingot_status add_components(const schemer *s, const ingot_linear_layer *layer, const ingot_entry *source,
+static ingot_status add_components(const schemer *s, const ingot_linear_module *layer, const ingot_entry *source,
                                    ingot_error *err) {
     ingot_components components = {0};
     ingot_status status = s->writer->encode(layer, components, err);
@@ -148,9 +148,9 @@ static ingot_status list_tensors_again(schemer *s, ingot_error *err) {
     plan->output.tensors = calloc(room, sizeof *plan->output.tensors);
     plan->feeds = calloc(room, sizeof *plan->feeds);
     if (!plan->output.tensors || !plan->feeds) return ingot_fail_memory(err);
-    const ingot_linear_layer *next = s->layers;
+    const ingot_linear_module *next = s->layers;
     for (size_t i = 0; i < s->tensor_count; i++) {
-        const ingot_linear_layer *layer = is_matrix(&s->tensors[i].info, &s->feeds[i]) ? next++ : NULL;
+        const ingot_linear_module *layer = is_matrix(&s->tensors[i].info, &s->feeds[i]) ? next++ : NULL;
         if (layer && layer->group > 0) {
             INGOT_TRY(add_components(s, layer, s->tensors[i].source, err));
             continue;

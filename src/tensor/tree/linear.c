@@ -25,13 +25,13 @@ static ingot_status assemble(const ingot_quantized_parts *parts, ingot_affine_pa
     const unsigned bits = (unsigned)parts->encoding->bits_per_weight;
     INGOT_TRY(ingot_bit_fields_new(parts->packed_values, bits, parts->padded_shape, parts->rank, &affine->codes, err));
     if (!parts->axis_indices) {
-        INGOT_TRY(ingot_affine_new(affine, out, err));
+        INGOT_TRY(ingot_affine_from_parts(affine, out, err));
         return select_along(out, parts, parts->permutation, err);
     }
     INGOT_TRY(select_along(&affine->codes, parts, parts->permutation, err));
     INGOT_TRY(select_along(&affine->scales, parts, parts->axis_indices, err));
     INGOT_TRY(select_along(&affine->zero_points, parts, parts->axis_indices, err));
-    return ingot_affine_new(affine, out, err);
+    return ingot_affine_from_parts(affine, out, err);
 }
 
 static ingot_status open_linear(const ingot_quantized_parts *parts, ingot_tensor **out, ingot_error *err) {

@@ -133,7 +133,7 @@ static ingot_status check_format(const ingot_schema *schema, size_t index, ingot
 static ingot_status check_component(ingot_component *component, ingot_error *err) {
     INGOT_TRY(check_encoding(&component->encoding, err));
     const char *need = unmet_need(component);
-    if (need) return fail_encoding(err, "role %s must be %s", ingot_role_name(component->role), need);
+    if (need) return fail_encoding(err, "role %s must be %s", ingot_component_role_name(component->role), need);
     return measure(component, err);
 }
 

@@ -15,7 +15,7 @@ typedef enum {
     INGOT_ROLE_PERMUTATION,
     INGOT_ROLE_CODEBOOK,
     INGOT_ROLE_METADATA
-} ingot_role;
+} ingot_component_role;
 
 typedef enum { INGOT_PACKING_LINEAR, INGOT_PACKING_INTERLEAVED, INGOT_PACKING_TILED } ingot_packing;
 
@@ -39,7 +39,7 @@ typedef struct {
 
 typedef struct {
     const char *id;
-    ingot_role role;
+    ingot_component_role role;
     INGOT_LIST_OF(const char *) external_names;
     ingot_numbers dimensions;
     ingot_component_encoding encoding;
@@ -156,7 +156,7 @@ struct ingot_schema {
 
 extern const ingot_wire_type ingot_wire_schema;
 
-const char *ingot_role_name(ingot_role which);
+const char *ingot_component_role_name(ingot_component_role which);
 
 /* These search a schema whose lists are sorted, and give NULL if the id is absent. */
 ingot_component *ingot_schema_find_component(const ingot_schema *schema, const char *id);

@@ -11,7 +11,7 @@
 #define POINTER(type) (const ingot_wire_type){.kind = INGOT_WIRE_POINTER, .item = &(type)}
 #define OPTIONAL(type) (const ingot_wire_type){.kind = INGOT_WIRE_OPTIONAL, .item = &(type)}
 
-static const ingot_wire_type role = VARIANT(ingot_role,
+static const ingot_wire_type role = VARIANT(ingot_component_role,
     NAME(values), NAME(packed_values), NAME(scales), NAME(zero_points), NAME(indices), NAME(permutation),
     NAME(codebook), NAME(metadata));
 
@@ -142,4 +142,4 @@ const ingot_wire_type ingot_wire_schema = RECORD(ingot_schema,
     FIELD(ingot_schema, tensors, LIST(weight)));
 /* clang-format on */
 
-const char *ingot_role_name(ingot_role which) { return role.fields[which].name; }
+const char *ingot_component_role_name(ingot_component_role which) { return role.fields[which].name; }

@@ -78,12 +78,12 @@ static ingot_status check_axis(const checker *job, const char *name, uint64_t ax
 }
 
 /* The first half of binding, after which the component's encoding can say what to bind it over. */
-static ingot_status claim(const checker *job, ingot_binding *binding, ingot_role role) {
+static ingot_status claim(const checker *job, ingot_binding *binding, ingot_component_role role) {
     ingot_component *component = ingot_schema_find_component(job->schema, binding->component_id);
     if (!component) return fail_tree(job->err, "there is no component '%.200s'", binding->component_id);
     if (component->role != role) {
         return fail_tree(job->err, "component '%s' has role %s, but is bound as %s", component->id,
-                         ingot_role_name(component->role), ingot_role_name(role));
+                         ingot_component_role_name(component->role), ingot_component_role_name(role));
     }
     if (component->is_bound) return fail_tree(job->err, "component '%s' is bound twice", component->id);
     component->is_bound = true;
@@ -100,13 +100,13 @@ static ingot_status fit(const checker *job, ingot_binding *binding, ingot_number
     return ingot_in("component", binding->component_id, status, job->err);
 }
 
-static ingot_status bind(const checker *job, ingot_binding *binding, ingot_role role, ingot_numbers shape) {
+static ingot_status bind(const checker *job, ingot_binding *binding, ingot_component_role role, ingot_numbers shape) {
     INGOT_TRY(claim(job, binding, role));
     return fit(job, binding, shape);
 }
 
-static ingot_status bind_as_type(const checker *job, ingot_binding *binding, ingot_role role, ingot_numbers shape,
-                                 ingot_dtype dtype) {
+static ingot_status bind_as_type(const checker *job, ingot_binding *binding, ingot_component_role role,
+                                 ingot_numbers shape, ingot_dtype dtype) {
     INGOT_TRY(bind(job, binding, role, shape));
     const ingot_component_encoding *encoding = &binding->component->encoding;
     if (!encoding->format_id && encoding->element_type == dtype) return INGOT_OK;
@@ -115,7 +115,8 @@ static ingot_status bind_as_type(const checker *job, ingot_binding *binding, ing
                       ingot_dtype_name(dtype));
 }
 
-static ingot_status bind_along(const checker *job, ingot_axis_binding *binding, ingot_role role, ingot_numbers shape) {
+static ingot_status bind_along(const checker *job, ingot_axis_binding *binding, ingot_component_role role,
+                               ingot_numbers shape) {
     INGOT_TRY(check_axis(job, "axis", binding->axis, shape));
     return bind(job, &binding->component, role, (ingot_numbers){&shape.items[binding->axis], 1});
 }
@@ -176,7 +177,7 @@ static ingot_status check_codes(const checker *job, ingot_quantized_node *node, 
     return fit(job, node->packed_values, node->packed_dimensions);
 }
 
-static ingot_status bind_along_groups(const checker *job, ingot_axis_binding *binding, ingot_role role,
+static ingot_status bind_along_groups(const checker *job, ingot_axis_binding *binding, ingot_component_role role,
                                       uint64_t group_axis, ingot_numbers shape) {
     if (!binding) return INGOT_OK;
     if (binding->axis != group_axis) {

@@ -5,9 +5,9 @@
 
 #include "base/checked.h"
 #include "base/json.h"
-#include "checkpoint/repack.h"
 #include "checkpoint/write/linear.h"
 #include "source/load.h"
+#include "tensor/affine/recode.h"
 #include "tensor/kinds.h"
 
 enum { BOXES = 40 };
@@ -126,7 +126,7 @@ static void check_repacks(ingot_tensor *weight, ingot_tensor *expected) {
     for (; set; set &= set - 1) {
         const ingot_dtype dtype = (ingot_dtype)__builtin_ctzll(set);
         ingot_tensor *repacked;
-        assert_ok(ingot_repack(view, dtype, &repacked, &err));
+        assert_ok(ingot_recode(view, dtype, &repacked, &err));
         assert_int_equal(repacked->dtype, dtype);
         assert_same_tensors(repacked, interleaved(expected));
     }
@@ -140,7 +140,7 @@ static void repacks_keep_the_values_of_permuted_rows(void **state) {
 }
 
 static void check_components(const ingot_scheme_writer *writer, ingot_tensor *matrix) {
-    ingot_linear_layer layer = {"layer", matrix, writer->groups[0], INGOT_DTYPE_BF16, NULL};
+    ingot_linear_module layer = {"layer", matrix, writer->groups[0], INGOT_DTYPE_BF16, NULL};
     if (writer->global_top > 0) assert_ok(ingot_add_global_scales(&layer, 1, writer->global_top, &err));
     ingot_components components = {0};
     assert_ok(writer->encode(&layer, components, &err));

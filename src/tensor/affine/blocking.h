@@ -1,6 +1,6 @@
 /* What the decoder and the encoder of the affine_block encoding share. */
-#ifndef INGOT_TENSOR_AFFINE_BLOCK_H
-#define INGOT_TENSOR_AFFINE_BLOCK_H
+#ifndef INGOT_TENSOR_AFFINE_BLOCKING_H
+#define INGOT_TENSOR_AFFINE_BLOCKING_H
 
 #include <ingot/tensor.h>
 
@@ -10,7 +10,7 @@ extern const float ingot_nf4_levels[16];
 
 /* How an encoding cuts a shape. With runs rather than boxes, `shape` is the flattened one. */
 typedef struct {
-    ingot_layer layer;
+    ingot_layer encoding_layer;
     size_t rank;
     uint64_t shape[INGOT_MAX_BLOCK_RANK], grid[INGOT_MAX_BLOCK_RANK];
     uint64_t elements, blocks;

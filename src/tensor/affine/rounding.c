@@ -1,4 +1,4 @@
-#include "checkpoint/write/rounding.h"
+#include "tensor/affine/rounding.h"
 
 #include <float.h>
 #include <inttypes.h>
@@ -10,7 +10,7 @@
 #include "base/error.h"
 #include "base/float_mode.h"
 #include "codec/packings.h"
-#include "tensor/affine_block.h"
+#include "tensor/affine/blocking.h"
 
 /* Above this, the value that a code stands for could overflow. */
 #define LARGEST_MAGNITUDE 3e38F

@@ -9,7 +9,7 @@
 #include "codec/transcode.h"
 #include "layout/bits.h"
 #include "storage/storage.h"
-#include "tensor/affine_block.h"
+#include "tensor/affine/blocking.h"
 #include "tensor/tensor.h"
 
 enum { MOST_LEVELS = 64, CHUNK = 1 << 15 };
@@ -78,7 +78,7 @@ typedef ingot_status (*stretch_fn)(encoder *job, uint64_t block, const float *va
 
 /* The block that holds a position, and how many positions from there on are in it. */
 static uint64_t block_at(const ingot_blocking *blocking, uint64_t position, uint64_t *room) {
-    const uint64_t *block_shape = blocking->layer.block_shape;
+    const uint64_t *block_shape = blocking->encoding_layer.block_shape;
     const size_t last = blocking->rank - 1;
     const uint64_t column = position % blocking->shape[last];
     *room = ingot_min(block_shape[last] - column % block_shape[last], blocking->shape[last] - column);
@@ -122,7 +122,7 @@ static ingot_status widen_range(encoder *job, uint64_t block, const float *value
 
 static float scale_for(const encoder *job, double lowest, double highest) {
     const double bottom = job->levels.values[0], top = job->levels.values[job->levels.count - 1];
-    if (job->blocking.layer.has_zero_point) return (float)((highest - lowest) / (top - bottom));
+    if (job->blocking.encoding_layer.has_zero_point) return (float)((highest - lowest) / (top - bottom));
     if (bottom < 0 && top > 0) return (float)fmax(lowest / bottom, highest / top);
     return (float)((highest >= -lowest ? highest : lowest) / (top > 0 ? top : bottom));
 }
@@ -146,7 +146,7 @@ static ingot_status choose_factors(encoder *job, const ingot_storage *bundle) {
         job->zero_points[block] = lowest;
     }
     INGOT_TRY(store_rounded(job, bundle, INGOT_SLOT_SCALES, job->scales));
-    const bool has_zero_point = job->blocking.layer.has_zero_point;
+    const bool has_zero_point = job->blocking.encoding_layer.has_zero_point;
     const float bottom = job->levels.values[0], top = job->levels.values[job->levels.count - 1];
     for (uint64_t block = 0; block < job->blocking.blocks; block++) {
         const float lowest = job->zero_points[block], scale = job->scales[block];
@@ -156,7 +156,7 @@ static ingot_status choose_factors(encoder *job, const ingot_storage *bundle) {
 }
 
 static ingot_status write_codes(encoder *job, uint64_t block, const float *values, uint64_t first, uint64_t count) {
-    const unsigned bits = ingot_dtype_bit_width(job->blocking.layer.dtype);
+    const unsigned bits = ingot_dtype_bit_width(job->blocking.encoding_layer.dtype);
     const float scale = job->scales[block], zero_point = job->zero_points[block];
     for (uint64_t i = 0; i < count; i++) {
         const float level = (scale != 0 ? values[i] / scale : 0) + zero_point;
@@ -168,7 +168,7 @@ static ingot_status write_codes(encoder *job, uint64_t block, const float *value
 /* Not inlined, so that no arithmetic can be moved across the change of floating-point mode. */
 static __attribute__((noinline)) ingot_status encode(encoder *job, const ingot_tensor *tensor,
                                                      const ingot_storage *bundle) {
-    INGOT_TRY(find_levels(&job->blocking.layer, &job->levels, job->err));
+    INGOT_TRY(find_levels(&job->blocking.encoding_layer, &job->levels, job->err));
     INGOT_TRY(for_each_stretch(job, tensor, widen_range));
     INGOT_TRY(choose_factors(job, bundle));
     return for_each_stretch(job, tensor, write_codes);
@@ -197,7 +197,7 @@ ingot_status ingot_tensor_encode_affine(const ingot_tensor *tensor, const ingot_
     *out = NULL;
     ingot_blocking blocking;
     INGOT_TRY(ingot_blocking_of(encoding, tensor->shape, tensor->rank, &blocking, err));
-    const ingot_layer *layer = &blocking.layer;
+    const ingot_layer *layer = &blocking.encoding_layer;
     const ingot_slot slots[] = {
         [INGOT_SLOT_CODES] = {layer->dtype, tensor->rank, tensor->shape, .name = "codes"},
         [INGOT_SLOT_SCALES] = {layer->scale.dtype, blocking.rank, blocking.grid, .name = "scales"},

@@ -1,8 +1,8 @@
 /* Moving a checkpoint's codes into ggml blocks, where that changes no value but for the sign of zero.
  *
  * These take any tensor. They see through views that move whole rows, such as llama.cpp's order of Q and K. */
-#ifndef INGOT_CHECKPOINT_REPACK_H
-#define INGOT_CHECKPOINT_REPACK_H
+#ifndef INGOT_TENSOR_AFFINE_RECODE_H
+#define INGOT_TENSOR_AFFINE_RECODE_H
 
 #include <ingot/tensor.h>
 
@@ -15,6 +15,6 @@ typedef uint64_t ingot_dtype_set;
 ingot_status ingot_keep_lossless_types(const ingot_tensor *tensor, ingot_dtype_set *dtypes, ingot_error *err);
 
 /* The tensor as a block type that the call above kept. */
-ingot_status ingot_repack(const ingot_tensor *tensor, ingot_dtype dtype, ingot_tensor **out, ingot_error *err);
+ingot_status ingot_recode(const ingot_tensor *tensor, ingot_dtype dtype, ingot_tensor **out, ingot_error *err);
 
 #endif

@@ -1,4 +1,4 @@
-#include "checkpoint/repack.h"
+#include "tensor/affine/recode.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -7,7 +7,7 @@
 #include "base/endian.h"
 #include "base/error.h"
 #include "base/float_mode.h"
-#include "checkpoint/panel.h"
+#include "tensor/affine/code_box.h"
 
 _Static_assert(INGOT_DTYPE_COUNT <= 64, "a set of dtypes is one word");
 #define ONLY(name) INGOT_DTYPE_BIT(INGOT_DTYPE_##name)
@@ -26,34 +26,34 @@ static ingot_dtype_set all_centred_types(void) {
     return set;
 }
 
-static bool has_signed_codes(const ingot_packed *packed) {
-    return packed->packing == INGOT_PACKED_NOT && packed->codes->dtype == INGOT_DTYPE_I8;
+static bool has_signed_codes(const ingot_affine *affine) {
+    return affine->packing == INGOT_CODES_ARE_LEVELS && affine->codes->dtype == INGOT_DTYPE_I8;
 }
 
 /* The most significant bits in a level less its zero point, or 0 if that is too many to be of use. */
-static int level_precision(const ingot_packed *packed) {
-    if (packed->zero_points || packed->biases) return 0;
-    if (packed->codes->dtype == INGOT_DTYPE_F8_E4M3) return 4;
-    if (packed->is_fp4) return 2;
-    return packed->has_codebook ? 0 : (int)packed->bits - 1;
+static int level_precision(const ingot_affine *affine) {
+    if (affine->zero_points || affine->biases) return 0;
+    if (affine->codes->dtype == INGOT_DTYPE_F8_E4M3) return 4;
+    if (affine->is_fp4) return 2;
+    return affine->has_codebook ? 0 : (int)affine->bits - 1;
 }
 
 /* What the layout allows, before any scale is seen. */
-static ingot_dtype_set possible_types(const ingot_packed *packed) {
+static ingot_dtype_set possible_types(const ingot_affine *affine) {
     ingot_dtype_set set = 0;
-    if (packed->is_fp4 && !packed->zero_points && packed->scales->dtype == INGOT_DTYPE_F8_E8M0) set = ONLY(MXFP4);
-    if (has_signed_codes(packed)) set = ONLY(Q8_0);
-    if (packed->packing != INGOT_PACKED_NOT && !packed->has_codebook) {
-        set = (packed->biases ? 0 : all_centred_types()) | (packed->bits <= 4 ? ONLY(Q4_1) : 0) |
-              (packed->bits <= 5 ? ONLY(Q5_1) : 0);
+    if (affine->is_fp4 && !affine->zero_points && affine->scales->dtype == INGOT_DTYPE_F8_E8M0) set = ONLY(MXFP4);
+    if (has_signed_codes(affine)) set = ONLY(Q8_0);
+    if (affine->packing != INGOT_CODES_ARE_LEVELS && !affine->has_codebook) {
+        set = (affine->biases ? 0 : all_centred_types()) | (affine->bits <= 4 ? ONLY(Q4_1) : 0) |
+              (affine->bits <= 5 ? ONLY(Q5_1) : 0);
     }
     for (ingot_dtype_set rest = set; rest; rest &= rest - 1) {
         const ingot_dtype dtype = (ingot_dtype)__builtin_ctzll(rest);
         const uint64_t block = ingot_dtype_block_elements(dtype);
-        if (packed->group_index || packed->columns % block != 0 || packed->group_columns % block != 0)
+        if (affine->group_index || affine->columns % block != 0 || affine->group_columns % block != 0)
             set &= ~INGOT_DTYPE_BIT(dtype);
     }
-    return set | (level_precision(packed) > 0 && !packed->group_index ? ONLY(BF16) : 0);
+    return set | (level_precision(affine) > 0 && !affine->group_index ? ONLY(BF16) : 0);
 }
 
 /* Adding a power of two rounds a small magnitude to a multiple of F16's least step. There are no branches, so that
@@ -95,65 +95,65 @@ static bool are_integers_within(const float *values, size_t count, float lowest,
     return all;
 }
 
-static bool zero_points_are_within(const ingot_packed *packed, const ingot_group_values *groups, float lowest,
+static bool zero_points_are_within(const ingot_affine *affine, const ingot_group_values *groups, float lowest,
                                    float highest) {
     return groups->zero_points ? are_integers_within(groups->zero_points, groups->count, lowest, highest)
-                               : are_integers_within(&packed->zero_point, 1, lowest, highest);
+                               : are_integers_within(&affine->zero_point, 1, lowest, highest);
 }
 
-static bool minimums_are_exact(const ingot_packed *packed, const ingot_group_values *groups) {
+static bool minimums_are_exact(const ingot_affine *affine, const ingot_group_values *groups) {
     if (groups->biases) return are_exact_in_f16(groups->biases, groups->count);
-    if (!zero_points_are_within(packed, groups, -256, 256)) return false;
+    if (!zero_points_are_within(affine, groups, -256, 256)) return false;
     for (size_t i = 0; i < groups->count; i++) {
-        const float zero_point = groups->zero_points ? groups->zero_points[i] : packed->zero_point;
+        const float zero_point = groups->zero_points ? groups->zero_points[i] : affine->zero_point;
         if (!is_exact_in_f16(zero_point * groups->scales[i])) return false;
     }
     return true;
 }
 
-static ingot_dtype_set types_that_hold(const ingot_packed *packed, const ingot_group_values *groups,
+static ingot_dtype_set types_that_hold(const ingot_affine *affine, const ingot_group_values *groups,
                                        ingot_dtype_set set) {
-    if (set & ONLY(BF16) && !products_fit_bf16(groups->scales, groups->count, level_precision(packed)))
+    if (set & ONLY(BF16) && !products_fit_bf16(groups->scales, groups->count, level_precision(affine)))
         set &= ~ONLY(BF16);
     if (set & ONLY(MXFP4) && has_nan(groups->scales, groups->count)) set &= ~ONLY(MXFP4);
     const ingot_dtype_set with_f16_scale = all_centred_types() | WITH_MINIMUM;
     if (set & with_f16_scale && !are_exact_in_f16(groups->scales, groups->count)) set &= ~with_f16_scale;
-    if (set & WITH_MINIMUM && !minimums_are_exact(packed, groups)) set &= ~WITH_MINIMUM;
+    if (set & WITH_MINIMUM && !minimums_are_exact(affine, groups)) set &= ~WITH_MINIMUM;
 
-    const float lowest_code = has_signed_codes(packed) ? INT8_MIN : 0;
-    const float highest_code = lowest_code + (float)((1 << packed->bits) - 1);
+    const float lowest_code = has_signed_codes(affine) ? INT8_MIN : 0;
+    const float highest_code = lowest_code + (float)((1 << affine->bits) - 1);
     for (size_t i = 0; i < INGOT_COUNT_OF(centred_types); i++) {
         const ingot_dtype_set bit = INGOT_DTYPE_BIT(centred_types[i].dtype);
-        if (set & bit && !zero_points_are_within(packed, groups, highest_code - centred_types[i].highest,
+        if (set & bit && !zero_points_are_within(affine, groups, highest_code - centred_types[i].highest,
                                                  lowest_code - centred_types[i].lowest))
             set &= ~bit;
     }
     return set;
 }
 
-static ingot_status survey_groups(ingot_reader *reader, const ingot_packed *packed, ingot_dtype_set *set,
+static ingot_status survey_groups(ingot_reader *reader, const ingot_affine *affine, ingot_dtype_set *set,
                                   ingot_error *err) {
     enum { GROUPS_AT_ONCE = 1 << 16 };
-    const uint64_t rows = ingot_ceil_div(packed->rows, packed->group_rows);
-    const uint64_t columns = ingot_ceil_div(packed->columns, packed->group_columns);
+    const uint64_t rows = ingot_ceil_div(affine->rows, affine->group_rows);
+    const uint64_t columns = ingot_ceil_div(affine->columns, affine->group_columns);
     const uint64_t width = ingot_min(columns, GROUPS_AT_ONCE), height = GROUPS_AT_ONCE / width;
     for (uint64_t row = 0; *set && row < rows; row += height) {
         for (uint64_t column = 0; *set && column < columns; column += width) {
             const ingot_box box = {row, ingot_min(height, rows - row), column, ingot_min(width, columns - column)};
             ingot_group_values groups;
             reader->used = 0;
-            INGOT_TRY(ingot_read_groups(reader, packed, box, &groups, err));
-            *set = types_that_hold(packed, &groups, *set);
+            INGOT_TRY(ingot_read_groups(reader, affine, box, &groups, err));
+            *set = types_that_hold(affine, &groups, *set);
         }
     }
     return INGOT_OK;
 }
 
 static ingot_status survey(ingot_reader *reader, const ingot_tensor *tensor, ingot_dtype_set *set, ingot_error *err) {
-    const ingot_packed *packed = ingot_packed_of(tensor);
-    if (packed) {
-        *set &= possible_types(packed);
-        return survey_groups(reader, packed, set, err);
+    const ingot_affine *affine = ingot_affine_of(tensor);
+    if (affine) {
+        *set &= possible_types(affine);
+        return survey_groups(reader, affine, set, err);
     }
     const size_t sources = ingot_tensor_row_sources(tensor);
     if (sources == 0) *set = 0;
@@ -170,50 +170,50 @@ ingot_status ingot_keep_lossless_types(const ingot_tensor *tensor, ingot_dtype_s
     return status;
 }
 
-static ingot_status pack_panel(ingot_reader *reader, const ingot_code_panel *panel, const void *context, uint8_t *dst,
-                               ptrdiff_t stride, ingot_error *err) {
+static ingot_status pack_box(ingot_reader *reader, const ingot_code_box *code_box, const void *context, uint8_t *dst,
+                             ptrdiff_t stride, ingot_error *err) {
     (void)reader, (void)err;
     const ingot_dtype dtype = *(const ingot_dtype *)context;
     const size_t run_bytes = ingot_dtype_bytes_of(dtype, INGOT_LONGEST_RUN);
     ingot_code_buffer buffer;
-    for (uint64_t row = 0; row < panel->box.rows; row++) {
+    for (uint64_t row = 0; row < code_box->area.rows; row++) {
         uint8_t *blocks = dst + (ptrdiff_t)row * stride;
-        for (uint64_t column = 0; column < panel->box.columns; column += INGOT_LONGEST_RUN) {
-            const size_t count = ingot_min(INGOT_LONGEST_RUN, panel->box.columns - column);
-            const ingot_row_groups groups = ingot_panel_groups(panel, row, column);
-            panel->kernels->packer->blocks(dtype, ingot_panel_codes(panel, row, column, count, &buffer), &groups,
-                                           blocks + column / INGOT_LONGEST_RUN * run_bytes, count);
+        for (uint64_t column = 0; column < code_box->area.columns; column += INGOT_LONGEST_RUN) {
+            const size_t count = ingot_min(INGOT_LONGEST_RUN, code_box->area.columns - column);
+            const ingot_row_groups groups = ingot_code_box_groups(code_box, row, column);
+            code_box->kernels->packer->blocks(dtype, ingot_code_box_codes(code_box, row, column, count, &buffer),
+                                              &groups, blocks + column / INGOT_LONGEST_RUN * run_bytes, count);
         }
     }
     return INGOT_OK;
 }
 
-static ingot_status read_repacked(ingot_reader *reader, const ingot_tensor *tensor, const ingot_region *region,
-                                  const ingot_target *target, ingot_error *err) {
-    return ingot_read_by_panels(reader, tensor, ingot_packed_of(tensor->inputs[0]), region, target, pack_panel,
-                                &tensor->dtype, err);
+static ingot_status read_recoded(ingot_reader *reader, const ingot_tensor *tensor, const ingot_region *region,
+                                 const ingot_target *target, ingot_error *err) {
+    return ingot_read_by_code_boxes(reader, tensor, ingot_affine_of(tensor->inputs[0]), region, target, pack_box,
+                                    &tensor->dtype, err);
 }
 
-static const ingot_tensor_kind repacked_kind = {.read = read_repacked};
+static const ingot_tensor_kind recoded_kind = {.read = read_recoded};
 
-static ingot_status repack_sources(const ingot_tensor *view, ingot_dtype dtype, ingot_tensor **out, ingot_error *err) {
+static ingot_status recode_sources(const ingot_tensor *view, ingot_dtype dtype, ingot_tensor **out, ingot_error *err) {
     const size_t count = ingot_tensor_row_sources(view);
     ingot_tensor **sources = calloc(count + 1, sizeof *sources);
     if (!sources) return ingot_fail_memory(err);
     ingot_status status = INGOT_OK;
     for (size_t i = 0; status == INGOT_OK && i < count; i++)
-        status = ingot_repack(view->inputs[i], dtype, &sources[i], err);
+        status = ingot_recode(view->inputs[i], dtype, &sources[i], err);
     if (status == INGOT_OK) status = ingot_tensor_rebuild(view, sources, out, err);
     for (size_t i = 0; i < count; i++) ingot_tensor_release(sources[i]);
     free(sources);
     return status;
 }
 
-ingot_status ingot_repack(const ingot_tensor *tensor, ingot_dtype dtype, ingot_tensor **out, ingot_error *err) {
+ingot_status ingot_recode(const ingot_tensor *tensor, ingot_dtype dtype, ingot_tensor **out, ingot_error *err) {
     *out = NULL;
-    if (!ingot_packed_of(tensor)) return repack_sources(tensor, dtype, out, err);
+    if (!ingot_affine_of(tensor)) return recode_sources(tensor, dtype, out, err);
     ingot_tensor *const input = (ingot_tensor *)tensor;
-    INGOT_TRY(ingot_tensor_new(&(ingot_tensor_recipe){&repacked_kind, dtype, tensor->shape, tensor->rank, &input, 1, 0},
+    INGOT_TRY(ingot_tensor_new(&(ingot_tensor_recipe){&recoded_kind, dtype, tensor->shape, tensor->rank, &input, 1, 0},
                                out, err));
     /* A panel of blocks has four times the values of one of floats, so it can be twice as tall. */
     (*out)->panel_rows *= 2;

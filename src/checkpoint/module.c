@@ -1,24 +1,24 @@
-#include "checkpoint/layer.h"
+#include "checkpoint/module.h"
 
 #include <string.h>
 
 #include "tensor/strided.h"
 
-void ingot_layer_start_again(ingot_stored_layer *layer) {
-    while (layer->made_count > 0) ingot_tensor_release(layer->made[--layer->made_count]);
-    layer->bytes = 0;
+void ingot_module_start_again(ingot_stored_module *module) {
+    while (module->made_count > 0) ingot_tensor_release(module->made[--module->made_count]);
+    module->bytes = 0;
 }
 
-void ingot_stored_layer_free(ingot_stored_layer *layer) {
-    ingot_layer_start_again(layer);
-    ingot_bytes_free(&layer->full_name);
+void ingot_stored_module_free(ingot_stored_module *module) {
+    ingot_module_start_again(module);
+    ingot_bytes_free(&module->full_name);
 }
 
-const ingot_entry *ingot_layer_find(ingot_stored_layer *layer, const char *suffix) {
-    layer->full_name.size = 0;
-    ingot_bytes_text(&layer->full_name, layer->name);
-    ingot_bytes_text(&layer->full_name, suffix);
-    return layer->full_name.failed ? NULL : ingot_model_entry(layer->model, (const char *)layer->full_name.data);
+const ingot_entry *ingot_module_find(ingot_stored_module *module, const char *suffix) {
+    module->full_name.size = 0;
+    ingot_bytes_text(&module->full_name, module->name);
+    ingot_bytes_text(&module->full_name, suffix);
+    return module->full_name.failed ? NULL : ingot_model_entry(module->model, (const char *)module->full_name.data);
 }
 
 bool ingot_holds_codes(const ingot_entry *entry) {
@@ -26,8 +26,8 @@ bool ingot_holds_codes(const ingot_entry *entry) {
     return !entry->info.unknown_type && (ingot_dtype_is_integer(dtype) || ingot_dtype_bit_width(dtype) <= 8);
 }
 
-bool ingot_layer_has_plain_weight(ingot_stored_layer *layer) {
-    const ingot_entry *weight = ingot_layer_find(layer, ".weight");
+bool ingot_module_has_plain_weight(ingot_stored_module *module) {
+    const ingot_entry *weight = ingot_module_find(module, ".weight");
     return weight && !ingot_holds_codes(weight);
 }
 
@@ -68,9 +68,9 @@ static ingot_status check_shape(const char *suffix, const ingot_tensor *tensor, 
     return ingot_check_component(suffix, tensor, form.shape, form.rank, err);
 }
 
-ingot_status ingot_layer_take(ingot_stored_layer *layer, const char *suffix, ingot_form form, ingot_tensor **out,
-                              ingot_error *err) {
-    const ingot_entry *entry = ingot_layer_find(layer, suffix);
+ingot_status ingot_module_take(ingot_stored_module *module, const char *suffix, ingot_form form, ingot_tensor **out,
+                               ingot_error *err) {
+    const ingot_entry *entry = ingot_module_find(module, suffix);
     if (!entry) return ingot_fail(err, INGOT_ERR_BAD_COMPONENT, "component '%s' is missing", component_name(suffix));
     const char *dtype = entry->info.unknown_type ? entry->info.unknown_type : ingot_dtype_name(entry->info.dtype);
     if (entry->info.unknown_type || (form.dtypes && !lists_word(form.dtypes, dtype))) {
@@ -81,58 +81,58 @@ ingot_status ingot_layer_take(ingot_stored_layer *layer, const char *suffix, ing
     ingot_tensor *tensor;
     INGOT_TRY(ingot_entry_tensor(entry, &tensor, err));
     INGOT_TRY(check_shape(suffix, tensor, form, err));
-    layer->is_taken[entry - layer->model->entries] = true;
-    layer->bytes += entry->info.bytes;
+    module->is_taken[entry - module->model->entries] = true;
+    module->bytes += entry->info.bytes;
     *out = tensor;
     return INGOT_OK;
 }
 
-ingot_status ingot_layer_take_number(ingot_stored_layer *layer, const char *suffix, float *out, ingot_error *err) {
+ingot_status ingot_module_take_number(ingot_stored_module *module, const char *suffix, float *out, ingot_error *err) {
     ingot_tensor *tensor;
-    INGOT_TRY(ingot_layer_take(layer, suffix, (ingot_form){INGOT_FLOATS, .rank = INGOT_ONE_VALUE}, &tensor, err));
+    INGOT_TRY(ingot_module_take(module, suffix, (ingot_form){INGOT_FLOATS, .rank = INGOT_ONE_VALUE}, &tensor, err));
     return ingot_tensor_read(tensor, 0, 1, INGOT_DTYPE_F32, out, err);
 }
 
-ingot_tensor **ingot_layer_slot(ingot_stored_layer *layer) {
-    layer->made[layer->made_count] = NULL;
-    return &layer->made[layer->made_count++];
+ingot_tensor **ingot_module_slot(ingot_stored_module *module) {
+    module->made[module->made_count] = NULL;
+    return &module->made[module->made_count++];
 }
 
-ingot_status ingot_layer_transpose(ingot_stored_layer *layer, ingot_tensor **tensor, ingot_error *err) {
-    ingot_tensor **view = ingot_layer_slot(layer);
+ingot_status ingot_module_transpose(ingot_stored_module *module, ingot_tensor **tensor, ingot_error *err) {
+    ingot_tensor **view = ingot_module_slot(module);
     INGOT_TRY(ingot_tensor_transpose(*tensor, 0, 1, view, err));
     *tensor = *view;
     return INGOT_OK;
 }
 
-ingot_status ingot_layer_reshape(ingot_stored_layer *layer, ingot_tensor **tensor, uint64_t rows, uint64_t columns,
-                                 ingot_error *err) {
-    ingot_tensor **view = ingot_layer_slot(layer);
+ingot_status ingot_module_reshape(ingot_stored_module *module, ingot_tensor **tensor, uint64_t rows, uint64_t columns,
+                                  ingot_error *err) {
+    ingot_tensor **view = ingot_module_slot(module);
     INGOT_TRY(ingot_tensor_reshape(*tensor, (const uint64_t[]){rows, columns}, 2, view, err));
     *tensor = *view;
     return INGOT_OK;
 }
 
-ingot_status ingot_layer_relabel(ingot_stored_layer *layer, ingot_tensor **tensor, ingot_dtype dtype, uint64_t rows,
-                                 uint64_t columns, ingot_error *err) {
+ingot_status ingot_module_relabel(ingot_stored_module *module, ingot_tensor **tensor, ingot_dtype dtype, uint64_t rows,
+                                  uint64_t columns, ingot_error *err) {
     uint64_t offset;
     ingot_buffer *bytes = (ingot_buffer *)ingot_strided_run(*tensor, 0, (*tensor)->elements, &offset);
     if (!bytes) return ingot_fail(err, INGOT_ERR_BAD_COMPONENT, "a component is not stored in row-major order");
-    ingot_tensor **view = ingot_layer_slot(layer);
+    ingot_tensor **view = ingot_module_slot(module);
     INGOT_TRY(ingot_tensor_from_buffer(bytes, offset, dtype, (const uint64_t[]){rows, columns}, 2, view, err));
     *tensor = *view;
     return INGOT_OK;
 }
 
-ingot_status ingot_layer_decode_as(ingot_stored_layer *layer, const ingot_packed *packed, const uint64_t *shape,
-                                   size_t rank, ingot_tensor **out, ingot_error *err) {
-    ingot_tensor **decoded = ingot_layer_slot(layer);
-    INGOT_TRY(ingot_packed_new(packed, shape, rank, decoded, err));
+ingot_status ingot_module_decode_as(ingot_stored_module *module, const ingot_affine *affine, const uint64_t *shape,
+                                    size_t rank, ingot_tensor **out, ingot_error *err) {
+    ingot_tensor **decoded = ingot_module_slot(module);
+    INGOT_TRY(ingot_affine_new(affine, shape, rank, decoded, err));
     *out = *decoded;
     return INGOT_OK;
 }
 
-ingot_status ingot_layer_decode(ingot_stored_layer *layer, const ingot_packed *packed, ingot_tensor **out,
-                                ingot_error *err) {
-    return ingot_layer_decode_as(layer, packed, (const uint64_t[]){packed->rows, packed->columns}, 2, out, err);
+ingot_status ingot_module_decode(ingot_stored_module *module, const ingot_affine *affine, ingot_tensor **out,
+                                 ingot_error *err) {
+    return ingot_module_decode_as(module, affine, (const uint64_t[]){affine->rows, affine->columns}, 2, out, err);
 }

@@ -1,5 +1,5 @@
 /* Decoding the affine_block encoding. */
-#include "tensor/affine_block.h"
+#include "tensor/affine/blocking.h"
 
 #include <inttypes.h>
 
@@ -19,16 +19,16 @@ ingot_status ingot_blocking_of(const ingot_encoding *encoding, const uint64_t *s
     if (!ingot_encoding_requires_scale_sibling(&checked)) {
         return ingot_fail(err, INGOT_ERR_BAD_ENCODING, "the encoding is not affine_block");
     }
-    *out = (ingot_blocking){.layer = checked.layers[0], .rank = checked.layers[0].block_rank, .blocks = 1};
+    *out = (ingot_blocking){.encoding_layer = checked.layers[0], .rank = checked.layers[0].block_rank, .blocks = 1};
     INGOT_TRY(ingot_shape_check(shape, rank, &out->elements, err));
     if (out->rank != 1 && out->rank != rank) {
         return ingot_fail(
             err, INGOT_ERR_BAD_ENCODING, "block_shape %s must have one entry, or one per axis of shape %s",
-            ingot_format_shape(out->layer.block_shape, out->rank).text, ingot_format_shape(shape, rank).text);
+            ingot_format_shape(out->encoding_layer.block_shape, out->rank).text, ingot_format_shape(shape, rank).text);
     }
     for (size_t k = 0; k < out->rank; k++) {
         out->shape[k] = out->rank == 1 ? out->elements : shape[k];
-        out->grid[k] = ingot_ceil_div(out->shape[k], out->layer.block_shape[k]);
+        out->grid[k] = ingot_ceil_div(out->shape[k], out->encoding_layer.block_shape[k]);
         out->blocks *= out->grid[k];
     }
     return INGOT_OK;
@@ -36,7 +36,7 @@ ingot_status ingot_blocking_of(const ingot_encoding *encoding, const uint64_t *s
 
 static ingot_status open_codes(ingot_storage *storage, const ingot_blocking *blocking, ingot_tensor **out,
                                ingot_error *err) {
-    const ingot_dtype dtype = blocking->layer.dtype;
+    const ingot_dtype dtype = blocking->encoding_layer.dtype;
     const ingot_slot *slot = ingot_storage_slot(storage, INGOT_SLOT_CODES);
     const uint64_t size = slot ? ingot_dtype_bytes_of(slot->dtype, slot->window_elements) : storage->buffer->size;
     const uint64_t expected = ingot_dtype_bytes_of(dtype, blocking->elements);
@@ -85,7 +85,7 @@ static ingot_status open_nf4_levels(ingot_tensor **out, ingot_error *err) {
 /* The caller releases the parts, whatever the result. */
 static ingot_status open_parts(ingot_storage *storage, const ingot_blocking *blocking, ingot_tensor *scales,
                                ingot_tensor *zero_points, ingot_affine_parts *parts, ingot_error *err) {
-    const ingot_layer *layer = &blocking->layer;
+    const ingot_layer *layer = &blocking->encoding_layer;
     INGOT_TRY(open_codes(storage, blocking, &parts->codes, err));
     INGOT_TRY(open_sibling("scales", scales, &layer->scale, blocking, &parts->scales, err));
     INGOT_TRY(open_sibling("zero points", zero_points, layer->has_zero_point ? &layer->zero_point : NULL, blocking,
@@ -99,9 +99,9 @@ ingot_status ingot_tensor_from_affine(ingot_storage *storage, const uint64_t *sh
     *out = NULL;
     ingot_blocking blocking;
     INGOT_TRY(ingot_blocking_of(&storage->encoding, shape, rank, &blocking, err));
-    ingot_affine_parts parts = {.block_shape = blocking.layer.block_shape};
+    ingot_affine_parts parts = {.block_shape = blocking.encoding_layer.block_shape};
     ingot_status status = open_parts(storage, &blocking, scales, zero_points, &parts, err);
-    if (status == INGOT_OK) status = ingot_affine_new(&parts, out, err);
+    if (status == INGOT_OK) status = ingot_affine_from_parts(&parts, out, err);
     ingot_affine_parts_release(&parts);
     if (status != INGOT_OK || blocking.rank == rank) return status;
     ingot_tensor *shaped;

@@ -1,7 +1,7 @@
 /* Tensors that quantize a matrix as they are read, by rounding to nearest. A block's scale depends on that block alone,
  * so the codes and the scales agree however each is cut up between threads. */
-#ifndef INGOT_CHECKPOINT_WRITE_ROUNDING_H
-#define INGOT_CHECKPOINT_WRITE_ROUNDING_H
+#ifndef INGOT_TENSOR_AFFINE_ROUNDING_H
+#define INGOT_TENSOR_AFFINE_ROUNDING_H
 
 #include "tensor/tensor.h"
 
