@@ -63,11 +63,27 @@ ingot_status ingot_load_bytes(const ingot_source *source, const char *name, size
     return load(source, name, limit, false, out, size, err);
 }
 
+/* No text holds NUL, and UTF-16 of plain letters would otherwise pass. */
+static ingot_status check_text(const char *text, size_t size, ingot_error *err) {
+    const size_t sound = ingot_utf8_prefix(text, strlen(text));
+    if (sound == size) return INGOT_OK;
+    size_t line = 1;
+    for (size_t i = 0; i < sound; i++) line += text[i] == '\n';
+    return ingot_fail(err, INGOT_ERR_BAD_FILE, "it is not UTF-8 text: line %zu has the byte 0x%02X; save it as UTF-8",
+                      line, (uint8_t)text[sound]);
+}
+
 ingot_status ingot_load_text(const ingot_source *source, const char *name, size_t limit, char **out, size_t *length,
                              ingot_error *err) {
     size_t size;
     INGOT_TRY(load(source, name, limit, true, out, &size, err));
     char *text = *out;
+    const ingot_status status = ingot_in_source(source, name, check_text(text, size, err), err);
+    if (status != INGOT_OK) {
+        free(text);
+        *out = NULL;
+        return status;
+    }
     *length = 0;
     for (size_t i = ingot_byte_order_mark_length(text, size); i < size; i++) {
         if (text[i] != '\r' || text[i + 1] != '\n') text[(*length)++] = text[i];
