@@ -35,7 +35,10 @@ typedef struct ingot_encode_options {
     ingot_effort effort;
 } ingot_encode_options;
 
+/* Whether ingot_encode() takes the dtype. It takes every real-valued one. */
 INGOT_API bool ingot_dtype_can_encode(ingot_dtype dtype);
+
+/* Whether ingot_decode() takes the dtype. It takes every real-valued one. */
 INGOT_API bool ingot_dtype_can_decode(ingot_dtype dtype);
 
 /* Encodes a row-major matrix into ingot_dtype_storage_bytes(dtype, rows * columns) bytes. `options` may be NULL.
@@ -47,7 +50,8 @@ INGOT_API bool ingot_dtype_can_decode(ingot_dtype dtype);
 INGOT_API ingot_status ingot_encode(ingot_dtype dtype, const float *src, void *dst, size_t rows, size_t columns,
                                     const ingot_encode_options *options, ingot_error *err);
 
-/* Decodes `count` values, a whole number of blocks if the type is quantized. Every bit pattern is accepted. */
+/* Decodes `count` stored values to F32. For a quantized type that is a whole number of blocks, or else
+ * INGOT_ERR_PARTIAL_QUANTIZED_BLOCK. Every bit pattern is accepted. */
 INGOT_API ingot_status ingot_decode(ingot_dtype dtype, const void *src, float *dst, size_t count, ingot_error *err);
 
 /* The instruction set in use: "portable", "avx2", "avx512" or "neon". It is the best that the CPU has, capped by the

@@ -69,42 +69,72 @@ typedef enum ingot_dtype {
     INGOT_DTYPE_Q2_0 = 58
 } ingot_dtype;
 
+/* How many dtypes the running library has, which may be more than this header lists. */
 INGOT_API size_t ingot_dtype_count(void);
 
-/* Takes a name in any letter case, or its NumPy, ml_dtypes, PyTorch or safetensors spelling.
- * Fails with INGOT_ERR_UNSUPPORTED_DTYPE. */
+/* Finds a dtype by its name in any letter case, or by its NumPy, ml_dtypes, PyTorch or safetensors spelling. Fails with
+ * INGOT_ERR_UNSUPPORTED_DTYPE. */
 INGOT_API ingot_status ingot_dtype_parse(const char *text, ingot_dtype *out, ingot_error *err);
 
-/* For a number that is no dtype, these give NULL, 0 or false. */
+/* The name that output shows, such as "Q4_K", which the library owns. NULL for a number that is no dtype. */
 INGOT_API const char *ingot_dtype_name(ingot_dtype dtype);
-INGOT_API size_t ingot_dtype_block_bytes(ingot_dtype dtype);
-INGOT_API size_t ingot_dtype_block_elements(ingot_dtype dtype);
-INGOT_API unsigned ingot_dtype_bit_width(ingot_dtype dtype); /* 0 for quantized types. */
-INGOT_API bool ingot_dtype_is_universal(ingot_dtype dtype);  /* Every backend supports it. */
-INGOT_API bool ingot_dtype_is_float(ingot_dtype dtype);
-INGOT_API bool ingot_dtype_is_signed_int(ingot_dtype dtype);    /* I8 to I64. */
-INGOT_API bool ingot_dtype_is_packed(ingot_dtype dtype);        /* Elements are narrower than a byte. */
-INGOT_API bool ingot_dtype_is_packed_signed(ingot_dtype dtype); /* I4, I2 and I1. */
-INGOT_API bool ingot_dtype_is_quantized(ingot_dtype dtype);     /* A ggml block format. */
-INGOT_API bool ingot_dtype_is_plain(ingot_dtype dtype);         /* Neither packed nor quantized. */
 
-/* Storage units: elements if the type is plain, bytes (rounded up) if it is packed, and blocks if it is quantized.
- * Fails with INGOT_ERR_PARTIAL_QUANTIZED_BLOCK. */
+/* The bytes of one block: 4 for F32, 1 for I4 and 144 for Q4_K. 0 for a number that is no dtype. */
+INGOT_API size_t ingot_dtype_block_bytes(ingot_dtype dtype);
+
+/* The values in one block: 1 for F32, 2 for I4 and 256 for Q4_K. 0 for a number that is no dtype. */
+INGOT_API size_t ingot_dtype_block_elements(ingot_dtype dtype);
+
+/* The bits of one element. 0 for a quantized type, whose values share scales, and for a number that is no dtype. */
+INGOT_API unsigned ingot_dtype_bit_width(ingot_dtype dtype);
+
+/* Whether every backend supports the type. Like each predicate, it is false for a number that is no dtype. */
+INGOT_API bool ingot_dtype_is_universal(ingot_dtype dtype);
+
+/* Whether each element is a real floating-point number, of any width. Quantized and complex types are not. */
+INGOT_API bool ingot_dtype_is_float(ingot_dtype dtype);
+
+/* Whether the type is I8, I16, I32 or I64. */
+INGOT_API bool ingot_dtype_is_signed_int(ingot_dtype dtype);
+
+/* Whether the type's elements are narrower than a byte. The first lies in a byte's lowest bits. */
+INGOT_API bool ingot_dtype_is_packed(ingot_dtype dtype);
+
+/* Whether the type is I4, I2 or I1. */
+INGOT_API bool ingot_dtype_is_packed_signed(ingot_dtype dtype);
+
+/* Whether the type is one of ggml's block formats, whose values share scales within a block. */
+INGOT_API bool ingot_dtype_is_quantized(ingot_dtype dtype);
+
+/* Whether each element takes whole bytes of its own: the type is neither packed nor quantized. */
+INGOT_API bool ingot_dtype_is_plain(ingot_dtype dtype);
+
+/* The storage units that `count` elements take: elements if the type is plain, bytes (rounded up) if it is packed, and
+ * blocks if it is quantized. Fails with INGOT_ERR_PARTIAL_QUANTIZED_BLOCK. */
 INGOT_API ingot_status ingot_dtype_storage_units(ingot_dtype dtype, uint64_t count, uint64_t *out, ingot_error *err);
 
 /* The bytes that `count` elements take. Packed types round up to a byte.
  * Fails with INGOT_ERR_PARTIAL_QUANTIZED_BLOCK or INGOT_ERR_OVERFLOW. */
 INGOT_API ingot_status ingot_dtype_storage_bytes(ingot_dtype dtype, uint64_t count, uint64_t *out, ingot_error *err);
 
-/* The numbers of ggml's ggml_type and ONNX's TensorProto.DataType. Each fails with INGOT_ERR_UNSUPPORTED_DTYPE. */
+/* The dtype's number in ggml's ggml_type. Fails with INGOT_ERR_UNSUPPORTED_DTYPE if ggml lacks the type. */
 INGOT_API ingot_status ingot_dtype_to_ggml(ingot_dtype dtype, uint32_t *out, ingot_error *err);
+
+/* The dtype that has this number in ggml's ggml_type. Fails with INGOT_ERR_UNSUPPORTED_DTYPE. */
 INGOT_API ingot_status ingot_dtype_from_ggml(uint32_t id, ingot_dtype *out, ingot_error *err);
+
+/* The dtype's number in ONNX's TensorProto.DataType. Fails with INGOT_ERR_UNSUPPORTED_DTYPE if ONNX lacks the type. */
 INGOT_API ingot_status ingot_dtype_to_onnx(ingot_dtype dtype, uint32_t *out, ingot_error *err);
+
+/* The dtype that has this number in ONNX's TensorProto.DataType. Fails with INGOT_ERR_UNSUPPORTED_DTYPE. */
 INGOT_API ingot_status ingot_dtype_from_onnx(uint32_t id, ingot_dtype *out, ingot_error *err);
 
-/* The contents of a dtype's JSON string: its name, except for "Bool", "Bitset" and "F8" (F8_E5M2). Reading takes
- * either, in that letter case only, and fails with INGOT_ERR_UNSUPPORTED_DTYPE. */
+/* How a schema's JSON spells the dtype: by its name, except for "Bool", "Bitset" and "F8" (F8_E5M2). NULL for a number
+ * that is no dtype. */
 INGOT_API const char *ingot_dtype_json_name(ingot_dtype dtype);
+
+/* Finds a dtype by its name or by its spelling in a schema's JSON, in exactly that letter case. Fails with
+ * INGOT_ERR_UNSUPPORTED_DTYPE. */
 INGOT_API ingot_status ingot_dtype_from_json_name(const char *text, ingot_dtype *out, ingot_error *err);
 
 /* A dtype's content address. It describes only the block's bytes, so equal ones never make dtypes interchangeable. */
@@ -114,6 +144,7 @@ typedef struct ingot_shape_identity {
     uint64_t cycle_size; /* 256 to that power, or UINT64_MAX if that is less. */
 } ingot_shape_identity;
 
+/* The content address of the dtype's block. All zeros for a number that is no dtype. */
 INGOT_API ingot_shape_identity ingot_dtype_shape_identity(ingot_dtype dtype);
 
 INGOT_END_DECLS

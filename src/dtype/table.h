@@ -12,7 +12,7 @@
     ROW(F16,            2,   1,  16, F,      1, 10, f16,          "float16 fp16 half") \
     ROW(BF16,           2,   1,  16, F,     30, 16, bf16,         "bfloat16") \
     ROW(F64,            8,   1,  64, U | F, 28, 11, f64,          "float64 fp64 double") \
-    ROW(F8_E4M3,        1,   1,   8, F,     -1, 17, f8_e4m3,      "f8e4m3 float8_e4m3fn f8_e4m3fn fp8_e4m3") \
+    ROW(F8_E4M3,        1,   1,   8, F,     43, 17, f8_e4m3,      "f8e4m3 float8_e4m3fn f8_e4m3fn fp8_e4m3") \
     ROW(F8_E4M3_FNUZ,   1,   1,   8, F,     -1, 18, f8_e4m3_fnuz, "f8_e4m3fnuz float8_e4m3fnuz") \
     ROW(F8_E5M2,        1,   1,   8, F,     -1, 19, f8_e5m2,      "f8 f8e5m2 float8e5m2 float8_e5m2 fp8_e5m2") \
     ROW(F8_E5M2_FNUZ,   1,   1,   8, F,     -1, 20, f8_e5m2_fnuz, "f8_e5m2fnuz float8_e5m2fnuz") \
@@ -59,8 +59,8 @@
     ROW(T2,             1,   4,   2, P,     -1, -1, t2,           "") \
     ROW(T1,             1,   8,   1, P,     -1, -1, t1,           "") \
     ROW(F8_E8M0,        1,   1,   8, F,     -1, 24, f8_e8m0,      "float8_e8m0fnu") \
-    ROW(F6_E2M3,        3,   4,   6, P | F, -1, -1, f6_e2m3,      "float6_e2m3fn") \
-    ROW(F6_E3M2,        3,   4,   6, P | F, -1, -1, f6_e3m2,      "float6_e3m2fn") \
+    ROW(F6_E2M3,        3,   4,   6, P | F, -1, 27, f6_e2m3,      "float6_e2m3fn") \
+    ROW(F6_E3M2,        3,   4,   6, P | F, -1, 28, f6_e3m2,      "float6_e3m2fn") \
     ROW(TQ1_0,         54, 256,   0, Q,     34, -1, tq1_0,        "") \
     ROW(TQ2_0,         66, 256,   0, Q,     35, -1, tq2_0,        "") \
     ROW(MXFP4,         17,  32,   0, Q,     39, -1, mxfp4,        "") \

@@ -25,7 +25,7 @@ static void iq1_s_write(const grid_fields *fields, uint8_t *out) {
 }
 
 static void iq1_nearest(const grid_batch *batch, const vf32 *steps, const vf32 *shifts, grid_pick *picks) {
-    find_nearest_entries((grid_shape)IQ1_SHAPE, GRID_PLAN(iq1), batch, steps, shifts, picks);
+    find_nearest_entries((grid_shape)IQ1_SHAPE, GRID_SCHEDULE(iq1), batch, steps, shifts, picks);
 }
 
 static const grid_tuning iq1_s_tuning = {

@@ -24,7 +24,7 @@ static void iq2_xxs_write(const grid_fields *fields, uint8_t *out) {
 }
 
 static void iq2_xxs_nearest(const grid_batch *batch, const vf32 *steps, const vf32 *shifts, grid_pick *picks) {
-    find_nearest_entries((grid_shape)IQ2_SHAPE, GRID_PLAN(iq2_xxs), batch, steps, shifts, picks);
+    find_nearest_entries((grid_shape)IQ2_SHAPE, GRID_SCHEDULE(iq2_xxs), batch, steps, shifts, picks);
 }
 
 static const grid_tuning iq2_xxs_tuning = {
@@ -69,7 +69,7 @@ static void iq2_xs_write(const grid_fields *fields, uint8_t *out) {
 }
 
 static void iq2_xs_nearest(const grid_batch *batch, const vf32 *steps, const vf32 *shifts, grid_pick *picks) {
-    find_nearest_entries((grid_shape)IQ2_SHAPE, GRID_PLAN(iq2_xs), batch, steps, shifts, picks);
+    find_nearest_entries((grid_shape)IQ2_SHAPE, GRID_SCHEDULE(iq2_xs), batch, steps, shifts, picks);
 }
 
 static const grid_tuning iq2_xs_tuning = {
@@ -114,7 +114,7 @@ static void iq2_s_write(const grid_fields *fields, uint8_t *out) {
 }
 
 static void iq2_s_nearest(const grid_batch *batch, const vf32 *steps, const vf32 *shifts, grid_pick *picks) {
-    find_nearest_entries((grid_shape)IQ2_SHAPE, GRID_PLAN(iq2_s), batch, steps, shifts, picks);
+    find_nearest_entries((grid_shape)IQ2_SHAPE, GRID_SCHEDULE(iq2_s), batch, steps, shifts, picks);
 }
 
 static const grid_tuning iq2_s_plain = {

@@ -25,7 +25,7 @@ static void iq3_xxs_write(const grid_fields *fields, uint8_t *out) {
 }
 
 static void iq3_xxs_nearest(const grid_batch *batch, const vf32 *steps, const vf32 *shifts, grid_pick *picks) {
-    find_nearest_entries((grid_shape)IQ3_XXS_SHAPE, GRID_PLAN(iq3_xxs), batch, steps, shifts, picks);
+    find_nearest_entries((grid_shape)IQ3_XXS_SHAPE, GRID_SCHEDULE(iq3_xxs), batch, steps, shifts, picks);
 }
 
 static const grid_tuning iq3_xxs_plain = {
@@ -78,7 +78,7 @@ static void iq3_s_write(const grid_fields *fields, uint8_t *out) {
 }
 
 static void iq3_s_nearest(const grid_batch *batch, const vf32 *steps, const vf32 *shifts, grid_pick *picks) {
-    find_nearest_entries((grid_shape)IQ3_S_SHAPE, GRID_PLAN(iq3_s), batch, steps, shifts, picks);
+    find_nearest_entries((grid_shape)IQ3_S_SHAPE, GRID_SCHEDULE(iq3_s), batch, steps, shifts, picks);
 }
 
 static const grid_tuning iq3_s_plain = {

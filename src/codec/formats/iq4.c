@@ -46,7 +46,7 @@ static const scaled_format xs_format = {.shape = {XS_GROUPS, IQ4_GROUP_VALUES, f
                                         .spread = 2,
                                         .table = &iq4_table};
 
-static const scale_trials nl_plans[EFFORTS][2] = {
+static const scale_trials nl_schedules[EFFORTS][2] = {
     [INGOT_EFFORT_DEFAULT][WITHOUT_IMPORTANCE] = {.peak_levels = {{-115, -7.2F, 4}, {108.5F, 6, 3}},
                                                   .weight_floor = 0.9F},
     [INGOT_EFFORT_DEFAULT][WITH_IMPORTANCE] = {.peak_levels = {{-114, -8.8F, 4}, {114, 16, 2}}},
@@ -54,7 +54,7 @@ static const scale_trials nl_plans[EFFORTS][2] = {
                                                .weight_floor = 1.2F},
     [INGOT_EFFORT_BEST][WITH_IMPORTANCE] = {.peak_levels = {{-90, -2.5F, 24}, {85, 2.5F, 22}, {-155, -10, 6}}},
 };
-static const scale_plan xs_plans[EFFORTS][2] = {
+static const scale_schedule xs_schedules[EFFORTS][2] = {
     [INGOT_EFFORT_DEFAULT][WITHOUT_IMPORTANCE] = {.trials = {.peak_levels = {{-122, -7.3F, 3}, {108, 6, 3}},
                                                              .weight_floor = 0.6F}},
     [INGOT_EFFORT_DEFAULT][WITH_IMPORTANCE] = {.trials = {.peak_levels = {{-112, -9, 4}, {113, 15, 2}}}},
@@ -70,7 +70,7 @@ static const scale_plan xs_plans[EFFORTS][2] = {
 INLINE uint32_t iq4_nl_search(const float *values, const float *importance, ingot_effort effort, uint8_t *out) {
     float steps[LONE_BATCH], slopes[LONE_BATCH];
     const uint32_t refused =
-        search_lone_steps(&nl_format, &nl_plans[effort][importance != NULL], values, importance, steps);
+        search_lone_steps(&nl_format, &nl_schedules[effort][importance != NULL], values, importance, steps);
     for (size_t b = 0; b < LONE_BATCH; b += LANES) {
         store_lanes_f16(out + b * IQ4_NL_BYTES, IQ4_NL_BYTES, load_f32(steps + b));
         store_f32(slopes + b, iq4_slope(load_f32(steps + b)));
@@ -101,7 +101,8 @@ INLINE void write_scales(const scaled_fit *fit, uint8_t *out) {
 INLINE uint32_t iq4_xs_search(const float *values, const float *importance, ingot_effort effort, uint8_t *out) {
     scaled_fit fit;
     vf32 slopes[XS_GROUPS];
-    const uint32_t refused = search_scaled(&xs_format, &xs_plans[effort][importance != NULL], values, importance, &fit);
+    const uint32_t refused =
+        search_scaled(&xs_format, &xs_schedules[effort][importance != NULL], values, importance, &fit);
     for (size_t g = 0; g < XS_GROUPS; g++) slopes[g] = iq4_slope(fit.d * fit.groups[g].scale);
     write_scales(&fit, out);
     for (size_t lane = 0; lane < LANES; lane++) {

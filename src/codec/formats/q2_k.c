@@ -39,7 +39,7 @@ static const affine_trial q2_importance_trials[] = {
     {{-257, -284, -278, -508}, {50, 46, 33, 45}}, {{228, 638, 307, 1}, {62, 166, 69, 56}},
 };
 
-static const affine_plan q2_plans[EFFORTS][2] = {
+static const affine_schedule q2_schedules[EFFORTS][2] = {
     [INGOT_EFFORT_DEFAULT][WITHOUT_IMPORTANCE] = {.trials = {.table = TABLE(q2_plain_trials)}},
     [INGOT_EFFORT_DEFAULT][WITH_IMPORTANCE] = {.trials = {.table = TABLE(q2_importance_trials)},
                                                .dominant_margins = {-0.8F, 0.5F, 4},
@@ -71,7 +71,8 @@ INLINE void write_scales(const affine_fit *fit, uint8_t *out) {
 INLINE uint32_t q2_k_search(const float *values, const float *importance, ingot_effort effort, uint8_t *out) {
     affine_fit fit;
     vf32 slopes[GROUPS], intercepts[GROUPS];
-    const uint32_t refused = search_affine(&format, &q2_plans[effort][importance != NULL], values, importance, &fit);
+    const uint32_t refused =
+        search_affine(&format, &q2_schedules[effort][importance != NULL], values, importance, &fit);
     affine_code_lines(&format, &fit, slopes, intercepts);
     write_scales(&fit, out);
     write_planes(values, GROUP_VALUES, slopes, intercepts, &plane, 1, Q2_K_BYTES, out);

@@ -30,7 +30,7 @@ INLINE bool q3_k_decode_block(const uint8_t *block, float *to, bool stream) {
 static const scaled_format format = {
     .shape = {GROUPS, GROUP_VALUES, false}, .reach = REACH, .scale_reach = SCALE_REACH, .spread = 3};
 
-static const scale_plan plans[EFFORTS][2] = {
+static const scale_schedule schedules[EFFORTS][2] = {
     [INGOT_EFFORT_DEFAULT][WITHOUT_IMPORTANCE] = {.trials = {.peak_levels = {{-3.8F, -0.3F, 3}, {3.15F, 0, 1}},
                                                              .weight_floor = 0.5F}},
     [INGOT_EFFORT_DEFAULT][WITH_IMPORTANCE] =

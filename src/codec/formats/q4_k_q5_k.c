@@ -76,7 +76,7 @@ static const affine_trial q5_importance_trials[] = {
     {{-9, 35, 93, -23}, {537, 543, 566, 530}},    {{1, -22, 7, -51}, {536, 522, 539, 523}},
 };
 
-static const affine_plan q4_plans[EFFORTS][2] = {
+static const affine_schedule q4_schedules[EFFORTS][2] = {
     [INGOT_EFFORT_DEFAULT][WITHOUT_IMPORTANCE] = {.trials = {.table = TABLE(q4_plain_trials), .unclamped = true},
                                                   .dominant_margins = {-0.3F, 0.45F, 3}},
     [INGOT_EFFORT_DEFAULT][WITH_IMPORTANCE] = {.trials = {.table = TABLE(q4_importance_trials)},
@@ -92,7 +92,7 @@ static const affine_plan q4_plans[EFFORTS][2] = {
                                             .moves = TABLE(nearby_moves)},
 };
 
-static const affine_plan q5_plans[EFFORTS][2] = {
+static const affine_schedule q5_schedules[EFFORTS][2] = {
     [INGOT_EFFORT_DEFAULT][WITHOUT_IMPORTANCE] = {.trials = {.table = TABLE(q5_plain_trials), .unclamped = true},
                                                   .dominant_margins = {-0.3F, 0.45F, 3}},
     [INGOT_EFFORT_DEFAULT][WITH_IMPORTANCE] = {.trials = {.table = TABLE(q5_importance_trials)},
@@ -122,11 +122,11 @@ INLINE void write_scales(const affine_fit *fit, size_t bytes, uint8_t *out) {
     store_lanes_u32(out + Q4_K_SCALES_AT + 8, bytes, (scales[1] & LOW_NIBBLES) | (offsets[1] & LOW_NIBBLES) << 4);
 }
 
-INLINE uint32_t search(const variant *type, const affine_plan *plan, const float *values, const float *importance,
-                       uint8_t *out) {
+INLINE uint32_t search(const variant *type, const affine_schedule *schedule, const float *values,
+                       const float *importance, uint8_t *out) {
     affine_fit fit;
     vf32 slopes[GROUPS], intercepts[GROUPS];
-    const uint32_t refused = search_affine(&type->format, plan, values, importance, &fit);
+    const uint32_t refused = search_affine(&type->format, schedule, values, importance, &fit);
     affine_code_lines(&type->format, &fit, slopes, intercepts);
     write_scales(&fit, type->bytes, out);
     write_planes(values, GROUP_VALUES, slopes, intercepts, type->planes, type->plane_count, type->bytes, out);
@@ -134,11 +134,11 @@ INLINE uint32_t search(const variant *type, const affine_plan *plan, const float
 }
 
 INLINE uint32_t q4_k_search(const float *values, const float *importance, ingot_effort effort, uint8_t *out) {
-    return search(&q4, &q4_plans[effort][importance != NULL], values, importance, out);
+    return search(&q4, &q4_schedules[effort][importance != NULL], values, importance, out);
 }
 
 INLINE uint32_t q5_k_search(const float *values, const float *importance, ingot_effort effort, uint8_t *out) {
-    return search(&q5, &q5_plans[effort][importance != NULL], values, importance, out);
+    return search(&q5, &q5_schedules[effort][importance != NULL], values, importance, out);
 }
 
 DEFINE_SEARCHED_CODEC(q4_k, K_VALUES, Q4_K_BYTES, LANES, AFFINE_LOWEST(TOP_SCALE),

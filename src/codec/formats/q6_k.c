@@ -20,7 +20,7 @@ INLINE bool q6_k_decode_block(const uint8_t *block, float *to, bool stream) {
 static const scaled_format format = {
     .shape = {GROUPS, GROUP_VALUES, false}, .reach = REACH, .scale_reach = SCALE_REACH, .spread = 0};
 
-static const scale_plan plans[EFFORTS][2] = {
+static const scale_schedule schedules[EFFORTS][2] = {
     [INGOT_EFFORT_DEFAULT][WITHOUT_IMPORTANCE] = {.trials = {.peak_levels = {{-32.08F, 1.02F, 3}, {-31.78F, 0, 1}},
                                                              .weight_floor = 0.35F}},
     [INGOT_EFFORT_DEFAULT][WITH_IMPORTANCE] = {.trials = {.peak_levels = {{-32.3F, 0.53F, 5}, {-29.1F, 3.2F, 2}}}},

@@ -1,7 +1,10 @@
-/* Q4_K and Q5_K pack 256 values, in eight groups of 32, into 144 and 176 bytes:
- *   | d: f16 | dmin: f16 | eight 6-bit scales and offsets, in 12 bytes | Q5_K: 32 bytes of fifth bits | 128 nibble
- * pairs | value = (d * scale) * code - dmin * offset Each 32 nibble pairs hold one group (low) and the next (high).
- * Byte j of the fifth bits holds value j of each group. */
+/* Q4_K and Q5_K pack 256 values, in eight groups of 32:
+ *   Q4_K, 144 bytes:  | d: f16 | dmin: f16 | 6-bit scales and offsets: 12 bytes | 128 nibble pairs |
+ *   Q5_K, 176 bytes:  | d: f16 | dmin: f16 | 6-bit scales and offsets: 12 bytes | 32 bytes of fifth bits | 128 pairs |
+ *   value = (d * scale) * code - dmin * offset
+ *
+ * Each 32 nibble pairs hold one group (low) and the next (high). Byte j of the fifth bits holds value j of each
+ * group. */
 #ifndef INGOT_CODEC_SCALAR_Q4_K_Q5_K_H
 #define INGOT_CODEC_SCALAR_Q4_K_Q5_K_H
 

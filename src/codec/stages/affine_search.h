@@ -27,7 +27,7 @@ typedef struct {
     sweep dominant_margins;   /* A grid of further trials, for groups that make most of their block's error. */
     const stored_move *moves; /* Each gets a trial of its own. */
     size_t move_count;
-} affine_plan;
+} affine_schedule;
 
 typedef struct {
     vf32 scale, offset; /* The stored integers. */
@@ -127,7 +127,7 @@ INLINE vf32 affine_block_error(const affine_format *format, const affine_block *
     return sum;
 }
 
-INLINE void choose_d_and_dmin(const affine_format *format, const affine_plan *plan, const affine_block *block,
+INLINE void choose_d_and_dmin(const affine_format *format, const affine_schedule *schedule, const affine_block *block,
                               const vf32 *shares, affine_fit *fit) {
     vf32 largest_step = {0}, largest_offset = {0}, least_error = f32_all(__builtin_inff());
     for (size_t g = 0; g < format->shape.groups; g++) {
@@ -138,9 +138,9 @@ INLINE void choose_d_and_dmin(const affine_format *format, const affine_plan *pl
     }
     fit->d = to_block_scale(largest_step * (1 / (float)format->top_scale));
     fit->dmin = to_block_scale(largest_offset * (1 / (float)format->top_scale));
-    const size_t count = plan->largest_stored.count;
+    const size_t count = schedule->largest_stored.count;
     for (size_t i = 0; i < 2 * count; i++) {
-        const float stored = sweep_at(&plan->largest_stored, i < count ? i : i - count);
+        const float stored = sweep_at(&schedule->largest_stored, i < count ? i : i - count);
         const vf32 d = i < count ? to_block_scale(largest_step / stored) : fit->d;
         const vf32 dmin = i < count ? fit->dmin : to_block_scale(largest_offset / stored);
         const vf32 error = affine_block_error(format, block, shares, d, dmin);
@@ -201,7 +201,7 @@ INLINE code_sums sum_moved(const affine_format *format, const affine_group *grou
                      false);
 }
 
-INLINE void try_moves(const affine_format *format, const affine_plan *plan, const affine_block *block,
+INLINE void try_moves(const affine_format *format, const affine_schedule *schedule, const affine_block *block,
                       affine_fit *fit) {
     const size_t groups = format->shape.groups;
     stored_steps steps[MOST_GROUPS];
@@ -213,11 +213,11 @@ INLINE void try_moves(const affine_format *format, const affine_plan *plan, cons
         line->error = line_error(&line->moments, step, f32_fma(-line->offset, steps[g].offset, ideal));
         from[g] = *line;
     }
-    for (size_t m = 0; m < plan->move_count; m++) {
+    for (size_t m = 0; m < schedule->move_count; m++) {
         code_sums sums[MOST_GROUPS];
         free_line lines[MOST_GROUPS];
         for (size_t g = 0; g < groups; g++)
-            sums[g] = sum_moved(format, &block->groups[g], &steps[g], &from[g], plan->moves[m]);
+            sums[g] = sum_moved(format, &block->groups[g], &steps[g], &from[g], schedule->moves[m]);
         for (size_t g = 0; g < groups; g++) lines[g] = fit_line(format, &block->groups[g], &sums[g]);
         for (size_t g = 0; g < groups; g++) {
             keep_better_line(&fit->groups[g], store_line(format, &block->groups[g], &steps[g], &lines[g]));
@@ -226,21 +226,21 @@ INLINE void try_moves(const affine_format *format, const affine_plan *plan, cons
 }
 
 /* Fits LANES blocks, and returns a bit for each that it refuses. */
-INLINE uint32_t search_affine(const affine_format *format, const affine_plan *plan, const float *values,
+INLINE uint32_t search_affine(const affine_format *format, const affine_schedule *schedule, const float *values,
                               const float *importance, affine_fit *fit) {
     affine_block block;
     vf32 shares[MOST_GROUPS];
     const uint32_t refused = prepare_affine(format, values, importance, &block);
-    run_affine_trials(format, &plan->trials, values, &block);
+    run_affine_trials(format, &schedule->trials, values, &block);
     share_weight(format, &block, shares);
-    if (plan->dominant_margins.count) search_dominant_groups(format, &plan->dominant_margins, shares, &block);
-    choose_d_and_dmin(format, plan, &block, shares, fit);
+    if (schedule->dominant_margins.count) search_dominant_groups(format, &schedule->dominant_margins, shares, &block);
+    choose_d_and_dmin(format, schedule, &block, shares, fit);
     for (size_t g = 0; g < format->shape.groups; g++) {
         fit->groups[g] = best_stored_line(format, &block.groups[g], block.lines, fit->d, fit->dmin);
     }
     refit_d_and_dmin(bowl_around(format, &block, shares, fit), fit);
-    if (plan->move_count) {
-        try_moves(format, plan, &block, fit);
+    if (schedule->move_count) {
+        try_moves(format, schedule, &block, fit);
         refit_d_and_dmin(bowl_around(format, &block, shares, fit), fit);
     }
     return refused;

@@ -8,15 +8,15 @@
 #define INGOT_CODEC_STAGES_GRID_NEAREST_H
 
 #include "base/checked.h"
-#include "codec/grids/plans.h"
+#include "codec/grids/schedules.h"
 #include "codec/simd/saturate.h"
 #include "codec/stages/grid_search.h"
 
-/* Unrolled, a plan becomes straight code with constant addresses, which is over twice as fast. */
+/* Unrolled, a schedule becomes straight code with constant addresses, which is over twice as fast. */
 #if defined(INGOT_COMPACT_KERNELS) || defined(__clang__)
-#define UNROLLED_PLAN UNROLLED
+#define UNROLLED_SCHEDULE UNROLLED
 #else
-#define UNROLLED_PLAN _Pragma("GCC unroll 1024")
+#define UNROLLED_SCHEDULE _Pragma("GCC unroll 1024")
 #endif
 
 /* A term is a column, or the cheaper of two earlier terms, which then serves every row that has both. */
@@ -24,10 +24,10 @@ typedef struct {
     const uint8_t *merges; /* Pairs of terms. Each makes a new term, numbered on from the columns. */
     const uint8_t *rows;   /* The terms of each row in turn, each list ending in END_OF_ROW. */
     size_t merge_count, rows_length;
-} grid_plan;
+} grid_schedule;
 
-#define GRID_PLAN(name) \
-    ((grid_plan){name##_merges, name##_rows, INGOT_COUNT_OF(name##_merges) / 2, INGOT_COUNT_OF(name##_rows)})
+#define GRID_SCHEDULE(name) \
+    ((grid_schedule){name##_merges, name##_rows, INGOT_COUNT_OF(name##_merges) / 2, INGOT_COUNT_OF(name##_rows)})
 
 enum {
     END_OF_ROW = 255,
@@ -114,22 +114,22 @@ INLINE vu16 cost_half(grid_shape shape, vu16 quarters[2][MOST_QUARTERS], size_t 
 }
 
 /* The cell of the cheapest entry. A cost that saturates loses its column, but cannot win against the anchor. */
-INLINE vu16 run_plan(grid_shape shape, grid_plan plan, vu16 quarters[4][MOST_QUARTERS]) {
+INLINE vu16 run_schedule(grid_shape shape, grid_schedule schedule, vu16 quarters[4][MOST_QUARTERS]) {
     const uint16_t side = (uint16_t)side_of(shape);
     vu16 terms[END_OF_ROW];
-    UNROLLED_PLAN
+    UNROLLED_SCHEDULE
     for (size_t column = 0; column < side; column++) terms[column] = cost_half(shape, quarters, column);
-    UNROLLED_PLAN
-    for (size_t m = 0; m < plan.merge_count; m++) {
-        terms[side + m] = u16_min(terms[plan.merges[2 * m]], terms[plan.merges[2 * m + 1]]);
+    UNROLLED_SCHEDULE
+    for (size_t m = 0; m < schedule.merge_count; m++) {
+        terms[side + m] = u16_min(terms[schedule.merges[2 * m]], terms[schedule.merges[2 * m + 1]]);
     }
     vu16 least = ~(vu16){0}, cheapest = least, rows_since_best = {0};
     size_t row = 0;
-    UNROLLED_PLAN
-    for (size_t i = 0; i < plan.rows_length; i++) {
-        const bool starts_row = i == 0 || plan.rows[i - 1] == END_OF_ROW;
-        if (plan.rows[i] != END_OF_ROW) {
-            cheapest = starts_row ? terms[plan.rows[i]] : u16_min(cheapest, terms[plan.rows[i]]);
+    UNROLLED_SCHEDULE
+    for (size_t i = 0; i < schedule.rows_length; i++) {
+        const bool starts_row = i == 0 || schedule.rows[i - 1] == END_OF_ROW;
+        if (schedule.rows[i] != END_OF_ROW) {
+            cheapest = starts_row ? terms[schedule.rows[i]] : u16_min(cheapest, terms[schedule.rows[i]]);
             continue;
         }
         const vu16 before = least;
@@ -168,7 +168,7 @@ INLINE void measure_picks(grid_shape shape, const grid_batch *batch, size_t firs
 }
 
 /* Behaves as grid_format.find_nearest. Each stage is a loop of its own, so that its long chains overlap. */
-INLINE void find_nearest_entries(grid_shape shape, grid_plan plan, const grid_batch *batch, const vf32 *steps,
+INLINE void find_nearest_entries(grid_shape shape, grid_schedule schedule, const grid_batch *batch, const vf32 *steps,
                                  const vf32 *shifts, grid_pick *picks) {
     const size_t spans = GRID_BLOCK_VALUES / shape.span_values;
     const int group_shift = __builtin_ctzll(spans_in_group(batch->format));
@@ -180,7 +180,7 @@ INLINE void find_nearest_entries(grid_shape shape, grid_plan plan, const grid_ba
     for (size_t span = 0; span < spans; span += 2) {
         vu16 quarters[4][MOST_QUARTERS];
         cost_quarters(shape, batch, span * shape.span_values, factors + span, quarters);
-        cells[span / 2] = run_plan(shape, plan, quarters);
+        cells[span / 2] = run_schedule(shape, schedule, quarters);
     }
     for (size_t span = 0; span < spans; span += 2) {
         measure_picks(shape, batch, span * shape.span_values, (vi16)cells[span / 2], shifts[span >> group_shift],

@@ -134,8 +134,8 @@ INLINE vf32 to_block_scale(vf32 ideal) {
     return f32_round_to_f16(f32_min(ideal + F16_LEAST / 2, f32_all(F16_LARGEST)));
 }
 
-/* A format has a plan for each effort, without importance and with it. docs/searches.md says where the numbers in
- * plans come from. */
+/* A schedule lists the trials that a search makes. A format has one for each effort, without importance and with it.
+ * docs/searches.md says where their numbers come from. */
 enum { EFFORTS = INGOT_EFFORT_BEST + 1 };
 enum { WITHOUT_IMPORTANCE, WITH_IMPORTANCE };
 

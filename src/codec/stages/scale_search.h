@@ -11,7 +11,7 @@ typedef struct {
     scale_trials trials;
     sweep largest_scale; /* The magnitudes to try for the largest stored scale. With none, it is the format's reach. */
     sweep moves;         /* Changes to the magnitude of each stored scale, which get a trial of their own. */
-} scale_plan;
+} scale_schedule;
 
 typedef struct {
     vf32 scale;           /* The stored integer. */
@@ -87,7 +87,7 @@ INLINE vf32 d_for(vf32 largest_step, float scale, vf32 anchor) {
     return (vf32)((vi32)d | ((largest_step > 0.0F) & INT32_MIN));
 }
 
-INLINE vf32 choose_d(const scaled_format *format, const scale_plan *plan, const scaled_block *block,
+INLINE vf32 choose_d(const scaled_format *format, const scale_schedule *schedule, const scaled_block *block,
                      const vf32 *shares) {
     vf32 largest = {0}, best_savings[MOST_GROUPS];
     for (size_t g = 0; g < format->shape.groups; g++) {
@@ -98,8 +98,8 @@ INLINE vf32 choose_d(const scaled_format *format, const scale_plan *plan, const 
     }
     const vf32 anchor = find_anchor(format, block, shares);
     vf32 best_d = d_for(largest, (float)format->scale_reach, anchor), least_loss = f32_all(__builtin_inff());
-    for (size_t i = 0; i < plan->largest_scale.count; i++) {
-        const vf32 d = d_for(largest, sweep_at(&plan->largest_scale, i), anchor);
+    for (size_t i = 0; i < schedule->largest_scale.count; i++) {
+        const vf32 d = d_for(largest, sweep_at(&schedule->largest_scale, i), anchor);
         vf32 loss = {0};
         for (size_t g = 0; g < format->shape.groups; g++) {
             const scaled_group *group = &block->groups[g];
@@ -151,18 +151,18 @@ INLINE vf32 refit_d(const scaled_format *format, const scaled_block *block, cons
 }
 
 /* Fits LANES blocks, and returns a bit for each that it refuses. */
-INLINE uint32_t search_scaled(const scaled_format *format, const scale_plan *plan, const float *values,
+INLINE uint32_t search_scaled(const scaled_format *format, const scale_schedule *schedule, const float *values,
                               const float *importance, scaled_fit *fit) {
     scaled_block block;
     vf32 shares[MOST_GROUPS];
-    const uint32_t refused = prepare_scaled(format, &plan->trials, values, importance, &block);
-    run_scale_trials(format, &plan->trials, values, &block);
+    const uint32_t refused = prepare_scaled(format, &schedule->trials, values, importance, &block);
+    run_scale_trials(format, &schedule->trials, values, &block);
     share_errors(format, &block, shares);
-    const vf32 d = choose_d(format, plan, &block, shares);
+    const vf32 d = choose_d(format, schedule, &block, shares);
     for (size_t g = 0; g < format->shape.groups; g++)
         fit->groups[g] = best_stored_step(format, &block.groups[g], block.steps, d);
     fit->d = d;
-    if (plan->moves.count) try_scale_moves(format, &plan->moves, &block, fit);
+    if (schedule->moves.count) try_scale_moves(format, &schedule->moves, &block, fit);
     fit->d = refit_d(format, &block, shares, fit);
     return refused;
 }

@@ -6,17 +6,18 @@
 #include "codec/stages/scale_search.h"
 #include "codec/stages/searched_codec.h"
 
-/* Makes the codec from the file's `format`, `plans`, `planes` and write_scales(), and its NAME_decode_block. */
-#define DEFINE_SCALED_K_CODEC(name, block_bytes, largest)                                                              \
-    INLINE uint32_t name##_search(const float *values, const float *importance, ingot_effort effort, uint8_t *out) {   \
-        scaled_fit fit;                                                                                                \
-        vf32 slopes[MOST_GROUPS], intercepts[MOST_GROUPS];                                                             \
-        const uint32_t refused = search_scaled(&format, &plans[effort][importance != NULL], values, importance, &fit); \
-        scaled_code_lines(&format, &fit, slopes, intercepts);                                                          \
-        write_scales(&fit, out);                                                                                       \
-        write_planes(values, format.shape.group_values, slopes, intercepts, TABLE(planes), block_bytes, out);          \
-        return refused;                                                                                                \
-    }                                                                                                                  \
+/* Makes the codec from the file's `format`, `schedules`, `planes` and write_scales(), and its NAME_decode_block. */
+#define DEFINE_SCALED_K_CODEC(name, block_bytes, largest)                                                            \
+    INLINE uint32_t name##_search(const float *values, const float *importance, ingot_effort effort, uint8_t *out) { \
+        scaled_fit fit;                                                                                              \
+        vf32 slopes[MOST_GROUPS], intercepts[MOST_GROUPS];                                                           \
+        const uint32_t refused =                                                                                     \
+            search_scaled(&format, &schedules[effort][importance != NULL], values, importance, &fit);                \
+        scaled_code_lines(&format, &fit, slopes, intercepts);                                                        \
+        write_scales(&fit, out);                                                                                     \
+        write_planes(values, format.shape.group_values, slopes, intercepts, TABLE(planes), block_bytes, out);        \
+        return refused;                                                                                              \
+    }                                                                                                                \
     DEFINE_SEARCHED_CODEC(name, K_VALUES, block_bytes, LANES, -(largest), largest)
 
 #endif

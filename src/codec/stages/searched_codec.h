@@ -1,6 +1,6 @@
 /* Makes a codec of a format's NAME_value_at, NAME_decode_block and NAME_search. The last is an ingot_batch_encoder's
  * `encode` that also takes the effort. The default search without importance, which is the most used, gets a copy
- * of its own with its plan compiled in. */
+ * of its own with its schedule compiled in. */
 #ifndef INGOT_CODEC_STAGES_SEARCHED_CODEC_H
 #define INGOT_CODEC_STAGES_SEARCHED_CODEC_H
 

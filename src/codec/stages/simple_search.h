@@ -9,14 +9,14 @@
 /* For value = d * (code - middle), where `middle` is 8 or 16. */
 INLINE uint32_t search_simple_scales(const float *values, const float *importance, int middle, ingot_effort effort,
                                      float d[LONE_BATCH]) {
-    static const scale_trials simple_scale_plans[2][EFFORTS] = {
+    static const scale_trials simple_scale_schedules[2][EFFORTS] = {
         {{.peak_levels = {{-7, -0.15F, 14}, {6.4F, 0.3F, 5}, {-5.5F, -1, 7}}},
          {.peak_levels = {{-5, -0.08F, 64}, {5, 0.12F, 32}, {-10.5F, -0.5F, 8}}}},
         {{.peak_levels = {{-14.8F, -0.15F, 14}, {14.3F, 0.3F, 5}, {-12.3F, -0.8F, 9}}},
          {.peak_levels = {{-12.5F, -0.08F, 64}, {12.5F, 0.12F, 32}, {-9, -1.4F, 10}}}},
     };
     const scaled_format format = {.shape = LONE_SHAPE, .reach = middle, .scale_reach = 1, .spread = 1.25F};
-    return search_lone_steps(&format, &simple_scale_plans[middle > 8][effort], values, importance, d);
+    return search_lone_steps(&format, &simple_scale_schedules[middle > 8][effort], values, importance, d);
 }
 
 /* The F16 fields that suit one of the group's lines best. */
@@ -39,12 +39,12 @@ INLINE void store_lone_line(const affine_group *group, size_t lines, float *d, f
 /* For value = d * code + m, where codes end at `top_code`, 15 or 31. */
 INLINE uint32_t search_simple_lines(const float *values, const float *importance, int top_code, ingot_effort effort,
                                     float d[LONE_BATCH], float m[LONE_BATCH]) {
-    static const affine_trials simple_line_plans[EFFORTS] = {{.margins = {{-0.6F, 0.3F, 6}, {-1.5F, 1.8F, 3}}},
-                                                             {.margins = {{-1, 0.2F, 12}, {-2.5F, 1, 7}}}};
+    static const affine_trials simple_line_schedules[EFFORTS] = {{.margins = {{-0.6F, 0.3F, 6}, {-1.5F, 1.8F, 3}}},
+                                                                 {.margins = {{-1, 0.2F, 12}, {-2.5F, 1, 7}}}};
     const affine_format format = {.shape = LONE_SHAPE, .top_code = top_code, .top_scale = 1, .spread = 1};
     affine_block block;
     const uint32_t refused = prepare_affine(&format, values, importance, &block);
-    run_affine_trials(&format, &simple_line_plans[effort], values, &block);
+    run_affine_trials(&format, &simple_line_schedules[effort], values, &block);
     for (size_t g = 0; g < format.shape.groups; g++)
         store_lone_line(&block.groups[g], block.lines, d + g * LANES, m + g * LANES);
     return refused;

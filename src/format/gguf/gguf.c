@@ -11,7 +11,8 @@ static bool recognises(const uint8_t *head, uint64_t size) {
     return memcmp(head, INGOT_GGUF_MAGIC, ingot_min(size, strlen(INGOT_GGUF_MAGIC))) == 0;
 }
 
-static bool holds(ingot_dtype dtype) { return ingot_dtype_ggml_id(dtype) >= 0; }
+/* Few releases of ggml load FP8, so only a tensor that a GGUF has in that type already is written so. */
+static bool holds(ingot_dtype dtype) { return ingot_dtype_ggml_id(dtype) >= 0 && dtype != INGOT_DTYPE_F8_E4M3; }
 
 const ingot_container ingot_gguf = {
     .name = "gguf",
@@ -48,6 +49,7 @@ void ingot_ggml_check_tensor(const ingot_tensor_info *stored, ingot_notes *notes
     if (stored->rank > INGOT_GGML_MAX_RANK)
         ingot_warn(notes, name, "ggml cannot load more than %d dimensions", INGOT_GGML_MAX_RANK);
     if (stored->dtype == INGOT_DTYPE_Q2_0) ingot_warn(notes, name, "ggml from before July 2026 cannot load Q2_0");
+    if (stored->dtype == INGOT_DTYPE_F8_E4M3) ingot_warn(notes, name, "only recent releases of ggml load F8_E4M3");
     bool has_empty_outer_axis = false;
     for (size_t k = 0; k + 1 < stored->rank; k++) has_empty_outer_axis |= stored->shape[k] == 0;
     if (has_empty_outer_axis)

@@ -1,22 +1,18 @@
 #include "format/onnx/onnx.h"
 
 #include "base/checked.h"
-#include "dtype/dtype.h"
 #include "format/onnx/message.h"
 
-#define ROW(name, bytes, elements, bits, flags, ggml_id, onnx_id, ...) [INGOT_DTYPE_##name] = onnx_id,
-static const int type_ids[INGOT_DTYPE_COUNT] = {INGOT_DTYPE_TABLE(ROW)};
+uint64_t ingot_onnx_type_id(ingot_dtype dtype) {
+    uint32_t id;
+    return ingot_dtype_to_onnx(dtype, &id, NULL) == INGOT_OK ? id : 0;
+}
 
-uint64_t ingot_onnx_type_id(ingot_dtype dtype) { return type_ids[dtype] < 0 ? 0 : (uint64_t)type_ids[dtype]; }
-
-static bool holds(ingot_dtype dtype) { return ingot_onnx_type_id(dtype) != 0; }
+/* Few releases of ONNX load FP6, so only a tensor that an ONNX model has in that type already is written so. */
+static bool holds(ingot_dtype dtype) { return ingot_onnx_type_id(dtype) != 0 && ingot_dtype_bit_width(dtype) != 6; }
 
 bool ingot_onnx_find_type_id(uint64_t id, ingot_dtype *out) {
-    for (unsigned i = 0; i < INGOT_DTYPE_COUNT; i++) {
-        *out = (ingot_dtype)i;
-        if (holds(*out) && ingot_onnx_type_id(*out) == id) return true;
-    }
-    return false;
+    return id <= UINT32_MAX && ingot_dtype_from_onnx((uint32_t)id, out, NULL) == INGOT_OK;
 }
 
 /* A graph's first field is a node, its name or an initializer. */

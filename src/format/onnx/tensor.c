@@ -58,7 +58,8 @@ ingot_status ingot_onnx_tensor_open(ingot_onnx_window *window, ingot_buffer *fil
         return ingot_tensor_from_buffer(file, tensor->raw.start, dtype, tensor->shape, tensor->rank, out, err);
     }
     ingot_buffer *typed;
-    INGOT_TRY(ingot_onnx_typed_data(window, file, &tensor->message, dtype, size, &typed, err));
+    INGOT_TRY(ingot_onnx_typed_data(window, file, &tensor->message, dtype,
+                                    ingot_shape_product(tensor->shape, tensor->rank), &typed, err));
     const ingot_status status = ingot_tensor_from_buffer(typed, 0, dtype, tensor->shape, tensor->rank, out, err);
     ingot_buffer_release(typed);
     return status;

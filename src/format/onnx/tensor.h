@@ -24,9 +24,9 @@ ingot_status ingot_onnx_tensor_open(ingot_onnx_window *window, ingot_buffer *fil
 
 /* ---- typed.c */
 
-/* The tensor's typed field, as the `size` bytes that raw_data would hold. */
+/* The tensor's typed field, as the bytes that raw_data would hold. */
 ingot_status ingot_onnx_typed_data(ingot_onnx_window *window, ingot_buffer *file, const ingot_onnx_field *tensor,
-                                   ingot_dtype dtype, uint64_t size, ingot_buffer **out, ingot_error *err);
+                                   ingot_dtype dtype, uint64_t elements, ingot_buffer **out, ingot_error *err);
 
 /* ---- external.c */
 

@@ -1,4 +1,4 @@
-/* The search for the nearest entry, and the generated plans that it follows, against a scan of the whole grid. */
+/* The search for the nearest entry, and the generated schedules that it follows, against a scan of the whole grid. */
 #include "support/test.h"
 
 #include <math.h>
@@ -9,16 +9,16 @@
 
 typedef struct {
     grid_format format;
-    grid_plan plan;
+    grid_schedule schedule;
     const uint16_t *entries;
     size_t count;
     int (*level_of)(uint16_t entry, size_t k);
 } grid;
 
-#define GRID(name, its_shape, level_of)                                                                         \
-    (grid) {                                                                                                    \
-        {.shape = its_shape, .group_values = 32, .entry_at = ingot_grid_tables.entry_at.name}, GRID_PLAN(name), \
-            name##_entries, INGOT_COUNT_OF(name##_entries), level_of                                            \
+#define GRID(name, its_shape, level_of)                                                                             \
+    (grid) {                                                                                                        \
+        {.shape = its_shape, .group_values = 32, .entry_at = ingot_grid_tables.entry_at.name}, GRID_SCHEDULE(name), \
+            name##_entries, INGOT_COUNT_OF(name##_entries), level_of                                                \
     }
 
 /* One block in each lane, at a step of 1. */
@@ -45,7 +45,7 @@ static void solve(const grid *g, problem *p) {
         shifts[i % GRID_MOST_GROUPS] = f32_all(p->shift);
     }
     sum_moments(&batch);
-    find_nearest_entries(g->format.shape, g->plan, &batch, steps, shifts, picks);
+    find_nearest_entries(g->format.shape, g->schedule, &batch, steps, shifts, picks);
     for (size_t span = 0; span < spans_of(g); span++) {
         for (size_t lane = 0; lane < LANES; lane++) {
             const int cell = picks[span].cell[lane] & ((1 << GRID_SHIFT_BIT) - 1);

@@ -1,7 +1,7 @@
-/* Made by make_plans.py: for each grid, how to find the cheapest column of every row in few steps.
+/* Made by make_schedules.py: for each grid, how to find the cheapest column of every row in few steps.
  * stages/grid_nearest.h explains the numbers. */
-#ifndef INGOT_CODEC_GRIDS_PLANS_H
-#define INGOT_CODEC_GRIDS_PLANS_H
+#ifndef INGOT_CODEC_GRIDS_SCHEDULES_H
+#define INGOT_CODEC_GRIDS_SCHEDULES_H
 
 #include <stdint.h>
 

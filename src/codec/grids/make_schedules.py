@@ -1,4 +1,4 @@
-"""Writes plans.h from the entries in scalar/grid_entries.h. Run it, then clang-format, if the plans' form changes."""
+"""Writes schedules.h from scalar/grid_entries.h. Run it, then clang-format, if the schedules' form changes."""
 
 import itertools
 import re
@@ -9,10 +9,10 @@ END_OF_ROW = 255
 LEAST_SHARING = 3  # A merge that serves fewer rows saves no more than it costs to store.
 
 HEADER = """\
-/* Made by make_plans.py: for each grid, how to find the cheapest column of every row in few steps.
+/* Made by make_schedules.py: for each grid, how to find the cheapest column of every row in few steps.
  * stages/grid_nearest.h explains the numbers. */
-#ifndef INGOT_CODEC_GRIDS_PLANS_H
-#define INGOT_CODEC_GRIDS_PLANS_H
+#ifndef INGOT_CODEC_GRIDS_SCHEDULES_H
+#define INGOT_CODEC_GRIDS_SCHEDULES_H
 
 #include <stdint.h>
 """
@@ -49,7 +49,7 @@ def c_array(name: str, numbers: list[int]) -> str:
     return f"static const uint8_t {name}[] = {{{', '.join(map(str, numbers))},}};\n"
 
 
-def plan_of(name: str, entries: list[int]) -> str:
+def schedule_of(name: str, entries: list[int]) -> str:
     users = rows_by_column(name, entries)
     side = len(users)
     merges = merge_terms(users)
@@ -63,8 +63,8 @@ def main() -> None:
     source = (HERE.parent / "scalar" / "grid_entries.h").read_text()
     text = HEADER
     for name, body in re.findall(r"(\w+)_entries\[\d+\] = \{(.*?)\}", source, re.DOTALL):
-        text += plan_of(name, [int(word, 16 if "x" in word else 8) for word in re.findall(r"\w+", body)])
-    (HERE / "plans.h").write_text(text + "\n#endif\n")
+        text += schedule_of(name, [int(word, 16 if "x" in word else 8) for word in re.findall(r"\w+", body)])
+    (HERE / "schedules.h").write_text(text + "\n#endif\n")
 
 
 if __name__ == "__main__":
