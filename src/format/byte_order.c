@@ -6,6 +6,7 @@
 #include "base/endian.h"
 #include "base/error.h"
 #include "dtype/dtype.h"
+#include "storage/buffer.h"
 
 /* `count` numbers of `width` bytes, the first at `offset` and each `step` bytes after the last. */
 typedef struct {
@@ -123,5 +124,6 @@ ingot_status ingot_buffer_swapped(ingot_buffer *source, uint64_t offset, uint64_
     *swapped = (swapped_source){ingot_buffer_retain(source), offset, dtype};
     const ingot_status status = ingot_buffer_from_reader(length, read_swapped, release_swapped, swapped, out, err);
     if (status != INGOT_OK) release_swapped(swapped);
+    if (status == INGOT_OK) ingot_buffer_pass_advice(*out, source, offset);
     return status;
 }

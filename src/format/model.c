@@ -52,11 +52,8 @@ ingot_status ingot_model_open_input(ingot_model *model, const char *path, const 
     if (!input->path) return ingot_fail_memory(err);
     INGOT_TRY(ingot_source_open(model->source, path, &input->bytes, err));
     *out = input;
-    const ingot_os_file file = ingot_buffer_file(input->bytes);
-    if (file == INGOT_OS_NO_FILE) return INGOT_OK;
-    ingot_os_facts facts;
-    INGOT_TRY(ingot_in_file(path, ingot_check_os(ingot_os_file_facts(file, &facts), "cannot open", err), err));
-    input->identity = facts.identity;
+    const ingot_os_facts *facts = ingot_buffer_file_facts(input->bytes);
+    if (facts) input->identity = facts->identity;
     return INGOT_OK;
 }
 

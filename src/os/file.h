@@ -21,6 +21,7 @@ typedef struct {
     ingot_os_kind kind;
     uint64_t size;
     ingot_os_identity identity;
+    uint64_t changed; /* When its contents, names or rights last changed, in the system's own units. */
 } ingot_os_facts;
 
 static inline bool ingot_os_same_file(ingot_os_identity a, ingot_os_identity b) {
@@ -35,6 +36,8 @@ int ingot_os_path_facts(const char *path, ingot_os_facts *out);
 int ingot_os_link_facts(const char *path, ingot_os_facts *out);
 /* Whether this user may write to it. */
 int ingot_os_check_writable(const char *path);
+/* The same path from the root, with its links kept, for the caller to free. */
+int ingot_os_absolute(const char *path, char **out);
 /* The absolute path with no link in it, for the caller to free. */
 int ingot_os_resolve(const char *path, char **out);
 
@@ -63,6 +66,8 @@ int ingot_os_give_name(ingot_os_file file, const char *path);
 const char *ingot_os_temporary_folder(void);
 /* A private file in `folder`, which is gone once it is closed. */
 int ingot_os_create_temporary(const char *folder, ingot_os_file *out);
+/* About how much, from 0 to 1, of the process's allowance of open files was in use when `file` was opened. */
+double ingot_os_share_of_files_open(ingot_os_file file);
 void ingot_os_close(ingot_os_file file); /* Takes INGOT_OS_NO_FILE. */
 
 /* ---- Open files. Threads may read and write one at once. */

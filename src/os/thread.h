@@ -8,8 +8,6 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* How many CPUs this process may use: at least 1. */
-size_t ingot_os_cpu_count(void);
 uint64_t ingot_os_process_id(void); /* Never 0. */
 /* Seconds since some moment, on a clock that never goes back. */
 double ingot_os_seconds(void);
@@ -35,6 +33,7 @@ typedef pthread_mutex_t ingot_os_mutex;
 void ingot_os_mutex_init(ingot_os_mutex *mutex);
 void ingot_os_mutex_destroy(ingot_os_mutex *mutex);
 void ingot_os_lock(ingot_os_mutex *mutex);
+bool ingot_os_try_lock(ingot_os_mutex *mutex); /* False if it is held. */
 void ingot_os_unlock(ingot_os_mutex *mutex);
 
 typedef pthread_cond_t ingot_os_condition;

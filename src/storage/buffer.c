@@ -49,7 +49,8 @@ static ingot_status check_range(const ingot_buffer *buffer, uint64_t offset, uin
 /* Releases `memory` on failure. */
 static ingot_status adopt(const ingot_backend_ops *backend, ingot_device device, void *memory, uint64_t size,
                           ingot_buffer **out, ingot_error *err) {
-    const ingot_buffer_source source = {device, backend, backend->download, backend->release, memory, true};
+    const ingot_buffer_source source = {device,           backend, backend->download,
+                                        backend->release, memory,  .is_writable = true};
     uint8_t *data = backend->host_address ? backend->host_address(memory) : NULL;
     const ingot_status status = ingot_buffer_new(source, data, size, out, err);
     if (status != INGOT_OK) backend->release(memory);

@@ -8,6 +8,19 @@
 #include "os/file.h"
 #include "storage/backend/backend.h"
 
+/* A run announces each range that it will read, in order and ahead of time. It later follows each such notice with one
+ * that it is done with the same range, whether or not it read it. Ranges may overlap, and may hold more than is read.
+ */
+typedef enum { INGOT_WILL_READ, INGOT_HAS_READ } ingot_read_notice;
+
+/* For a source that gains by knowing what will be read. Reads that no one announced must work too. */
+typedef struct {
+    /* Threads may call it at once. It should not wait. */
+    void (*advise)(void *context, uint64_t offset, uint64_t length, ingot_read_notice notice);
+    uint64_t lead;  /* How many bytes ahead of the workers it wants to be told. */
+    bool is_remote; /* It keeps little of what was read, and reading that again is dear. */
+} ingot_read_advice;
+
 /* Where the bytes come from. A slice has the same source as its root. */
 typedef struct {
     ingot_device device;
@@ -16,6 +29,9 @@ typedef struct {
     ingot_release_fn release;
     void *context;
     bool is_writable;
+    const ingot_read_advice *advice; /* May be NULL. */
+    const ingot_buffer *inner;       /* See ingot_buffer_pass_advice(). */
+    uint64_t inner_offset;
 } ingot_buffer_source;
 
 struct ingot_buffer {
@@ -46,7 +62,15 @@ ingot_status ingot_buffer_decode(const ingot_buffer *buffer, uint64_t offset, in
 /* Fails with INGOT_ERR_WRONG_BACKEND for a device's buffer. */
 ingot_status ingot_buffer_check_on_host(const ingot_buffer *buffer, ingot_error *err);
 
-/* The file that the buffer reads at `buffer->offset`, which stays the buffer's own, or INGOT_OS_NO_FILE. */
-ingot_os_file ingot_buffer_file(const ingot_buffer *buffer);
+/* For a new buffer whose bytes are made one for one from those of `inner` from `offset`, which it keeps alive. */
+static inline void ingot_buffer_pass_advice(ingot_buffer *wrapper, const ingot_buffer *inner, uint64_t offset) {
+    wrapper->source.inner = inner;
+    wrapper->source.inner_offset = offset;
+}
+
+/* The local file that the buffer reads, as it was when it was opened. NULL if it reads none, or maps one. */
+const ingot_os_facts *ingot_buffer_file_facts(const ingot_buffer *buffer);
+/* Fails if the buffer reads a local file whose path now leads to another, or to none. */
+ingot_status ingot_buffer_check_unreplaced(const ingot_buffer *buffer, ingot_error *err);
 
 #endif

@@ -15,7 +15,7 @@ static bool pins_in_place(const ingot_tensor *tensor) {
     const ingot_storage *storage = ingot_strided_storage(tensor);
     if (!storage || (uint64_t)ingot_tensor_start(tensor) % ingot_dtype_block_elements(tensor->dtype) != 0) return false;
     const ingot_buffer *buffer = storage->buffer;
-    if (!buffer->data && ingot_buffer_file(buffer) == INGOT_OS_NO_FILE && !has_device_address(buffer)) return false;
+    if (!buffer->data && !ingot_buffer_file_facts(buffer) && !has_device_address(buffer)) return false;
     if (!ingot_dtype_is_plain(tensor->dtype)) return true;
     const size_t alignment = ingot_dtype_block_bytes(tensor->dtype) / (ingot_dtype_is_complex(tensor->dtype) ? 2 : 1);
     /* A mapping keeps the file's offset within a page, and a device's allocation is aligned for any type. */

@@ -5,6 +5,7 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -19,6 +20,7 @@ static int take_facts(int result, const struct stat *info, ingot_os_facts *out) 
                                          : INGOT_OS_SPECIAL;
     out->size = (uint64_t)info->st_size;
     out->identity = (ingot_os_identity){(uint64_t)info->st_dev, (uint64_t)info->st_ino};
+    out->changed = (uint64_t)info->st_ctim.tv_sec * 1000000000 + (uint64_t)info->st_ctim.tv_nsec;
     return 0;
 }
 
@@ -36,6 +38,15 @@ int ingot_os_link_facts(const char *path, ingot_os_facts *out) {
 
 int ingot_os_check_writable(const char *path) { return cause_if(eaccess(path, W_OK) != 0); }
 int ingot_os_resolve(const char *path, char **out) { return cause_if(!(*out = realpath(path, NULL))); }
+
+int ingot_os_absolute(const char *path, char **out) {
+    char *folder = *path == '/' ? NULL : getcwd(NULL, 0);
+    if (*path != '/' && !folder) return errno;
+    const bool has_failed = asprintf(out, "%s%s%s", folder ? folder : "", folder ? "/" : "", path) < 0;
+    free(folder);
+    if (has_failed) *out = NULL;
+    return has_failed ? ENOMEM : 0;
+}
 
 int ingot_os_list(const char *folder, int (*visit)(void *context, const char *name), void *context) {
     DIR *names = opendir(folder);
@@ -114,6 +125,12 @@ int ingot_os_create_temporary(const char *folder, ingot_os_file *out) {
     if (!cause) unlink(path);
     free(path);
     return cause;
+}
+
+/* A new descriptor gets the lowest number that is free. */
+double ingot_os_share_of_files_open(ingot_os_file file) {
+    struct rlimit limit;
+    return getrlimit(RLIMIT_NOFILE, &limit) == 0 ? (double)file / (double)limit.rlim_cur : 0;
 }
 
 void ingot_os_close(ingot_os_file file) {

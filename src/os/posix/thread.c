@@ -1,17 +1,9 @@
 #include "os/thread.h"
 
-#include <sched.h>
 #include <time.h>
 #include <unistd.h>
 
 enum { STACK_BYTES = 2 << 20, NANOSECONDS = 1000000000 };
-
-size_t ingot_os_cpu_count(void) {
-    cpu_set_t allowed;
-    const long cpus =
-        sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : sysconf(_SC_NPROCESSORS_ONLN);
-    return cpus > 0 ? (size_t)cpus : 1;
-}
 
 uint64_t ingot_os_process_id(void) { return (uint64_t)getpid(); }
 
@@ -48,6 +40,7 @@ void ingot_os_run_once(ingot_os_once *once, void (*run)(void)) { pthread_once(on
 void ingot_os_mutex_init(ingot_os_mutex *mutex) { pthread_mutex_init(mutex, NULL); }
 void ingot_os_mutex_destroy(ingot_os_mutex *mutex) { pthread_mutex_destroy(mutex); }
 void ingot_os_lock(ingot_os_mutex *mutex) { pthread_mutex_lock(mutex); }
+bool ingot_os_try_lock(ingot_os_mutex *mutex) { return pthread_mutex_trylock(mutex) == 0; }
 void ingot_os_unlock(ingot_os_mutex *mutex) { pthread_mutex_unlock(mutex); }
 
 void ingot_os_condition_init(ingot_os_condition *condition) { pthread_cond_init(condition, NULL); }
