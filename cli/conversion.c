@@ -63,11 +63,11 @@ static void print_summary(const ingot_plan *plan, bool dry_run, double seconds) 
 
 int cli_run_plan(ingot_plan *plan, cli_progress *progress, bool dry_run, bool json) {
     ingot_error error;
+    cli_print_warnings(ingot_plan_notes(plan));
     cli_progress_start(progress);
     const ingot_status status = dry_run ? INGOT_OK : ingot_plan_run(plan, &error);
     const double seconds = cli_progress_finish(progress);
     if (status != INGOT_OK) return cli_fail(&error);
-    cli_print_warnings(ingot_plan_notes(plan));
     if (json) {
         print_json(plan);
     } else {

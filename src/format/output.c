@@ -61,6 +61,12 @@ ingot_status ingot_output_place(ingot_output *output, size_t file, ingot_output_
     return cover(&output->files[file], tensor->offset, tensor->info.bytes, err);
 }
 
+void ingot_output_tensor_free(ingot_output_tensor *tensor) {
+    free((char *)tensor->info.name);
+    ingot_tensor_release(tensor->values);
+    ingot_tensor_release(tensor->importance);
+}
+
 void ingot_output_free(ingot_output *output) {
     for (size_t i = 0; i < output->file_count; i++) {
         ingot_output_file *file = &output->files[i];
@@ -68,7 +74,7 @@ void ingot_output_free(ingot_output *output) {
         free(file->pieces);
         free(file->path);
     }
-    for (size_t i = 0; i < output->tensor_count; i++) free((char *)output->tensors[i].info.name);
+    for (size_t i = 0; i < output->tensor_count; i++) ingot_output_tensor_free(&output->tensors[i]);
     free(output->files);
     free(output->tensors);
     free(output->part_starts);

@@ -2,6 +2,8 @@
 #ifndef INGOT_FORMAT_OUTPUT_H
 #define INGOT_FORMAT_OUTPUT_H
 
+#include <ingot/codec.h>
+
 #include "format/model.h"
 
 /* In every part of a set that may be written by several processes: the hash of their plan. */
@@ -9,8 +11,12 @@
 
 typedef struct {
     ingot_tensor_info info;    /* The name is owned, and the shape borrowed. */
-    const ingot_entry *source; /* In the model that is being written. */
-    size_t file;               /* The container sets these two. */
+    const ingot_entry *origin; /* In the model that is being written. */
+    ingot_tensor *values;      /* Retained: the origin's, or what a pass has put in their place. */
+    /* NULL, or retained F32 values: one for each column, for each of as many equal runs of rows as that makes. */
+    ingot_tensor *importance;
+    ingot_effort effort;
+    size_t file; /* The container sets these two. */
     uint64_t offset;
     uint32_t crc32; /* Of its bytes, once they are written, for a container that has `finish`. */
 } ingot_output_tensor;
@@ -31,15 +37,15 @@ typedef struct {
 
 typedef struct {
     /* The plan fills these. */
-    const ingot_model *source;
+    const ingot_model *origin;
     char *path; /* Of the file, if there is one part. Other names are made from it. */
     ingot_metadata metadata;
     ingot_output_tensor *tensors;
     size_t tensor_count;
     size_t *part_starts; /* The first tensor of each part, and then the tensor count. */
     size_t part_count;
-    bool in_folder;     /* It is the weights of a Hugging Face folder. */
-    bool may_pass_ggml; /* Keep names and ranks that ggml cannot load, with a warning. */
+    bool in_folder;              /* It is the weights of a Hugging Face folder. */
+    bool may_exceed_ggml_limits; /* Keep names and ranks that ggml cannot load, with a warning. */
 
     /* The container adds these. The first file is the one that makes the output whole, so it is published last. */
     ingot_output_file *files;
@@ -62,6 +68,7 @@ ingot_status ingot_output_put_bytes(ingot_output *output, size_t file, uint64_t 
 /* Gives a tensor the end of a file, which grows by its bytes. */
 ingot_status ingot_output_place(ingot_output *output, size_t file, ingot_output_tensor *tensor, ingot_error *err);
 
+void ingot_output_tensor_free(ingot_output_tensor *tensor);
 void ingot_output_free(ingot_output *output);
 
 #endif

@@ -1,37 +1,19 @@
-#include "convert/plan/fit.h"
-
-#include <inttypes.h>
-
+/* The types that a tensor's rows and its container allow. */
 #include "base/checked.h"
+#include "convert/plan/policy.h"
 #include "dtype/dtype.h"
-#include "model/recipe/weights.h"
-
-static ingot_status set_type(ingot_output_tensor *tensor, ingot_dtype dtype, ingot_error *err) {
-    tensor->info.dtype = dtype;
-    return ingot_stored_size(dtype, tensor->info.shape, tensor->info.rank, &tensor->info.bytes, err);
-}
 
 static bool rows_fit(const ingot_plan *plan, const ingot_tensor_info *info, ingot_dtype dtype) {
     const bool needs_whole_blocks = ingot_dtype_is_quantized(dtype) || plan->container->packs_whole_bytes;
     return !needs_whole_blocks || ingot_info_columns(info) % ingot_dtype_block_elements(dtype) == 0;
 }
 
-ingot_status ingot_fit_wanted_type(ingot_plan *plan, ingot_output_tensor *tensor, ingot_dtype wanted, bool strict,
-                                   ingot_error *err) {
-    if (rows_fit(plan, &tensor->info, wanted)) return set_type(tensor, wanted, err);
-    ingot_dtype fallback;
-    if (!ingot_narrow_block_type(wanted, &fallback) || !rows_fit(plan, &tensor->info, fallback))
-        fallback = INGOT_DTYPE_F16;
-#define REASON "its row length %" PRIu64 " is not a multiple of the %s block size %zu"
-    const uint64_t columns = ingot_info_columns(&tensor->info);
-    const size_t block = ingot_dtype_block_elements(wanted);
-    if (strict) {
-        return ingot_fail(err, INGOT_ERR_PARTIAL_QUANTIZED_BLOCK, REASON "; without --strict it falls back to %s",
-                          columns, ingot_dtype_name(wanted), block, ingot_dtype_name(fallback));
-    }
-    ingot_warn(&plan->output.notes, tensor->info.name, "falls back to %s: " REASON, ingot_dtype_name(fallback), columns,
-               ingot_dtype_name(wanted), block);
-    return set_type(tensor, fallback, err);
+ingot_type_choice ingot_fit_wanted_type(const ingot_plan *plan, const ingot_tensor_info *info, ingot_dtype wanted) {
+    ingot_type_choice choice = {.wanted = wanted, .dtype = wanted};
+    if (rows_fit(plan, info, wanted)) return choice;
+    if (!ingot_narrow_block_type(wanted, &choice.dtype) || !rows_fit(plan, info, choice.dtype))
+        choice.dtype = INGOT_DTYPE_F16;
+    return choice;
 }
 
 static bool has_negative_values(ingot_dtype dtype) {
@@ -58,13 +40,17 @@ static bool find_wider_type(const ingot_container *container, ingot_dtype dtype,
     return false;
 }
 
-ingot_status ingot_fit_own_type(const ingot_plan *plan, ingot_output_tensor *tensor, ingot_error *err) {
+ingot_status ingot_fit_own_type(const ingot_plan *plan, const ingot_output_tensor *tensor, ingot_type_choice *out,
+                                ingot_error *err) {
     const ingot_container *container = plan->container;
-    const ingot_dtype own = tensor->source->info.scheme ? INGOT_DTYPE_F32 : tensor->source->info.dtype;
-    const bool ends_inside_byte = ingot_info_elements(&tensor->source->info) % ingot_dtype_block_elements(own) != 0;
-    if (container->holds(own) && !(container->packs_whole_bytes && ends_inside_byte)) return set_type(tensor, own, err);
-    ingot_dtype wider;
-    if (find_wider_type(container, own, &wider)) return set_type(tensor, wider, err);
+    const ingot_dtype own = tensor->origin->info.scheme ? INGOT_DTYPE_F32 : tensor->origin->info.dtype;
+    const bool ends_inside_byte = ingot_info_elements(&tensor->origin->info) % ingot_dtype_block_elements(own) != 0;
+    ingot_dtype dtype = own;
+    if ((container->holds(own) && !(container->packs_whole_bytes && ends_inside_byte)) ||
+        find_wider_type(container, own, &dtype)) {
+        *out = (ingot_type_choice){.wanted = dtype, .dtype = dtype};
+        return INGOT_OK;
+    }
     return ingot_fail(err, INGOT_ERR_UNSUPPORTED_DTYPE, "%s cannot hold %s, or any type with all its values; %s",
                       container->name, ingot_dtype_name(own),
                       ingot_dtype_is_complex(own) ? "leave it out with --exclude"

@@ -18,7 +18,7 @@ bool ingot_plan_drops_quantization(const ingot_plan *plan) {
 }
 
 static bool changes_type(const ingot_output_tensor *tensor) {
-    return tensor->source->info.scheme || tensor->info.dtype != tensor->source->info.dtype;
+    return tensor->origin->info.scheme || tensor->info.dtype != tensor->origin->info.dtype;
 }
 
 /* The float type that has the most values, or NULL. */
@@ -27,7 +27,7 @@ static const char *commonest_float(const ingot_output *output, bool counts_only_
     ingot_dtype commonest = INGOT_DTYPE_F32;
     for (size_t i = 0; i < output->tensor_count; i++) {
         const ingot_tensor_info *info = &output->tensors[i].info;
-        if (!ingot_torch_name(info->dtype) || (counts_only_decoded && !output->tensors[i].source->info.scheme))
+        if (!ingot_torch_name(info->dtype) || (counts_only_decoded && !output->tensors[i].origin->info.scheme))
             continue;
         values[info->dtype] += ingot_shape_product(info->shape, info->rank);
         if (values[info->dtype] > values[commonest]) commonest = info->dtype;
@@ -36,8 +36,8 @@ static const char *commonest_float(const ingot_output *output, bool counts_only_
 }
 
 /* NULL to leave it as it is. */
-static const char *dtype_to_load_in(const ingot_plan *plan) {
-    bool is_retyped = plan->has_type;
+static const char *dtype_to_load_in(const ingot_request *request, const ingot_plan *plan) {
+    bool is_retyped = request->type != NULL;
     for (size_t i = 0; i < plan->output.tensor_count; i++) is_retyped |= changes_type(&plan->output.tensors[i]);
     if (!is_retyped || plan->quantization) return NULL;
     const char *of_decoded = commonest_float(&plan->output, true);
@@ -47,12 +47,12 @@ static const char *dtype_to_load_in(const ingot_plan *plan) {
 /* With --raw. bitsandbytes may label its codes as floats, which have one column. */
 static ingot_status check_codes_are_kept(const ingot_output *output, ingot_error *err) {
     for (size_t i = 0; i < output->tensor_count; i++) {
-        const ingot_entry *source = output->tensors[i].source;
+        const ingot_entry *origin = output->tensors[i].origin;
         const bool is_labelled =
-            source->info.rank == 2 && source->info.shape[1] == 1 && ingot_ends_with(source->info.name, ".weight");
-        if (!changes_type(&output->tensors[i]) || !(ingot_holds_codes(source) || is_labelled)) continue;
+            origin->info.rank == 2 && origin->info.shape[1] == 1 && ingot_ends_with(origin->info.name, ".weight");
+        if (!changes_type(&output->tensors[i]) || !(ingot_holds_codes(origin) || is_labelled)) continue;
         return ingot_in_entry(
-            source,
+            origin,
             ingot_fail(err, INGOT_ERR_UNSUPPORTED,
                        "it holds a quantized layer's codes, so its type cannot change; leave out --raw"),
             err);
@@ -97,12 +97,13 @@ static ingot_status rewrite(ingot_plan *plan, size_t file, const ingot_json *con
     return ingot_output_put_bytes(output, file, 0, &text, err);
 }
 
-ingot_status ingot_plan_update_config(ingot_plan *plan, size_t first_copy, ingot_error *err) {
+ingot_status ingot_plan_update_config(const ingot_request *request, ingot_plan *plan, size_t first_copy,
+                                      ingot_error *err) {
     const ingot_output *output = &plan->output;
     size_t file = 0;
     while (file < output->file_count && strcmp(ingot_path_name(output->files[file].path), INGOT_CONFIG_NAME) != 0)
         file++;
-    ingot_config_edit edit = {ingot_plan_drops_quantization(plan), NULL, dtype_to_load_in(plan)};
+    ingot_config_edit edit = {ingot_plan_drops_quantization(plan), NULL, dtype_to_load_in(request, plan)};
     const bool has_config = file < output->file_count;
     if (has_config ? !edit.drops_quantization && !edit.dtype : !plan->quantization) return INGOT_OK;
 

@@ -1,20 +1,80 @@
-/* Which metadata carries over. */
+/* Which metadata carries over, and the keys that describe the output's types. */
 #include <string.h>
 
-#include "convert/plan/plan.h"
+#include "convert/plan/checkpoints.h"
+#include "convert/plan/override_keys.h"
 #include "format/gguf/gguf.h"
 
 static bool describes_the_files(const char *key, const ingot_container *to) {
     return strcmp(key, INGOT_GGUF_ALIGNMENT_KEY) == 0 ? to != &ingot_gguf : ingot_gguf_describes_files(key);
 }
 
-ingot_status ingot_plan_copy_metadata(ingot_plan *plan, ingot_error *err) {
-    const ingot_metadata *source = &plan->output.source->metadata;
-    for (size_t i = 0; i < source->count; i++) {
-        const ingot_metadata_entry *entry = &source->entries[i];
+static ingot_status set_quantization_version(ingot_metadata *metadata, ingot_error *err) {
+    return ingot_metadata_set_count(metadata, INGOT_QUANTIZATION_VERSION_KEY, INGOT_VALUE_U32,
+                                    INGOT_QUANTIZATION_VERSION, err);
+}
+
+static ingot_status set_file_type(ingot_metadata *metadata, uint32_t file_type, ingot_error *err) {
+    return ingot_metadata_set_count(metadata, INGOT_FILE_TYPE_KEY, INGOT_VALUE_U32, file_type, err);
+}
+
+ingot_status ingot_plan_copy_metadata(const ingot_request *request, ingot_plan *plan, ingot_error *err) {
+    const ingot_metadata *origin = &plan->output.origin->metadata;
+    ingot_metadata *metadata = &plan->output.metadata;
+    for (size_t i = 0; i < origin->count; i++) {
+        const ingot_metadata_entry *entry = &origin->entries[i];
         if (describes_the_files(entry->key, plan->container)) continue;
-        INGOT_TRY(ingot_metadata_borrow(&plan->output.metadata, entry->key, strlen(entry->key), entry->type,
-                                        entry->encoded, entry->size, err));
+        INGOT_TRY(ingot_metadata_borrow(metadata, entry->key, strlen(entry->key), entry->type, entry->encoded,
+                                        entry->size, err));
+    }
+    /* llama-quantize sets these first, so that --override-kv has the last word. */
+    if (request->is_quantize) INGOT_TRY(set_quantization_version(metadata, err));
+    if (request->is_quantize && request->preset) INGOT_TRY(set_file_type(metadata, request->preset->file_type, err));
+    return ingot_override_keys(metadata, request->override_kv, err);
+}
+
+/* This follows the choice of types, since a mix goes by the depth that the model had. */
+static ingot_status count_kept_layers(ingot_plan *plan, ingot_error *err) {
+    const uint64_t layers = ingot_architecture_count(&plan->output.origin->metadata, INGOT_BLOCK_COUNT_KEY, 0);
+    if (plan->pruned_layers == 0 || layers < plan->pruned_layers) return INGOT_OK;
+    return ingot_architecture_set_count(&plan->output.metadata, INGOT_BLOCK_COUNT_KEY, layers - plan->pruned_layers,
+                                        err);
+}
+
+static bool find_file_type(const ingot_request *request, const ingot_plan *plan, uint32_t *out) {
+    if (request->preset) {
+        *out = request->preset->file_type;
+        return true;
+    }
+    ingot_dtype dtype;
+    if (request->type && ingot_dtype_parse(request->type, &dtype, NULL) == INGOT_OK)
+        return ingot_file_type_of(dtype, out);
+    return plan->is_for_llama && ingot_file_type_of(ingot_plan_main_type(plan), out);
+}
+
+ingot_status ingot_plan_describe_types(const ingot_request *request, ingot_plan *plan, ingot_error *err) {
+    if (request->is_quantize) return count_kept_layers(plan, err);
+    ingot_output *output = &plan->output;
+    const bool is_gguf = plan->container == &ingot_gguf, follows_llama = ingot_plan_follows_llama(plan);
+    const bool has_type = request->preset || (request->type && !ingot_asks_for_lossless(request->type));
+    uint32_t file_type;
+    if (is_gguf && find_file_type(request, plan, &file_type)) {
+        INGOT_TRY(set_file_type(&output->metadata, file_type, err));
+    } else if (has_type || (!is_gguf && plan->model->container == &ingot_gguf)) {
+        ingot_metadata_delete(&output->metadata, INGOT_FILE_TYPE_KEY);
+    }
+    if (request->preset && ingot_dtype_is_quantized(request->preset->base) && !follows_llama) {
+        ingot_inform(&output->notes, NULL, "%s mixes types by llama.cpp's tensor names, so these weights all get %s",
+                     request->preset->name, ingot_dtype_name(request->preset->base));
+    }
+    if (is_gguf && !ingot_is_for_llama(&output->metadata)) {
+        ingot_inform(&output->notes, NULL,
+                     "llama.cpp will not run this file: it lacks llama.cpp's tensor names or model metadata");
+    }
+    for (size_t i = 0; i < output->tensor_count; i++) {
+        const ingot_output_tensor *tensor = &output->tensors[i];
+        if (ingot_dtype_is_quantized(tensor->info.dtype) && tensor->info.dtype != tensor->origin->info.dtype)
+            return set_quantization_version(&output->metadata, err);
     }
     return INGOT_OK;
 }

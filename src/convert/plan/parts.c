@@ -5,7 +5,8 @@
 
 #include "base/checked.h"
 #include "base/sha256.h"
-#include "convert/plan/plan.h"
+#include "convert/plan/passes.h"
+#include "format/gguf/gguf.h"
 #include "format/part_name.h"
 
 static void cut_by_size(ingot_plan *plan, uint64_t max_size) {
@@ -56,6 +57,33 @@ static void cut_evenly(ingot_output *output, size_t parts) {
     cut_below(output, parts, low);
 }
 
+size_t ingot_kept_part_count(const ingot_request *request, const ingot_plan *plan) {
+    if (!request->keep_split || plan->output.origin->container != &ingot_gguf) return 1;
+    size_t count = 0;
+    for (const ingot_input *input = plan->output.origin->inputs; input; input = input->next) count++;
+    return count;
+}
+
+/* Each tensor goes to the part with the number of the one that it came from. */
+static void cut_as_input(ingot_output *output, size_t count) {
+    for (size_t i = 0; i < output->tensor_count; i++) {
+        const char *file = output->tensors[i].origin->file;
+        size_t number, total;
+        if (!file || !ingot_part_numbers(file, &number, &total)) continue;
+        while (output->part_count < ingot_min(number, count)) output->part_starts[output->part_count++] = i;
+    }
+    while (output->part_count < count) output->part_starts[output->part_count++] = output->tensor_count;
+}
+
+/* Scripts that keep the split look for numbered names, even if there is only one part. */
+static ingot_status number_lone_part(ingot_output *output, ingot_error *err) {
+    char *numbered = ingot_part_path(output->path, 1, 1);
+    if (!numbered) return ingot_fail_memory(err);
+    free(output->path);
+    output->path = numbered;
+    return INGOT_OK;
+}
+
 static void hash_number(ingot_sha256 *hash, uint64_t number) { ingot_sha256_add(hash, &number, sizeof number); }
 
 static void hash_bytes(ingot_sha256 *hash, const void *bytes, size_t size) {
@@ -63,15 +91,27 @@ static void hash_bytes(ingot_sha256 *hash, const void *bytes, size_t size) {
     if (size > 0) ingot_sha256_add(hash, bytes, size);
 }
 
-static void hash_tensor(ingot_sha256 *hash, const ingot_output_tensor *tensor, const ingot_feed *feed) {
+/* As hash_bytes() would, for F32 values, or none if `values` is NULL. */
+static ingot_status hash_values(ingot_sha256 *hash, const ingot_tensor *values, ingot_error *err) {
+    float chunk[4096];
+    const uint64_t count = values ? ingot_tensor_elements(values) : 0;
+    hash_number(hash, count * sizeof *chunk);
+    for (uint64_t done = 0, length; done < count; done += length) {
+        length = ingot_min(count - done, INGOT_COUNT_OF(chunk));
+        INGOT_TRY(ingot_tensor_read(values, done, length, INGOT_DTYPE_F32, chunk, err));
+        ingot_sha256_add(hash, chunk, length * sizeof *chunk);
+    }
+    return INGOT_OK;
+}
+
+static ingot_status hash_tensor(ingot_sha256 *hash, const ingot_output_tensor *tensor, ingot_error *err) {
     const ingot_tensor_info *info = &tensor->info;
-    hash_bytes(hash, tensor->source->info.name, strlen(tensor->source->info.name));
-    hash_number(hash, ingot_tensor_dtype(feed->tensor));
+    hash_bytes(hash, tensor->origin->info.name, strlen(tensor->origin->info.name));
+    hash_number(hash, ingot_tensor_dtype(tensor->values));
     hash_bytes(hash, info->name, strlen(info->name));
     hash_number(hash, info->dtype);
     hash_bytes(hash, info->shape, info->rank * sizeof *info->shape);
-    hash_bytes(hash, feed->importance,
-               feed->importance ? feed->importance_runs * ingot_info_columns(info) * sizeof(float) : 0);
+    return hash_values(hash, tensor->importance, err);
 }
 
 /* Keys that are taken from a path, which may differ between the machines that write the parts. */
@@ -79,14 +119,14 @@ static bool comes_from_path(const char *key) {
     return strcmp(key, "general.name") == 0 || strcmp(key, "quantize.imatrix.file") == 0;
 }
 
-static ingot_status record_hash(ingot_plan *plan, ingot_error *err) {
+static ingot_status record_hash(const ingot_request *request, ingot_plan *plan, ingot_error *err) {
     ingot_output *output = &plan->output;
     ingot_sha256 hash;
     ingot_sha256_start(&hash);
-    hash_number(&hash, plan->encoding.effort);
-    hash_number(&hash, plan->encoding.overflow);
+    hash_number(&hash, request->effort);
+    hash_number(&hash, request->overflow);
     hash_bytes(&hash, output->part_starts, (output->part_count + 1) * sizeof *output->part_starts);
-    for (size_t i = 0; i < output->tensor_count; i++) hash_tensor(&hash, &output->tensors[i], &plan->feeds[i]);
+    for (size_t i = 0; i < output->tensor_count; i++) INGOT_TRY(hash_tensor(&hash, &output->tensors[i], err));
     for (size_t i = 0; i < output->metadata.count; i++) {
         const ingot_metadata_entry *entry = &output->metadata.entries[i];
         if (comes_from_path(entry->key)) continue;
@@ -99,32 +139,30 @@ static ingot_status record_hash(ingot_plan *plan, ingot_error *err) {
     return ingot_metadata_set_string(&output->metadata, INGOT_PLAN_KEY, hex, err);
 }
 
-static ingot_status check_request(const ingot_plan *plan, const ingot_convert_options *options, ingot_error *err) {
-    if (options->parts > 0 && options->split_max_size > 0)
-        return ingot_fail(err, INGOT_ERR_INVALID_ARGUMENT, "give --parts or --split-max-size, not both");
-    if (options->part > options->parts)
-        return ingot_fail(err, INGOT_ERR_INVALID_ARGUMENT, "--part %zu needs --parts of at least that many",
-                          options->part);
-    if ((options->parts > 1 || options->split_max_size > 0) && !plan->container->part_overhead) {
+static ingot_status check_request(const ingot_request *request, const ingot_plan *plan, ingot_error *err) {
+    if ((request->parts > 1 || request->split_max_size > 0) && !plan->container->part_overhead) {
         return ingot_in_file(
             plan->output.path,
             ingot_fail(err, INGOT_ERR_UNSUPPORTED, "%s cannot be split into shards", plan->container->name), err);
     }
-    if (options->parts <= ingot_max(plan->output.tensor_count, 1)) return INGOT_OK;
+    if (request->parts <= ingot_max(plan->output.tensor_count, 1)) return INGOT_OK;
     return ingot_in_file(plan->output.path,
                          ingot_fail(err, INGOT_ERR_UNSUPPORTED, "%zu parts are more than its %zu tensors",
-                                    options->parts, plan->output.tensor_count),
+                                    request->parts, plan->output.tensor_count),
                          err);
 }
 
-ingot_status ingot_plan_cut_parts(ingot_plan *plan, const ingot_convert_options *options, ingot_error *err) {
+ingot_status ingot_plan_cut_parts(const ingot_request *request, ingot_plan *plan, ingot_error *err) {
     ingot_output *output = &plan->output;
-    INGOT_TRY(check_request(plan, options, err));
-    output->part_starts = calloc(output->tensor_count + 2, sizeof *output->part_starts);
+    INGOT_TRY(check_request(request, plan, err));
+    const size_t kept = ingot_kept_part_count(request, plan);
+    output->part_starts = calloc(output->tensor_count + kept + 1, sizeof *output->part_starts);
     if (!output->part_starts) return ingot_fail_memory(err);
     output->part_count = 1;
-    if (options->split_max_size > 0) cut_by_size(plan, options->split_max_size);
-    if (options->parts > 1) cut_evenly(output, options->parts);
+    if (kept > 1) cut_as_input(output, kept);
+    if (request->keep_split && kept == 1) INGOT_TRY(number_lone_part(output, err));
+    if (request->split_max_size > 0) cut_by_size(plan, request->split_max_size);
+    if (request->parts > 1) cut_evenly(output, request->parts);
     output->part_starts[output->part_count] = output->tensor_count;
     if (output->part_count > INGOT_MAX_PARTS) {
         return ingot_in_file(output->path,
@@ -132,5 +170,5 @@ ingot_status ingot_plan_cut_parts(ingot_plan *plan, const ingot_convert_options 
                                         output->part_count, INGOT_MAX_PARTS),
                              err);
     }
-    return options->parts > 1 ? record_hash(plan, err) : INGOT_OK;
+    return request->parts > 1 ? record_hash(request, plan, err) : INGOT_OK;
 }

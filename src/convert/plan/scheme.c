@@ -7,8 +7,6 @@
 #include "base/text.h"
 #include "checkpoint/write/linear.h"
 #include "convert/plan/checkpoints.h"
-#include "convert/plan/rules.h"
-#include "convert/plan/types.h"
 
 #define WEIGHT_SUFFIX ".weight"
 
@@ -21,22 +19,17 @@ typedef struct {
     uint64_t group; /* The smallest that any layer needs, which all of them get. */
     ingot_linear_module *layers;
     size_t layer_count, quantized_count;
-    /* The output's tensors and feeds as they were. The plan takes each over as it lists it again. */
+    /* The output's tensors as they were. The plan takes each over as it lists it again. */
     ingot_output_tensor *tensors;
-    ingot_feed *feeds;
     size_t tensor_count;
-} schemer;
+} scheme_pass;
 
-static bool is_matrix(const ingot_tensor_info *info, const ingot_feed *feed) {
-    return info->rank == 2 && ingot_ends_with(info->name, WEIGHT_SUFFIX) && ingot_tensor_elements(feed->tensor) > 0 &&
-           ingot_dtype_is_real(ingot_tensor_dtype(feed->tensor));
+static bool is_matrix(const ingot_output_tensor *tensor) {
+    return tensor->info.rank == 2 && ingot_ends_with(tensor->info.name, WEIGHT_SUFFIX) &&
+           ingot_tensor_elements(tensor->values) > 0 && ingot_dtype_is_real(ingot_tensor_dtype(tensor->values));
 }
 
 static bool is_half(ingot_dtype dtype) { return dtype == INGOT_DTYPE_F16 || dtype == INGOT_DTYPE_BF16; }
-
-static bool is_quantized_already(const ingot_output_tensor *tensor) {
-    return tensor->source->info.scheme || ingot_dtype_bit_width(tensor->source->info.dtype) <= 8;
-}
 
 /* A weight that is quantized already has no float type of its own, so it goes by the rest of the model. */
 static ingot_dtype find_usual_float(const ingot_output *output) {
@@ -46,7 +39,7 @@ static ingot_dtype find_usual_float(const ingot_output *output) {
     return INGOT_DTYPE_F32;
 }
 
-static ingot_status choose_group(schemer *s, const ingot_output_tensor *tensor, ingot_linear_module *layer,
+static ingot_status choose_group(scheme_pass *s, const ingot_output_tensor *tensor, ingot_linear_module *layer,
                                  ingot_error *err) {
     bool stays_plain = ingot_module_stays_plain(layer->name);
     for (size_t r = 0; r < s->singled_out.count && !stays_plain; r++)
@@ -71,20 +64,19 @@ static ingot_status choose_group(schemer *s, const ingot_output_tensor *tensor, 
     return INGOT_OK;
 }
 
-static ingot_status list_layer(schemer *s, const ingot_output_tensor *tensor, const ingot_feed *feed,
-                               ingot_error *err) {
+static ingot_status list_layer(scheme_pass *s, const ingot_output_tensor *tensor, ingot_error *err) {
     const char *name = tensor->info.name;
-    const ingot_dtype own = ingot_tensor_dtype(feed->tensor);
+    const ingot_dtype own = ingot_tensor_dtype(tensor->values);
     ingot_linear_module *layer = &s->layers[s->layer_count++];
     *layer = (ingot_linear_module){.name = ingot_copy_text(name, strlen(name) - strlen(WEIGHT_SUFFIX)),
-                                   .matrix = feed->tensor,
-                                   .float_dtype = is_half(own)                   ? own
-                                                  : is_quantized_already(tensor) ? s->usual_float
-                                                                                 : INGOT_DTYPE_F32};
+                                   .matrix = tensor->values,
+                                   .float_dtype = is_half(own)                         ? own
+                                                  : ingot_is_quantized_already(tensor) ? s->usual_float
+                                                                                       : INGOT_DTYPE_F32};
     return layer->name ? choose_group(s, tensor, layer, err) : ingot_fail_memory(err);
 }
 
-static ingot_status list_layers(schemer *s, ingot_error *err) {
+static ingot_status list_layers(scheme_pass *s, ingot_error *err) {
     ingot_output *output = &s->plan->output;
     s->layers = calloc(output->tensor_count + 1, sizeof *s->layers);
     if (!s->layers) return ingot_fail_memory(err);
@@ -93,12 +85,12 @@ static ingot_status list_layers(schemer *s, ingot_error *err) {
     s->group = s->writer->groups[0];
     for (size_t i = 0; i < output->tensor_count; i++) {
         const ingot_output_tensor *tensor = &output->tensors[i];
-        if (!is_matrix(&tensor->info, &s->plan->feeds[i])) continue;
-        INGOT_TRY(ingot_in_entry(tensor->source, list_layer(s, tensor, &s->plan->feeds[i], err), err));
+        if (!is_matrix(tensor)) continue;
+        INGOT_TRY(ingot_in_entry(tensor->origin, list_layer(s, tensor, err), err));
         const ingot_linear_module *layer = &s->layers[s->layer_count - 1];
         if (layer->group == 0) continue;
         s->quantized_count++;
-        requantized += is_quantized_already(tensor);
+        requantized += ingot_is_quantized_already(tensor);
         if (!caution) caution = ingot_module_caution(s->writer, layer);
     }
     for (size_t i = 0; i < s->layer_count; i++) s->layers[i].group = ingot_min(s->layers[i].group, s->group);
@@ -112,53 +104,49 @@ static ingot_status list_layers(schemer *s, ingot_error *err) {
                          err);
 }
 
-static ingot_status add_component(ingot_plan *plan, const ingot_entry *source, const char *layer, const char *suffix,
+static ingot_status add_component(ingot_plan *plan, const ingot_entry *origin, const char *layer, const char *suffix,
                                   ingot_tensor *component, ingot_error *err) {
     ingot_bytes text = {0};
     ingot_bytes_printf(&text, "%s%s", layer, suffix);
     char *name;
     INGOT_TRY(ingot_bytes_take_text(&text, &name, err));
     const size_t index = plan->output.tensor_count++;
-    plan->feeds[index] = (ingot_feed){.tensor = ingot_tensor_retain(component)};
     plan->output.tensors[index] = (ingot_output_tensor){
         .info = {name, component->dtype, component->rank, component->shape, .bytes = ingot_tensor_bytes(component)},
-        .source = source};
+        .origin = origin,
+        .values = ingot_tensor_retain(component)};
     return INGOT_OK;
 }
 
-static ingot_status add_components(const schemer *s, const ingot_linear_module *layer, const ingot_entry *source,
+static ingot_status add_components(const scheme_pass *s, const ingot_linear_module *layer, const ingot_entry *origin,
                                    ingot_error *err) {
     ingot_components components = {0};
     ingot_status status = s->writer->encode(layer, components, err);
     for (size_t i = 0; i < INGOT_MOST_COMPONENTS; i++) {
         if (status == INGOT_OK && components[i].tensor)
-            status = add_component(s->plan, source, layer->name, components[i].suffix, components[i].tensor, err);
+            status = add_component(s->plan, origin, layer->name, components[i].suffix, components[i].tensor, err);
         ingot_tensor_release(components[i].tensor);
     }
-    return ingot_in_entry(source, status, err);
+    return ingot_in_entry(origin, status, err);
 }
 
-static ingot_status list_tensors_again(schemer *s, ingot_error *err) {
+static ingot_status list_tensors_again(scheme_pass *s, ingot_error *err) {
     ingot_plan *plan = s->plan;
     s->tensors = plan->output.tensors;
-    s->feeds = plan->feeds;
     s->tensor_count = plan->output.tensor_count;
     plan->output.tensor_count = 0;
     const size_t room = s->tensor_count + s->quantized_count * INGOT_MOST_COMPONENTS;
     plan->output.tensors = calloc(room, sizeof *plan->output.tensors);
-    plan->feeds = calloc(room, sizeof *plan->feeds);
-    if (!plan->output.tensors || !plan->feeds) return ingot_fail_memory(err);
+    if (!plan->output.tensors) return ingot_fail_memory(err);
     const ingot_linear_module *next = s->layers;
     for (size_t i = 0; i < s->tensor_count; i++) {
-        const ingot_linear_module *layer = is_matrix(&s->tensors[i].info, &s->feeds[i]) ? next++ : NULL;
+        const ingot_linear_module *layer = is_matrix(&s->tensors[i]) ? next++ : NULL;
         if (layer && layer->group > 0) {
-            INGOT_TRY(add_components(s, layer, s->tensors[i].source, err));
+            INGOT_TRY(add_components(s, layer, s->tensors[i].origin, err));
             continue;
         }
-        plan->feeds[plan->output.tensor_count] = s->feeds[i];
         plan->output.tensors[plan->output.tensor_count++] = s->tensors[i];
-        s->tensors[i].info.name = NULL;
-        s->feeds[i].tensor = NULL;
+        s->tensors[i] = (ingot_output_tensor){0};
     }
     return INGOT_OK;
 }
@@ -177,14 +165,13 @@ static ingot_status check_names(const ingot_output *output, ingot_error *err) {
     return status;
 }
 
-static ingot_status apply(schemer *s, const ingot_convert_options *options, ingot_error *err) {
-    INGOT_TRY(ingot_scheme_writer_named(options->scheme, &s->writer, err));
-    if (options->raw) return ingot_fail(err, INGOT_ERR_INVALID_ARGUMENT, "give --scheme or --raw, not both");
+static ingot_status apply(scheme_pass *s, const ingot_request *request, ingot_error *err) {
+    INGOT_TRY(ingot_scheme_writer_named(request->scheme, &s->writer, err));
     if (!s->plan->folder) {
         return ingot_fail(err, INGOT_ERR_INVALID_ARGUMENT,
                           "--scheme writes a Hugging Face folder, so the output's name must end in /");
     }
-    INGOT_TRY(ingot_rules_compile(options->tensor_types, "TYPE", &s->singled_out, err));
+    INGOT_TRY(ingot_rules_compile(request->tensor_types, "TYPE", &s->singled_out, err));
     INGOT_TRY(list_layers(s, err));
     if (s->writer->global_top > 0)
         INGOT_TRY(ingot_add_global_scales(s->layers, s->layer_count, s->writer->global_top, err));
@@ -196,21 +183,17 @@ static ingot_status apply(schemer *s, const ingot_convert_options *options, ingo
     return ingot_bytes_take_text(&json, &s->plan->quantization, err);
 }
 
-ingot_status ingot_plan_apply_scheme(ingot_plan *plan, const ingot_convert_options *options, ingot_error *err) {
-    if (!options->scheme) return INGOT_OK;
-    schemer s = {.plan = plan, .strict = options->strict, .usual_float = find_usual_float(&plan->output)};
-    const ingot_status status = apply(&s, options, err);
+ingot_status ingot_plan_apply_scheme(const ingot_request *request, ingot_plan *plan, ingot_error *err) {
+    if (!request->scheme) return INGOT_OK;
+    scheme_pass s = {.plan = plan, .strict = request->strict, .usual_float = find_usual_float(&plan->output)};
+    const ingot_status status = apply(&s, request, err);
     for (size_t i = 0; i < s.layer_count; i++) {
         free(s.layers[i].name);
         ingot_tensor_release(s.layers[i].global_scale);
     }
-    for (size_t i = 0; i < s.tensor_count; i++) {
-        free((char *)s.tensors[i].info.name);
-        ingot_tensor_release(s.feeds[i].tensor);
-    }
+    for (size_t i = 0; i < s.tensor_count; i++) ingot_output_tensor_free(&s.tensors[i]);
     free(s.layers);
     free(s.tensors);
-    free(s.feeds);
     ingot_rules_free(&s.singled_out);
     return status;
 }

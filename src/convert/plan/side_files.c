@@ -50,9 +50,9 @@ static ingot_status copy_side_files(ingot_plan *plan, ingot_error *err) {
     return status;
 }
 
-ingot_status ingot_plan_add_side_files(ingot_plan *plan, ingot_error *err) {
+ingot_status ingot_plan_add_side_files(const ingot_request *request, ingot_plan *plan, ingot_error *err) {
     if (!plan->folder) return INGOT_OK;
     const size_t first_copy = plan->output.file_count;
     if (plan->model->folder) INGOT_TRY(copy_side_files(plan, err));
-    return ingot_plan_update_config(plan, first_copy, err);
+    return ingot_plan_update_config(request, plan, first_copy, err);
 }

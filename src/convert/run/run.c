@@ -40,21 +40,19 @@ static ingot_status write_tensors(ingot_plan *plan, const ingot_os_file *descrip
         ingot_output_tensor *tensor = &output->tensors[i];
         if (descriptors[tensor->file] == INGOT_OS_NO_FILE) continue;
         items[count++] = (ingot_stream_item){
-            .tensor = plan->feeds[i].tensor,
-            .source = tensor->source,
+            .tensor = tensor->values,
+            .source = tensor->origin,
             .dtype = tensor->info.dtype,
-            .overflow = plan->encoding.overflow,
-            .effort = ingot_preset_effort(plan->preset, tensor->info.dtype, plan->encoding.effort),
-            .importance = plan->feeds[i].importance,
-            .importance_runs = plan->feeds[i].importance_runs,
+            .overflow = plan->overflow,
+            .effort = tensor->effort,
+            .importance = tensor->importance,
             .path = output->files[tensor->file].path,
             .descriptor = descriptors[tensor->file],
             .offset = tensor->offset,
             .crc32 = plan->container->finish ? &tensor->crc32 : NULL,
         };
     }
-    const ingot_run_options options = {sizeof options, plan->threads, plan->progress, plan->progress_context};
-    const ingot_status status = ingot_stream(items, count, &options, err);
+    const ingot_status status = ingot_stream(items, count, &plan->run, err);
     free(items);
     return status == INGOT_ERR_CANCELLED ? ingot_in_file(output->path, status, err) : status;
 }
@@ -93,7 +91,7 @@ ingot_status ingot_plan_run(ingot_plan *plan, ingot_error *err) {
     /* Another process, writing another part, may have made it. */
     if (cause && !ingot_path_is_folder(plan->folder))
         return ingot_in_file(plan->folder, ingot_fail_os(err, cause, "cannot create the folder"), err);
-    const ingot_status status = stage_and_write(plan, err);
+    const ingot_status status = ingot_plan_qualify_remedy(plan, stage_and_write(plan, err), err);
     /* Parts that other processes are staging in it have no names yet, so only a whole run may take it away. */
     if (status != INGOT_OK && made_folder && plan->written_count == plan->output.file_count)
         ingot_os_remove_folder(plan->folder);

@@ -24,7 +24,8 @@ typedef struct {
 typedef struct {
     ingot_reader reader;
     ingot_scratch encoded;
-    const float *raw_importance; /* What `importance` was prepared from. */
+    const ingot_tensor *weighted_by; /* With `set`, what `importance` was prepared from. */
+    uint64_t set;
     float *importance;
 } worker;
 
@@ -58,13 +59,20 @@ static ingot_status explain_refusal(const task *t, uint64_t position, ingot_stat
     return ingot_in(NULL, place, status, err);
 }
 
-static ingot_status use_importance(worker *w, const float *raw, size_t columns, ingot_error *err) {
-    if (w->raw_importance == raw) return INGOT_OK;
+static ingot_status use_importance(worker *w, const ingot_tensor *importance, uint64_t set, size_t columns,
+                                   ingot_error *err) {
+    if (w->weighted_by == importance && w->set == set) return INGOT_OK;
     free(w->importance);
-    w->raw_importance = NULL;
-    INGOT_TRY(ingot_importance_prepare(raw, columns, &w->importance, err));
-    w->raw_importance = raw;
-    return INGOT_OK;
+    w->importance = NULL;
+    w->weighted_by = importance;
+    w->set = set;
+    if (!importance) return INGOT_OK;
+    float *raw = malloc(columns * sizeof *raw);
+    ingot_status status =
+        raw ? ingot_tensor_read(importance, set * columns, columns, INGOT_DTYPE_F32, raw, err) : ingot_fail_memory(err);
+    if (status == INGOT_OK) status = ingot_importance_prepare(raw, columns, &w->importance, err);
+    free(raw);
+    return status;
 }
 
 /* No call of the transcoder spans two sets of importance. */
@@ -72,14 +80,13 @@ static ingot_status encode_run(worker *w, const task *t, run r, uint8_t *dst, in
     const ingot_stream_item *item = t->item;
     const uint64_t columns = t->grid.whole.columns, elements = t->grid.whole.rows * columns;
     const bool is_weighted = item->importance && ingot_dtype_is_quantized(item->dtype);
-    const uint64_t per_set = is_weighted ? elements / item->importance_runs : elements;
+    const uint64_t per_set = is_weighted ? elements / (ingot_tensor_elements(item->importance) / columns) : elements;
     ingot_transcoder transcoder;
     INGOT_TRY(ingot_transcoder_init(&transcoder, r.values.dtype, item->dtype, err));
     for (uint64_t done = 0, length; done < r.count; done += length) {
         const uint64_t position = r.first + done;
         length = ingot_min(r.count - done, per_set - position % per_set);
-        INGOT_TRY(
-            use_importance(w, is_weighted ? item->importance + position / per_set * columns : NULL, columns, err));
+        INGOT_TRY(use_importance(w, is_weighted ? item->importance : NULL, position / per_set, columns, err));
         transcoder.params = (ingot_encode_params){.importance = w->importance,
                                                   .columns = columns,
                                                   .first_column = position % columns,

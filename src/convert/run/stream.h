@@ -14,9 +14,8 @@ typedef struct {
     ingot_dtype dtype;
     ingot_overflow overflow;
     ingot_effort effort;
-    /* NULL, or one value per column for each of `importance_runs` equal runs of rows. */
-    const float *importance;
-    size_t importance_runs;
+    /* NULL, or F32 values: one per column, for each of as many equal runs of rows as that makes. */
+    const ingot_tensor *importance;
 
     uint8_t *memory; /* Where it goes. If that is NULL, it goes to a place in a file. */
     const char *path;

@@ -21,6 +21,14 @@ static ingot_status check_request(const ingot_tensor *tensor, ingot_dtype dtype,
     return INGOT_OK;
 }
 
+static ingot_status wrap_importance(const float *values, uint64_t columns, ingot_tensor **out, ingot_error *err) {
+    ingot_buffer *buffer;
+    INGOT_TRY(ingot_buffer_wrap(values, columns * sizeof *values, NULL, NULL, &buffer, err));
+    const ingot_status status = ingot_tensor_from_buffer(buffer, 0, INGOT_DTYPE_F32, &columns, 1, out, err);
+    ingot_buffer_release(buffer);
+    return status;
+}
+
 ingot_status ingot_tensor_encode(const ingot_tensor *tensor, ingot_dtype dtype, void *dst,
                                  const ingot_encode_options *encoding, const ingot_run_options *options,
                                  ingot_error *err) {
@@ -32,12 +40,16 @@ ingot_status ingot_tensor_encode(const ingot_tensor *tensor, ingot_dtype dtype, 
     INGOT_TRY(ingot_options_read(options, &running, sizeof running, err));
     INGOT_TRY(check_request(tensor, dtype, &chosen, &bytes, err));
     INGOT_REQUIRE(dst || bytes == 0, err);
+    ingot_tensor *importance = NULL;
+    if (chosen.importance)
+        INGOT_TRY(wrap_importance(chosen.importance, ingot_tensor_box(tensor).columns, &importance, err));
     const ingot_stream_item item = {.tensor = tensor,
                                     .dtype = dtype,
                                     .overflow = chosen.overflow,
                                     .effort = chosen.effort,
-                                    .importance = chosen.importance,
-                                    .importance_runs = 1,
+                                    .importance = importance,
                                     .memory = dst};
-    return ingot_stream(&item, 1, &running, err);
+    const ingot_status status = ingot_stream(&item, 1, &running, err);
+    ingot_tensor_release(importance);
+    return status;
 }

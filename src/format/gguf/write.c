@@ -38,7 +38,7 @@ void ingot_gguf_write_metadata(ingot_bytes *out, const ingot_metadata *metadata)
 }
 
 static bool is_folded(const ingot_output *output, const ingot_tensor_info *info) {
-    return info->rank > INGOT_GGML_MAX_RANK && !output->may_pass_ggml;
+    return info->rank > INGOT_GGML_MAX_RANK && !output->may_exceed_ggml_limits;
 }
 
 /* The tensor as it is stored. `folded` holds its shape if that differs. */
@@ -137,7 +137,7 @@ static ingot_status check_name(const char *name, ingot_error *err) {
 }
 
 ingot_status ingot_gguf_lay_out(ingot_output *output, ingot_error *err) {
-    for (size_t i = 0; i < output->tensor_count && !output->may_pass_ggml; i++) {
+    for (size_t i = 0; i < output->tensor_count && !output->may_exceed_ggml_limits; i++) {
         const char *name = output->tensors[i].info.name;
         INGOT_TRY(ingot_in_tensor(name, check_name(name, err), err));
     }

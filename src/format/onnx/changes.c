@@ -36,10 +36,10 @@ const char *ingot_onnx_new_name(const ingot_onnx_changes *changes, const ingot_b
 }
 
 static bool is_renamed(const ingot_output_tensor *tensor) {
-    return strcmp(tensor->info.name, tensor->source->info.name) != 0;
+    return strcmp(tensor->info.name, tensor->origin->info.name) != 0;
 }
 
-static bool is_retyped(const ingot_output_tensor *tensor) { return tensor->info.dtype != tensor->source->info.dtype; }
+static bool is_retyped(const ingot_output_tensor *tensor) { return tensor->info.dtype != tensor->origin->info.dtype; }
 
 static ingot_status match_sites(ingot_output *output, const ingot_onnx_graph *graph, ingot_onnx_changes *changes,
                                 ingot_error *err) {
@@ -50,7 +50,7 @@ static ingot_status match_sites(ingot_output *output, const ingot_onnx_graph *gr
         if (name) ingot_name_index_add(&sites, name, strlen(name), i);
     }
     for (ingot_output_tensor *tensor = output->tensors; tensor < output->tensors + output->tensor_count; tensor++) {
-        const char *name = tensor->source->info.name;
+        const char *name = tensor->origin->info.name;
         const size_t site = ingot_name_index_find(&sites, name, strlen(name));
         *(site == INGOT_NO_INDEX ? &changes->added[changes->added_count++] : &changes->kept[site]) = tensor;
         changes->renames |= site != INGOT_NO_INDEX && is_renamed(tensor);
@@ -110,7 +110,7 @@ static ingot_status check_site(ingot_onnx_changes *changes, const ingot_onnx_sit
     if (is_used && is_retyped(tensor)) {
         return ingot_fail(err, INGOT_ERR_UNSUPPORTED,
                           "changing its type to %s would break the graph, which uses it as %s" WEIGHTS_ALONE,
-                          ingot_dtype_name(tensor->info.dtype), ingot_dtype_name(tensor->source->info.dtype));
+                          ingot_dtype_name(tensor->info.dtype), ingot_dtype_name(tensor->origin->info.dtype));
     }
     return tensor && is_renamed(tensor) ? check_name_is_free(changes, tensor->info.name, err) : INGOT_OK;
 }

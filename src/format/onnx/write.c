@@ -247,10 +247,10 @@ static ingot_status publish(writer *w, const ingot_onnx_draft *draft, const char
 /* Tensors that are as they were ask for no newer version than the source's. */
 static ingot_status check_tensor(writer *w, const ingot_output_tensor *tensor, bool is_added, ingot_error *err) {
     const ingot_tensor_info *info = &tensor->info;
-    if (is_added || info->dtype != tensor->source->info.dtype)
+    if (is_added || info->dtype != tensor->origin->info.dtype)
         w->ir_version = ingot_max(w->ir_version, version_for(info->dtype).ir_version);
     const size_t length = strlen(info->name);
-    if (!is_added && strcmp(info->name, tensor->source->info.name) == 0) return INGOT_OK;
+    if (!is_added && strcmp(info->name, tensor->origin->info.name) == 0) return INGOT_OK;
     if (length > 0 && length <= INGOT_ONNX_MAX_NAME_BYTES && ingot_utf8_prefix(info->name, length) == length)
         return INGOT_OK;
     return ingot_in_tensor(info->name,
@@ -310,7 +310,7 @@ static ingot_status make_empty_graph(const ingot_output *output, ingot_onnx_grap
 }
 
 ingot_status ingot_onnx_lay_out(ingot_output *output, ingot_error *err) {
-    if (output->source->container == &ingot_onnx) return lay_out_graph(output, output->source->remainder, err);
+    if (output->origin->container == &ingot_onnx) return lay_out_graph(output, output->origin->remainder, err);
     ingot_onnx_graph empty;
     INGOT_TRY(make_empty_graph(output, &empty, err));
     const ingot_status status = lay_out_graph(output, &empty, err);

@@ -149,7 +149,7 @@ static ingot_status prepare_metadata(ingot_output *output, ingot_error *err) {
     }
     /* transformers refuses metadata that names no framework. A model that was safetensors, or made in memory, keeps its
      * own. */
-    const ingot_container *from = output->source->container;
+    const ingot_container *from = output->origin->container;
     const bool needs_framework = output->in_folder || output->part_count > 1 ||
                                  (from && from != &ingot_safetensors && output->metadata.count > 0);
     if (!needs_framework || ingot_metadata_get(&output->metadata, FRAMEWORK_KEY, NULL)) return INGOT_OK;

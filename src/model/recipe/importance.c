@@ -6,52 +6,66 @@
 #include <string.h>
 
 #include "base/checked.h"
-#include "base/float_mode.h"
 #include "base/memory.h"
 #include "base/text.h"
 #include "format/gguf/gguf.h"
 #include "source/load.h"
+#include "tensor/tensor.h"
 
 #define SUMS_SUFFIX ".in_sum2"
 #define COUNTS_SUFFIX ".counts"
 
-/* Takes over `name`, and leaves the values for the caller to fill. */
-static ingot_status add_entry(ingot_importance *importance, char *name, size_t count, ingot_importance_entry **out,
-                              ingot_error *err) {
-    ingot_importance_entry *entries =
-        ingot_grow(importance->entries, &importance->capacity, importance->count + 1, sizeof *entries);
-    if (!entries) {
-        free(name);
-        return ingot_fail_memory(err);
+enum { CHECKED_AT_ONCE = 1 << 16 };
+
+/* ---- Means, as a kind of tensor. Its inputs are sums and, unless the state has the one count, a count for each of
+ * the sums' equal runs. */
+
+static ingot_status compute_means(ingot_reader *reader, const ingot_tensor *tensor, const ingot_region *region,
+                                  uint8_t *values, ingot_error *err) {
+    const ingot_tensor *counts = tensor->inputs[1];
+    const uint64_t first = region->start[0], run = tensor->elements / (counts ? counts->elements : 1);
+    float *means = ingot_reader_take(reader, region->extent[0] * sizeof *means), count = *(const float *)tensor->state;
+    if (!means) return ingot_fail_memory(err);
+    INGOT_TRY(
+        ingot_read_run(reader, tensor->inputs[0], first, region->extent[0], INGOT_DTYPE_F32, (uint8_t *)means, 0, err));
+    for (uint64_t i = 0; i < region->extent[0];) {
+        const uint64_t index = (first + i) / run, end = ingot_min(region->extent[0], (index + 1) * run - first);
+        if (counts) INGOT_TRY(ingot_read_run(reader, counts, index, 1, INGOT_DTYPE_F32, (uint8_t *)&count, 0, err));
+        /* An expert that the text never reached has nothing to tell its columns apart. */
+        for (; i < end; i++) means[i] = count == 0 ? 1 : means[i] / count;
     }
-    importance->entries = entries;
-    *out = &entries[importance->count++];
-    **out = (ingot_importance_entry){name, calloc(count, sizeof(float)), count};
-    return name && (*out)->values ? INGOT_OK : ingot_fail_memory(err);
+    memcpy(values, means, region->extent[0] * sizeof *means);
+    return INGOT_OK;
+}
+
+static const ingot_tensor_kind means_kind = {.compute = compute_means};
+
+typedef struct {
+    ingot_importance *importance;
+    ingot_importance_filter filter;
+    size_t entries; /* In the file, kept or not. */
+} loading;
+
+static bool is_kept(ingot_importance_filter filter, const char *name) {
+    const char *const *part = filter.parts;
+    while (part && *part && !strstr(name, *part)) part++;
+    return (part && *part) == filter.keeps_matches;
+}
+
+/* With no `counts`, every sum has the one `count`. */
+static ingot_status add_entry(loading *l, const char *name, ingot_tensor *sums, ingot_tensor *counts, float count,
+                              ingot_error *err) {
+    l->entries++;
+    if (!is_kept(l->filter, name)) return INGOT_OK;
+    const ingot_tensor_recipe recipe = {
+        &means_kind, INGOT_DTYPE_F32, &sums->elements, 1, (ingot_tensor *[]){sums, counts}, 2, sizeof count};
+    ingot_tensor *means;
+    INGOT_TRY(ingot_tensor_new(&recipe, &means, err));
+    *(float *)means->state = count;
+    return ingot_model_adopt(l->importance->means, name, strlen(name), means, l->importance->file->inputs->path, err);
 }
 
 /* ---- GGUF: each entry is a tensor of sums and a tensor of counts. */
-
-/* An expert that the text never reached has nothing to tell its columns apart. */
-static void take_means(float *sums, size_t columns, float count) {
-    for (size_t i = 0; i < columns; i++) sums[i] = count == 0 ? 1 : sums[i] / count;
-}
-
-static ingot_status read_pair(ingot_importance_entry *entry, const ingot_tensor *sums, const ingot_tensor *counts,
-                              ingot_error *err) {
-    const uint64_t runs = ingot_tensor_elements(counts);
-    if (runs == 0 || entry->count % runs != 0) {
-        return ingot_fail(err, INGOT_ERR_BAD_FILE, "its %zu sums do not divide among its %" PRIu64 " counts",
-                          entry->count, runs);
-    }
-    INGOT_TRY(ingot_tensor_read(sums, 0, entry->count, INGOT_DTYPE_F32, entry->values, err));
-    for (uint64_t run = 0; run < runs; run++) {
-        float count;
-        INGOT_TRY(ingot_tensor_read(counts, run, 1, INGOT_DTYPE_F32, &count, err));
-        take_means(entry->values + run * (entry->count / runs), entry->count / runs, count);
-    }
-    return INGOT_OK;
-}
 
 /* The other tensor of a pair. */
 static ingot_status find_partner(const ingot_model *file, const char *name, const char *own_suffix, const char *suffix,
@@ -67,29 +81,35 @@ static ingot_status find_partner(const ingot_model *file, const char *name, cons
                                               : ingot_fail(err, INGOT_ERR_BAD_FILE, "its %s tensor is missing", suffix);
 }
 
-static ingot_status read_gguf_tensor(ingot_importance *importance, const ingot_entry *tensor, ingot_error *err) {
+static ingot_status read_gguf_tensor(loading *l, const ingot_entry *tensor, ingot_error *err) {
     const char *name = tensor->info.name;
     const ingot_entry *partner;
     if (ingot_ends_with(name, COUNTS_SUFFIX))
-        return find_partner(importance->file, name, COUNTS_SUFFIX, SUMS_SUFFIX, &partner, err);
+        return find_partner(l->importance->file, name, COUNTS_SUFFIX, SUMS_SUFFIX, &partner, err);
     if (!ingot_ends_with(name, SUMS_SUFFIX)) return INGOT_OK;
-    INGOT_TRY(find_partner(importance->file, name, SUMS_SUFFIX, COUNTS_SUFFIX, &partner, err));
+    INGOT_TRY(find_partner(l->importance->file, name, SUMS_SUFFIX, COUNTS_SUFFIX, &partner, err));
     const uint64_t count = ingot_info_elements(&tensor->info);
     if (tensor->info.unknown_type || count == 0) return ingot_fail(err, INGOT_ERR_BAD_FILE, "it holds no numbers");
     ingot_tensor *sums, *counts;
     INGOT_TRY(ingot_entry_tensor(tensor, &sums, err));
     INGOT_TRY(ingot_entry_tensor(partner, &counts, err));
-    ingot_importance_entry *entry;
-    INGOT_TRY(add_entry(importance, ingot_copy_text(name, strlen(name) - strlen(SUMS_SUFFIX)), count, &entry, err));
-    return read_pair(entry, sums, counts, err);
+    if (counts->elements == 0 || count % counts->elements != 0) {
+        return ingot_fail(err, INGOT_ERR_BAD_FILE, "its %" PRIu64 " sums do not divide among its %" PRIu64 " counts",
+                          count, counts->elements);
+    }
+    char *weight = ingot_copy_text(name, strlen(name) - strlen(SUMS_SUFFIX));
+    const ingot_status status = weight ? add_entry(l, weight, sums, counts, 0, err) : ingot_fail_memory(err);
+    free(weight);
+    return status;
 }
 
-static ingot_status read_gguf(ingot_importance *importance, const ingot_input *input, ingot_error *err) {
+static ingot_status read_gguf(loading *l, const ingot_input *input, ingot_error *err) {
+    ingot_importance *importance = l->importance;
     ingot_model *file = importance->file;
     INGOT_TRY(ingot_gguf.read(input, file, err));
     for (const ingot_entry *tensor = file->entries; tensor != file->entries + file->count; tensor++)
-        INGOT_TRY(ingot_in_tensor(tensor->info.name, read_gguf_tensor(importance, tensor, err), err));
-    if (importance->count == 0) {
+        INGOT_TRY(ingot_in_tensor(tensor->info.name, read_gguf_tensor(l, tensor, err), err));
+    if (l->entries == 0) {
         return ingot_fail(err, INGOT_ERR_BAD_FILE,
                           "not an importance matrix: it has no " SUMS_SUFFIX " tensors; llama-imatrix makes one");
     }
@@ -108,7 +128,7 @@ static ingot_status read_gguf(ingot_importance *importance, const ingot_input *i
  * A text is its length, as i32, and its bytes. The last two fields may be absent. */
 
 typedef struct {
-    const ingot_buffer *bytes;
+    ingot_buffer *bytes;
     uint64_t at, size;
 } cursor;
 
@@ -144,67 +164,72 @@ static ingot_status take_text(cursor *c, char **out, ingot_error *err) {
     return *out ? take(c, *out, length, err) : ingot_fail_memory(err);
 }
 
-static ingot_status read_legacy_entry(ingot_importance *importance, cursor *c, ingot_error *err) {
-    char *name = NULL;
-    uint32_t calls = 0, count = 0;
-    ingot_status status = take_text(c, &name, err);
-    if (status == INGOT_OK) status = take_count(c, 0, &calls, err);
-    if (status == INGOT_OK) status = take_count(c, 1, &count, err);
-    if (status == INGOT_OK) status = expect(c, count * sizeof(float), err);
-    if (status != INGOT_OK) {
-        free(name);
-        return status;
-    }
-    ingot_importance_entry *entry;
-    INGOT_TRY(add_entry(importance, name, count, &entry, err));
-    INGOT_TRY(take(c, entry->values, count * sizeof(float), err));
-    if (calls > 0) take_means(entry->values, count, (float)calls);
-    return INGOT_OK;
+static ingot_status read_legacy_values(loading *l, cursor *c, const char *name, ingot_error *err) {
+    uint32_t calls, count;
+    INGOT_TRY(take_count(c, 0, &calls, err));
+    INGOT_TRY(take_count(c, 1, &count, err));
+    INGOT_TRY(expect(c, count * sizeof(float), err));
+    ingot_tensor *sums;
+    INGOT_TRY(ingot_tensor_from_buffer(c->bytes, c->at, INGOT_DTYPE_F32, &(uint64_t){count}, 1, &sums, err));
+    c->at += count * sizeof(float);
+    const ingot_status status = add_entry(l, name, sums, NULL, (float)ingot_max(calls, 1), err);
+    ingot_tensor_release(sums);
+    return status;
 }
 
-static ingot_status read_legacy(ingot_importance *importance, const ingot_buffer *bytes, ingot_error *err) {
+static ingot_status read_legacy_entry(loading *l, cursor *c, ingot_error *err) {
+    char *name = NULL;
+    ingot_status status = take_text(c, &name, err);
+    if (status == INGOT_OK) status = read_legacy_values(l, c, name, err);
+    free(name);
+    return status;
+}
+
+static ingot_status read_legacy(loading *l, ingot_buffer *bytes, ingot_error *err) {
+    ingot_importance *importance = l->importance;
     cursor c = {.bytes = bytes, .size = ingot_buffer_size(bytes)};
     uint32_t count;
     INGOT_TRY(take_count(&c, 1, &count, err));
-    for (uint32_t i = 0; i < count; i++) INGOT_TRY(read_legacy_entry(importance, &c, err));
+    for (uint32_t i = 0; i < count; i++) INGOT_TRY(read_legacy_entry(l, &c, err));
     if (c.at < c.size) INGOT_TRY(take_count(&c, 0, &importance->chunks, err));
     return c.at < c.size ? take_text(&c, &importance->dataset, err) : INGOT_OK;
 }
 
 /* ---- Either format */
 
-static ingot_status check_values(const ingot_importance_entry *entry, ingot_error *err) {
-    for (size_t i = 0; i < entry->count; i++) {
-        if (isfinite(entry->values[i]) && entry->values[i] >= 0) continue;
-        return ingot_fail(err, INGOT_ERR_BAD_FILE, "importance %zu is %s; measure the matrix again", i,
-                          isfinite(entry->values[i]) ? "negative" : "not finite");
+static ingot_status check_values(const ingot_tensor *means, float *chunk, ingot_error *err) {
+    for (uint64_t first = 0, count; first < means->elements; first += count) {
+        count = ingot_min(means->elements - first, CHECKED_AT_ONCE);
+        INGOT_TRY(ingot_tensor_read(means, first, count, INGOT_DTYPE_F32, chunk, err));
+        for (uint64_t i = 0; i < count; i++) {
+            if (isfinite(chunk[i]) && chunk[i] >= 0) continue;
+            return ingot_fail(err, INGOT_ERR_BAD_FILE, "importance %" PRIu64 " is %s; measure the matrix again",
+                              first + i, isfinite(chunk[i]) ? "negative" : "not finite");
+        }
     }
     return INGOT_OK;
 }
 
-static bool index_entry(ingot_importance *importance, size_t i) {
-    const char *name = importance->entries[i].name;
-    return ingot_name_index_add(&importance->index, name, strlen(name), i) == i;
-}
-
-static ingot_status read_entries(ingot_importance *importance, const ingot_input *input, ingot_error *err) {
+static ingot_status read_entries(loading *l, const ingot_input *input, ingot_error *err) {
     uint8_t head[INGOT_HEAD_BYTES] = {0};
     const uint64_t size = ingot_buffer_size(input->bytes), head_size = ingot_min(size, sizeof head);
     INGOT_TRY(ingot_buffer_read(input->bytes, 0, head, head_size, err));
     INGOT_TRY(ingot_check_download((const char *)head, head_size, err));
-    INGOT_TRY(ingot_gguf.recognises(head, size) ? read_gguf(importance, input, err)
-                                                : read_legacy(importance, input->bytes, err));
-    if (!ingot_name_index_reserve(&importance->index, importance->count)) return ingot_fail_memory(err);
-    for (size_t i = 0; i < importance->count; i++) {
-        const ingot_importance_entry *entry = &importance->entries[i];
-        const ingot_status status = index_entry(importance, i) ? check_values(entry, err)
-                                                               : ingot_fail(err, INGOT_ERR_BAD_FILE, "duplicate name");
-        INGOT_TRY(ingot_in_tensor(entry->name, status, err));
-    }
-    return INGOT_OK;
+    INGOT_TRY(ingot_gguf.recognises(head, size) ? read_gguf(l, input, err) : read_legacy(l, input->bytes, err));
+    const ingot_model *means = l->importance->means;
+    float *chunk = malloc(CHECKED_AT_ONCE * sizeof *chunk);
+    ingot_status status = chunk ? INGOT_OK : ingot_fail_memory(err);
+    for (size_t i = 0; status == INGOT_OK && i < means->count; i++)
+        status = ingot_in_tensor(means->entries[i].info.name, check_values(means->entries[i].tensor, chunk, err), err);
+    free(chunk);
+    return status;
 }
 
-ingot_status ingot_importance_load(const char *path, ingot_importance *importance, ingot_error *err) {
+ingot_status ingot_importance_load(const char *path, ingot_importance_filter filter, ingot_importance **out,
+                                   ingot_error *err) {
+    ingot_importance *importance = *out = calloc(1, sizeof **out);
+    if (!importance) return ingot_fail_memory(err);
+    INGOT_TRY(ingot_model_create(&importance->means, err));
     const ingot_input *input;
     ingot_source *source;
     INGOT_TRY(ingot_source_for(path, &source, err));
@@ -212,48 +237,15 @@ ingot_status ingot_importance_load(const char *path, ingot_importance *importanc
     ingot_source_release(source);
     INGOT_TRY(created);
     INGOT_TRY(ingot_model_open_input(importance->file, path, &input, err));
-    const ingot_float_mode mode = ingot_float_mode_enter();
-    const ingot_status status = read_entries(importance, input, err);
-    ingot_float_mode_leave(mode);
-    return ingot_in_file(path, status, err);
-}
-
-static void free_entry(ingot_importance_entry *entry) {
-    free(entry->name);
-    free(entry->values);
+    return ingot_in_file(path, read_entries(&(loading){importance, filter, 0}, input, err), err);
 }
 
 void ingot_importance_free(ingot_importance *importance) {
-    for (size_t i = 0; i < importance->count; i++) free_entry(&importance->entries[i]);
-    free(importance->entries);
-    free(importance->dataset);
-    ingot_name_index_free(&importance->index);
+    if (!importance) return;
+    ingot_model_close(importance->means);
     ingot_model_close(importance->file);
-    *importance = (ingot_importance){0};
-}
-
-static bool holds_any(const char *name, const char *const *parts) {
-    while (*parts && !strstr(name, *parts)) parts++;
-    return *parts != NULL;
-}
-
-void ingot_importance_filter(ingot_importance *importance, const char *const *parts, bool keeps_matches) {
-    size_t kept = 0;
-    ingot_name_index_clear(&importance->index);
-    for (size_t i = 0; i < importance->count; i++) {
-        if (holds_any(importance->entries[i].name, parts) == keeps_matches) {
-            importance->entries[kept] = importance->entries[i];
-            index_entry(importance, kept++);
-        } else {
-            free_entry(&importance->entries[i]);
-        }
-    }
-    importance->count = kept;
-}
-
-const ingot_importance_entry *ingot_importance_find(const ingot_importance *importance, const char *name) {
-    const size_t index = ingot_name_index_find(&importance->index, name, strlen(name));
-    return index == INGOT_NO_INDEX ? NULL : &importance->entries[index];
+    free(importance->dataset);
+    free(importance);
 }
 
 ingot_status ingot_importance_describe(const ingot_importance *importance, ingot_metadata *metadata, ingot_error *err) {
@@ -263,8 +255,8 @@ ingot_status ingot_importance_describe(const ingot_importance *importance, ingot
     INGOT_TRY(ingot_metadata_set_string(metadata, "quantize.imatrix.file", importance->file->inputs->path, err));
     if (importance->dataset && *importance->dataset)
         INGOT_TRY(ingot_metadata_set_string(metadata, dataset_key, importance->dataset, err));
-    INGOT_TRY(
-        ingot_metadata_set_count(metadata, "quantize.imatrix.entries_count", INGOT_VALUE_U32, importance->count, err));
+    INGOT_TRY(ingot_metadata_set_count(metadata, "quantize.imatrix.entries_count", INGOT_VALUE_U32,
+                                       importance->means->count, err));
     if (importance->chunks == 0) return INGOT_OK;
     return ingot_metadata_set_count(metadata, chunks_key, INGOT_VALUE_U32, importance->chunks, err);
 }

@@ -165,12 +165,20 @@ static unsigned facts_of_shape(const ingot_tensor_info *info, ingot_dtype base) 
            fact_if(ingot_matrix_count(info) > 1, STACKED);
 }
 
-ingot_dtype ingot_mix_next(ingot_mix *mix, const ingot_tensor_info *info) {
+static ingot_role role_in_mix(const ingot_mix *mix, const char *name) {
+    return ingot_mix_is_output(mix, name) ? INGOT_ROLE_OUTPUT : ingot_role_of(name);
+}
+
+void ingot_mix_count(const ingot_mix *mix, const char *name, ingot_role_counts *counts) {
+    counts->of[__builtin_ctz(role_in_mix(mix, name))]++;
+}
+
+ingot_dtype ingot_mix_type(const ingot_mix *mix, const ingot_tensor_info *info, const ingot_role_counts *before) {
     const ingot_dtype base = mix->preset->base;
     if (!ingot_dtype_is_quantized(base)) return base;
     const uint64_t preset = UINT64_C(1) << mix->preset->file_type;
-    const ingot_role role = ingot_mix_is_output(mix, info->name) ? INGOT_ROLE_OUTPUT : ingot_role_of(info->name);
-    uint64_t depth = mix->seen[__builtin_ctz(role)]++;
+    const ingot_role role = role_in_mix(mix, info->name);
+    uint64_t depth = before->of[__builtin_ctz(role)];
     /* A layer with experts may have several weights of one role. */
     if (mix->has_experts && role != INGOT_ROLE_VALUE && !(preset & LOW)) ingot_layer_of(info->name, &depth);
     const unsigned facts = mix->facts | facts_of_shape(info, base) |

@@ -10,8 +10,12 @@ typedef struct {
     unsigned facts; /* What the rules ask about the model as a whole. */
     bool has_experts, has_output;
     uint64_t layers, value_count;
-    uint64_t seen[INGOT_ROLE_COUNT]; /* How many weights of each role have been given a type. */
 } ingot_mix;
+
+/* How many weights of each role the mix has given a type. Start from zero. */
+typedef struct {
+    uint64_t of[INGOT_ROLE_COUNT];
+} ingot_role_counts;
 
 /* Reads the model's sizes from llama.cpp's keys. Those that are absent leave their rules out. */
 ingot_mix ingot_mix_start(const ingot_preset *preset, const ingot_metadata *metadata, bool has_importance);
@@ -22,7 +26,10 @@ void ingot_mix_survey(ingot_mix *mix, const char *name);
 /* Whether this tensor gives the logits. The embedding does, if the model has no other. */
 bool ingot_mix_is_output(const ingot_mix *mix, const char *name);
 
-/* The type of the next weight, in the order of ingot_compare_llama_names(). Its rows may not fit that type's block. */
-ingot_dtype ingot_mix_next(ingot_mix *mix, const ingot_tensor_info *info);
+/* The type of a weight that follows those `before` it, in the order of ingot_compare_llama_names(). Its rows may not
+ * fit that type's block. */
+ingot_dtype ingot_mix_type(const ingot_mix *mix, const ingot_tensor_info *info, const ingot_role_counts *before);
+/* Adds a weight to `counts`. */
+void ingot_mix_count(const ingot_mix *mix, const char *name, ingot_role_counts *counts);
 
 #endif

@@ -47,6 +47,10 @@ int ingot_compare_llama_names(const char *a, const char *b) {
     return strcmp(a, b);
 }
 
+bool ingot_is_for_llama(const ingot_metadata *metadata) {
+    return ingot_describes_architecture(metadata) || ingot_architecture_is(metadata, "clip");
+}
+
 bool ingot_is_llama_name(const char *name) {
     return strcmp(name, "token_embd.weight") == 0 ||
            (ingot_starts_with(name, "blk.") && name[4] >= '0' && name[4] <= '9');

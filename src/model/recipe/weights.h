@@ -37,6 +37,9 @@ static inline uint64_t ingot_matrix_count(const ingot_tensor_info *info) {
     return info->rank >= 3 ? info->shape[info->rank - 3] : 1;
 }
 
+/* Whether the metadata is that of a model, or a projector, that llama.cpp runs. */
+bool ingot_is_for_llama(const ingot_metadata *metadata);
+
 /* Whether only a model with llama.cpp's names would have this one. */
 bool ingot_is_llama_name(const char *name);
 

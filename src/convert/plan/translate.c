@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "base/path.h"
-#include "convert/plan/plan.h"
+#include "convert/plan/policy.h"
 #include "format/gguf/gguf.h"
 #include "model/config.h"
 #include "model/translate.h"
@@ -17,36 +17,36 @@ static ingot_status add_remedy(ingot_status status, const char *remedy, ingot_er
     return status;
 }
 
-static ingot_status translate(ingot_plan *plan, const ingot_convert_options *options, ingot_error *err) {
-    switch (options->names) {
+static ingot_status translate(const ingot_request *request, ingot_plan *plan, ingot_model **out, ingot_error *err) {
+    const ingot_model *model = plan->output.origin;
+    switch (request->names) {
     case INGOT_NAMES_KEEP: return INGOT_OK;
     case INGOT_NAMES_HF:
-        return add_remedy(ingot_translate_to_hf(plan->model, &plan->translated, err),
+        return add_remedy(ingot_translate_to_hf(model, out, err),
                           "without --hf-names, the tensors are written as they are", err);
     case INGOT_NAMES_DEFAULT:
-        if (plan->container != &ingot_gguf || options->raw) return INGOT_OK;
-        return add_remedy(ingot_translate_to_llama(plan->model,
-                                                   &(ingot_translation){options->pre_tokenizer, &plan->output.notes},
-                                                   &plan->translated, err),
+        if (plan->container != &ingot_gguf || request->raw) return INGOT_OK;
+        return add_remedy(ingot_translate_to_llama(
+                              model, &(ingot_translation){request->pre_tokenizer, &plan->output.notes}, out, err),
                           "--keep-names writes the tensors as they are, in a file that llama.cpp will not run", err);
     }
-    return ingot_fail(err, INGOT_ERR_INVALID_ARGUMENT, "%d is not an ingot_names", (int)options->names);
+    return ingot_fail(err, INGOT_ERR_INVALID_ARGUMENT, "%d is not an ingot_names", (int)request->names);
 }
 
-ingot_status ingot_plan_choose_source(ingot_plan *plan, const ingot_convert_options *options, ingot_error *err) {
-    ingot_notes *notes = &plan->output.notes;
-    INGOT_TRY(translate(plan, options, err));
-    plan->is_for_llama = plan->translated && options->names == INGOT_NAMES_DEFAULT;
-    if (options->pre_tokenizer && !plan->is_for_llama)
-        ingot_warn(notes, NULL, "--pre-tokenizer has no effect: no tokenizer is being converted");
-    if (!plan->translated) return INGOT_OK;
-    plan->output.source = plan->translated;
-    ingot_notes_add_all(notes, &plan->translated->notes);
+ingot_status ingot_plan_translate(const ingot_request *request, ingot_plan *plan, ingot_error *err) {
+    ingot_model *translated = NULL;
+    INGOT_TRY(translate(request, plan, &translated, err));
+    plan->is_for_llama = translated && request->names == INGOT_NAMES_DEFAULT;
+    plan->is_for_transformers = translated && request->names == INGOT_NAMES_HF;
+    if (request->pre_tokenizer && !plan->is_for_llama)
+        ingot_warn(&plan->output.notes, NULL, "--pre-tokenizer has no effect: no tokenizer is being converted");
+    ingot_plan_derive(plan, translated);
     return INGOT_OK;
 }
 
-ingot_status ingot_plan_add_config(ingot_plan *plan, ingot_error *err) {
-    if (!plan->translated || plan->is_for_llama) return INGOT_OK;
+ingot_status ingot_plan_add_config(const ingot_request *request, ingot_plan *plan, ingot_error *err) {
+    (void)request;
+    if (!plan->is_for_transformers) return INGOT_OK;
     ingot_output *output = &plan->output;
     ingot_inform(&output->notes, NULL, "%s",
                  plan->folder ? "the tokenizer is not restored; copy its files from the original model"

@@ -1,11 +1,11 @@
-/* --override-kv KEY=TYPE:VALUE */
+#include "convert/plan/override_keys.h"
+
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/memory.h"
 #include "base/number_text.h"
 #include "base/text.h"
-#include "convert/plan/quantize.h"
 
 /* NULL unless `text` starts with `type`. */
 static const char *after_type(const char *text, const char *type) {
@@ -48,7 +48,7 @@ static ingot_status override_key(ingot_metadata *metadata, const char *override,
     return status;
 }
 
-ingot_status ingot_quantize_override_keys(ingot_metadata *metadata, const char *const *overrides, ingot_error *err) {
+ingot_status ingot_override_keys(ingot_metadata *metadata, const char *const *overrides, ingot_error *err) {
     for (; overrides && *overrides; overrides++) INGOT_TRY(override_key(metadata, *overrides, err));
     return INGOT_OK;
 }

@@ -1,0 +1,66 @@
+/* The output's container and files. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/path.h"
+#include "base/text.h"
+#include "convert/plan/passes.h"
+#include "format/gguf/gguf.h"
+#include "format/safetensors/safetensors.h"
+
+static ingot_status check_not_input(const ingot_plan *plan, const char *path, ingot_error *err) {
+    if (!ingot_model_reads(plan->model, path) && !(plan->importance && ingot_model_reads(plan->importance->file, path)))
+        return INGOT_OK;
+    return ingot_in_file(
+        path, ingot_fail(err, INGOT_ERR_EXISTS, "the output is the same file as the input; choose another name"), err);
+}
+
+/* The names of shards are made by putting numbers before the extension, so there must be one. */
+static ingot_status choose_gguf(const ingot_request *request, ingot_plan *plan, ingot_error *err) {
+    plan->container = &ingot_gguf;
+    plan->output.may_exceed_ggml_limits = true;
+    ingot_bytes path = {0};
+    ingot_bytes_text(&path, request->path);
+    if (request->keep_split && !ingot_path_has_extension(request->path, ingot_gguf.extension))
+        ingot_bytes_text(&path, ingot_gguf.extension);
+    return ingot_bytes_take_text(&path, &plan->output.path, err);
+}
+
+static ingot_status choose_folder(const char *path, ingot_plan *plan, ingot_error *err) {
+    plan->container = &ingot_safetensors;
+    plan->output.in_folder = true;
+    plan->folder = strdup(path);
+    plan->output.path = ingot_path_join(path, "model.safetensors");
+    return plan->folder && plan->output.path ? check_not_input(plan, plan->output.path, err) : ingot_fail_memory(err);
+}
+
+ingot_status ingot_plan_choose_container(const ingot_request *request, ingot_plan *plan, ingot_error *err) {
+    const char *path = request->path;
+    if (request->is_quantize) return choose_gguf(request, plan, err);
+    if (ingot_ends_with(path, "/") || ingot_path_is_folder(path)) return choose_folder(path, plan, err);
+    plan->container = ingot_container_for_extension(path);
+    plan->output.path = strdup(path);
+    if (plan->container) return plan->output.path ? INGOT_OK : ingot_fail_memory(err);
+    char extensions[100];
+    ingot_container_list_extensions(extensions, sizeof extensions);
+    return ingot_in_file(path,
+                         ingot_fail(err, INGOT_ERR_INVALID_ARGUMENT,
+                                    "unknown extension: the output's name must end in %s, or in / for a folder",
+                                    extensions),
+                         err);
+}
+
+ingot_status ingot_plan_lay_out(const ingot_request *request, ingot_plan *plan, ingot_error *err) {
+    return ingot_in_file(request->path, plan->container->lay_out(&plan->output, err), err);
+}
+
+ingot_status ingot_plan_choose_files(const ingot_request *request, ingot_plan *plan, ingot_error *err) {
+    const ingot_output *output = &plan->output;
+    plan->written = calloc(output->file_count, sizeof *plan->written);
+    if (!plan->written) return ingot_fail_memory(err);
+    for (size_t i = 0; i < output->file_count; i++) {
+        INGOT_TRY(check_not_input(plan, output->files[i].path, err));
+        if (request->part == 0 || output->files[i].part == request->part - 1) plan->written[plan->written_count++] = i;
+    }
+    return INGOT_OK;
+}

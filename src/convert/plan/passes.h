@@ -1,0 +1,50 @@
+/* The passes that make a plan from a request. plan.c lists them in their order. None reads a weight. */
+#ifndef INGOT_CONVERT_PLAN_PASSES_H
+#define INGOT_CONVERT_PLAN_PASSES_H
+
+#include "convert/plan/plan.h"
+#include "convert/plan/request.h"
+
+typedef ingot_status ingot_pass(const ingot_request *request, ingot_plan *plan, ingot_error *err);
+
+/* files.c: the container, and the name of the weights' file. */
+ingot_pass ingot_plan_choose_container;
+
+/* ---- These settle what is read: each may put a model of views or computed tensors in place of the output's origin. */
+
+/* importance.c */
+ingot_pass ingot_plan_load_importance;
+/* translate.c: llama.cpp's names or transformers', if they are to change. */
+ingot_pass ingot_plan_translate;
+
+/* Makes `derived` the output's origin, and takes it over along with its notes. NULL changes nothing. */
+void ingot_plan_derive(ingot_plan *plan, ingot_model *derived);
+
+/* ---- These settle what is written. */
+
+/* names.c: lists the output's tensors, under their new names and in their old types. */
+ingot_pass ingot_plan_list_tensors;
+/* metadata.c: copies the keys that are about the model, and not about the files that it came in. */
+ingot_pass ingot_plan_copy_metadata;
+/* types.c: gives each tensor its type, size and effort. */
+ingot_pass ingot_plan_choose_types;
+/* metadata.c: updates the keys that describe those. */
+ingot_pass ingot_plan_describe_types;
+/* importance.c: gives importance to the tensors that will be encoded. */
+ingot_pass ingot_plan_attach_importance;
+/* scheme.c: if a scheme is asked for, puts its components in place of each linear module's weight. */
+ingot_pass ingot_plan_apply_scheme;
+/* parts.c: cuts the list of tensors into parts. */
+ingot_pass ingot_plan_cut_parts;
+/* How many of the input's parts --keep-split keeps apart: 1 without it. */
+size_t ingot_kept_part_count(const ingot_request *request, const ingot_plan *plan);
+/* files.c: places the tensors in files. */
+ingot_pass ingot_plan_lay_out;
+/* translate.c: adds the configuration of a folder that got transformers' names back. */
+ingot_pass ingot_plan_add_config;
+/* side_files.c: adds the configuration and tokenizer of a folder that is written from a folder. */
+ingot_pass ingot_plan_add_side_files;
+/* files.c: lists the files that this plan writes. */
+ingot_pass ingot_plan_choose_files;
+
+#endif

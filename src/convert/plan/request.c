@@ -1,0 +1,86 @@
+#include "convert/plan/request.h"
+
+#include "base/error.h"
+#include "base/options.h"
+#include "codec/encode.h"
+
+static ingot_status refuse(const char *why, ingot_error *err) {
+    return ingot_fail(err, INGOT_ERR_INVALID_ARGUMENT, "%s", why);
+}
+
+static ingot_status check(const ingot_request *request, ingot_error *err) {
+    if (ingot_has_items(request->include_weights) && ingot_has_items(request->exclude_weights))
+        return refuse("give --include-weights or --exclude-weights, not both", err);
+    if (request->scheme && request->raw) return refuse("give --scheme or --raw, not both", err);
+    if (request->parts > 0 && request->split_max_size > 0)
+        return refuse("give --parts or --split-max-size, not both", err);
+    if (request->part > request->parts)
+        return ingot_fail(err, INGOT_ERR_INVALID_ARGUMENT, "--part %zu needs --parts of at least that many",
+                          request->part);
+    return ingot_encode_choices_check(request->overflow, request->effort, err);
+}
+
+ingot_status ingot_request_of_convert(const char *path, const ingot_convert_options *options, ingot_request *out,
+                                      ingot_error *err) {
+    ingot_convert_options given;
+    INGOT_TRY(ingot_options_read(options, &given, sizeof given, err));
+    *out = (ingot_request){
+        .path = path,
+        .names = given.names,
+        .pre_tokenizer = given.pre_tokenizer,
+        .raw = given.raw,
+        .include = given.include,
+        .exclude = given.exclude,
+        .rename = given.rename,
+        .type = given.type,
+        .scheme = given.scheme,
+        .tensor_types = given.tensor_types,
+        .strict = given.strict,
+        .imatrix = given.imatrix,
+        .effort = given.effort,
+        .overflow = given.saturate ? INGOT_OVERFLOW_SATURATE : INGOT_OVERFLOW_ERROR,
+        .split_max_size = given.split_max_size,
+        .parts = given.parts,
+        .part = given.part,
+        .force = given.force,
+        .run = {sizeof out->run, given.threads, given.progress, given.progress_context},
+    };
+    if ((given.type != NULL) + (given.preset != NULL) + (given.scheme != NULL) > 1)
+        return refuse("give only one of --type, --preset and --scheme", err);
+    if (given.preset) INGOT_TRY(ingot_preset_parse(given.preset, &out->preset, err));
+    /* A name that is both a dtype's and a preset's means the dtype, unless it was given as a preset. */
+    ingot_dtype dtype;
+    if (given.type && ingot_dtype_parse(given.type, &dtype, NULL) != INGOT_OK)
+        out->preset = ingot_preset_named(given.type);
+    return check(out, err);
+}
+
+ingot_status ingot_request_of_quantize(const char *path, const ingot_quantize_options *options, ingot_request *out,
+                                       ingot_error *err) {
+    ingot_quantize_options given;
+    INGOT_TRY(ingot_options_read(options, &given, sizeof given, err));
+    if (!given.preset) return refuse("a preset is needed", err);
+    *out = (ingot_request){
+        .path = path,
+        .is_quantize = true,
+        .prune_layers = given.prune_layers,
+        .override_kv = given.override_kv,
+        .tensor_types = given.tensor_types,
+        .token_embedding_type = given.token_embedding_type,
+        .output_tensor_type = given.output_tensor_type,
+        .pure = given.pure,
+        .leave_output_tensor = given.leave_output_tensor,
+        .refuses_requantizing = !given.allow_requantize,
+        .imatrix = given.imatrix,
+        .include_weights = given.include_weights,
+        .exclude_weights = given.exclude_weights,
+        .allow_missing_importance = given.allow_missing_importance,
+        .effort = given.effort,
+        .overflow = INGOT_OVERFLOW_ERROR,
+        .keep_split = given.keep_split,
+        .force = true,
+        .run = {sizeof out->run, given.threads, given.progress, given.progress_context},
+    };
+    INGOT_TRY(ingot_preset_parse(given.preset, &out->preset, err));
+    return check(out, err);
+}

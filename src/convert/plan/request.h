@@ -1,0 +1,51 @@
+/* What a caller asks of one output. The options of `convert` and of `quantize` both fill it, and the passes read
+ * nothing else of them. It borrows their texts, which convert.h and quantize.h describe. */
+#ifndef INGOT_CONVERT_PLAN_REQUEST_H
+#define INGOT_CONVERT_PLAN_REQUEST_H
+
+#include <ingot/quantize.h>
+
+#include "model/recipe/presets.h"
+
+typedef struct {
+    const char *path;
+    bool is_quantize; /* The output is GGUF, with llama-quantize's order, types and keys. */
+
+    /* Tensors and keys */
+    ingot_names names;
+    const char *pre_tokenizer;
+    bool raw;
+    const char *const *include, *const *exclude, *const *rename;
+    const char *const *prune_layers, *const *override_kv;
+
+    /* Types */
+    const ingot_preset *preset; /* NULL unless types are mixed. */
+    const char *type;           /* As it was given, which may be the preset's name. */
+    const char *scheme;
+    const char *const *tensor_types;
+    const char *token_embedding_type, *output_tensor_type;
+    bool pure, leave_output_tensor, strict, refuses_requantizing;
+
+    /* Encoding */
+    const char *imatrix;
+    const char *const *include_weights, *const *exclude_weights;
+    bool allow_missing_importance;
+    ingot_effort effort;
+    ingot_overflow overflow;
+
+    /* Files */
+    uint64_t split_max_size;
+    size_t parts, part;
+    bool keep_split, force;
+    ingot_run_options run;
+} ingot_request;
+
+/* These refuse options that contradict each other. `options` may be NULL, or of another release's size. */
+ingot_status ingot_request_of_convert(const char *path, const ingot_convert_options *options, ingot_request *out,
+                                      ingot_error *err);
+ingot_status ingot_request_of_quantize(const char *path, const ingot_quantize_options *options, ingot_request *out,
+                                       ingot_error *err);
+
+static inline bool ingot_has_items(const char *const *list) { return list && list[0]; }
+
+#endif
