@@ -12,13 +12,14 @@
 #include "run.h"
 #include "summary.h"
 
-enum { JSON, HASH, STATS, RAW, THREADS, OPTION_COUNT };
+enum { JSON, HASH, STATS, RAW, NPY_DTYPE, THREADS, OPTION_COUNT };
 
 static const cli_option options[OPTION_COUNT + 1] = {
     [JSON] = {"--json", NULL, "print everything as JSON"},
     [HASH] = {"--hash", NULL, "add the SHA-256 of each tensor's values as F32"},
     [STATS] = {"--stats", NULL, "add each tensor's range, mean, deviation, zeros and non-finite values"},
     [RAW] = {"--raw", NULL, "list a quantized checkpoint's stored components"},
+    [NPY_DTYPE] = {"--npy-dtype", "TYPE", "the type of NumPy arrays that are saved as raw bytes: BF16, or an FP8"},
     [THREADS] = CLI_THREADS_OPTION,
 };
 
@@ -148,8 +149,8 @@ static int run(const cli_arguments *arguments) {
     if (!cli_count(arguments, THREADS, &threads)) return EXIT_USAGE;
     ingot_model *model;
     ingot_error error;
-    ingot_status status = ingot_model_open(
-        path, &(ingot_open_options){sizeof(ingot_open_options), .raw = cli_flag(arguments, RAW)}, &model, &error);
+    const ingot_open_options opening = {sizeof opening, cli_flag(arguments, RAW), cli_value(arguments, NPY_DTYPE)};
+    ingot_status status = ingot_model_open(path, &opening, &model, &error);
     findings found = {0};
     if (status == INGOT_OK && cli_flag(arguments, HASH)) status = find_hashes(model, threads, &found, &error);
     if (status == INGOT_OK && cli_flag(arguments, STATS)) status = find_statistics(model, threads, &found, &error);

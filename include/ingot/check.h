@@ -13,11 +13,13 @@
 
 INGOT_BEGIN_DECLS
 
-/* The caller frees `*out` with ingot_report_free(). `options` may be NULL. */
+/* Reads every value of an open model, and reports what is wrong with it. The caller frees `*out` with
+ * ingot_report_free(). `options` may be NULL. */
 INGOT_API ingot_status ingot_model_check(const ingot_model *model, const ingot_run_options *options, ingot_report **out,
                                          ingot_error *err);
 
-/* The same for a path. If it does not open, the report has that one error. */
+/* Opens `path` as ingot_model_open() does, and reports on it as ingot_model_check() does. If it does not open, the
+ * report has that one error. The caller frees `*out` with ingot_report_free(). `options` may be NULL. */
 INGOT_API ingot_status ingot_check(const char *path, const ingot_run_options *options, ingot_report **out,
                                    ingot_error *err);
 

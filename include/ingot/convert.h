@@ -48,25 +48,39 @@ typedef struct ingot_convert_options {
 
 typedef struct ingot_plan ingot_plan;
 
-/* The extension of `path` picks the container. A trailing slash or an existing folder means a Hugging Face folder.
- * The model must outlive the plan, unchanged; the options need not. Options that make no sense give
- * INGOT_ERR_INVALID_ARGUMENT. */
+/* Settles what converting `model` to `path` will write, and writes nothing. The extension of `path` picks the
+ * container. A trailing slash or an existing folder means a Hugging Face folder. The model must outlive the plan,
+ * unchanged; the options, which may be NULL, need not. Options that make no sense give INGOT_ERR_INVALID_ARGUMENT. */
 INGOT_API ingot_status ingot_plan_create(const ingot_model *model, const char *path,
                                          const ingot_convert_options *options, ingot_plan **out, ingot_error *err);
-INGOT_API ingot_status ingot_plan_run(ingot_plan *plan, ingot_error *err);
-INGOT_API void ingot_plan_free(ingot_plan *plan); /* Takes NULL. */
 
-/* What the output will hold, in all its parts. Results belong to the plan, and are NULL past the end. */
+/* Writes the plan's files, which appear only once all are whole. Progress is reported on the calling thread. Fails with
+ * INGOT_ERR_EXISTS if a file is there and `force` is not set, or with INGOT_ERR_CANCELLED. */
+INGOT_API ingot_status ingot_plan_run(ingot_plan *plan, ingot_error *err);
+
+/* Frees a plan and all that its calls returned. Takes NULL. */
+INGOT_API void ingot_plan_free(ingot_plan *plan);
+
+/* The output's container, such as "gguf" or "safetensors". The library owns the text. */
 INGOT_API const char *ingot_plan_format(const ingot_plan *plan);
+
+/* How many tensors the output will hold, in all its parts. */
 INGOT_API size_t ingot_plan_tensor_count(const ingot_plan *plan);
+
+/* A tensor as the output will list it, which lasts as long as the plan. NULL past the end. */
 INGOT_API const ingot_tensor_info *ingot_plan_tensor_info(const ingot_plan *plan, size_t index);
-/* The tensor that one is made from. */
+
+/* The input tensor that the output's tensor `index` is made from. It lasts as long as the plan. NULL past the end. */
 INGOT_API const ingot_tensor_info *ingot_plan_source_info(const ingot_plan *plan, size_t index);
-/* Fallbacks with their reasons, and whatever else the user should know. */
+
+/* Fallbacks with their reasons, and whatever else the user should know of the plan, which owns them. */
 INGOT_API const ingot_notes *ingot_plan_notes(const ingot_plan *plan);
 
-/* The files that running it writes. Returns the path and, unless `size` is NULL, sets the exact size. */
+/* How many files running the plan writes. */
 INGOT_API size_t ingot_plan_file_count(const ingot_plan *plan);
+
+/* The path of a file that running the plan writes, which the plan owns. Unless `size` is NULL, it is set to the file's
+ * exact bytes. NULL past the end. */
 INGOT_API const char *ingot_plan_file(const ingot_plan *plan, size_t index, uint64_t *size);
 
 /* A Hugging Face folder's tensors as converting it to GGUF would see them: under llama.cpp's names, in its row order,
@@ -74,9 +88,17 @@ INGOT_API const char *ingot_plan_file(const ingot_plan *plan, size_t index, uint
  * with no error, unless the model is a folder of a supported architecture. */
 INGOT_API ingot_status ingot_model_with_llama_names(const ingot_model *model, ingot_model **out, ingot_error *err);
 
-/* Plan and run in one call, for callers who do not need the notes. */
+/* A GGUF model's tensors as transformers has them: under its names, and in its shapes and row order. Nothing is copied,
+ * so close `*out` before `model`. It is NULL, with no error, unless the model has llama.cpp's names. An architecture
+ * that ingot does not know gives INGOT_ERR_UNSUPPORTED. */
+INGOT_API ingot_status ingot_model_with_hf_names(const ingot_model *model, ingot_model **out, ingot_error *err);
+
+/* Writes a model to `path`: ingot_plan_create() and ingot_plan_run() in one call, for callers who do not need the
+ * plan's notes. */
 INGOT_API ingot_status ingot_model_save(const ingot_model *model, const char *path,
                                         const ingot_convert_options *options, ingot_error *err);
+
+/* Opens `input` and writes it to `output`: ingot_model_open() and ingot_model_save() in one call. */
 INGOT_API ingot_status ingot_convert(const char *input, const char *output, const ingot_convert_options *options,
                                      ingot_error *err);
 

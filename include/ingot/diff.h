@@ -42,20 +42,28 @@ typedef struct ingot_key_difference {
 
 typedef struct ingot_diff ingot_diff;
 
-/* Reads both models, which must outlive the result, unchanged. `options` may be NULL. */
+/* Reads both models and compares their values. The caller frees `*out` with ingot_diff_free(), and the models must
+ * outlive it, unchanged. `options` may be NULL. */
 INGOT_API ingot_status ingot_diff_create(const ingot_model *a, const ingot_model *b, const ingot_run_options *options,
                                          ingot_diff **out, ingot_error *err);
-INGOT_API void ingot_diff_free(ingot_diff *diff); /* Takes NULL. */
 
-/* Every tensor: A's in their order, and then those that only B has. NULL past the end. */
+/* Frees a comparison and all that its calls returned. Takes NULL. */
+INGOT_API void ingot_diff_free(ingot_diff *diff);
+
+/* How many tensor names the two models have between them. */
 INGOT_API size_t ingot_diff_tensor_count(const ingot_diff *diff);
+
+/* How one tensor compares. A's come in their order, and then those that only B has. NULL past the end. */
 INGOT_API const ingot_tensor_pair *ingot_diff_tensor(const ingot_diff *diff, size_t index);
-/* Over all the values that were compared. */
+
+/* The distance over all the values that were compared. It lasts as long as the comparison. */
 INGOT_API const ingot_distance *ingot_diff_total(const ingot_diff *diff);
 
-/* The metadata keys that differ, in the same order. Keys that describe the files, such as split.no, are left out.
- * Between two kinds of container, a value equals the string that a conversion would make of it. */
+/* How many metadata keys differ. Keys that describe the files, such as split.no, are left out. Between two kinds of
+ * container, a value equals the string that a conversion would make of it. */
 INGOT_API size_t ingot_diff_key_count(const ingot_diff *diff);
+
+/* A metadata key that differs. A's come in their order, and then those that only B has. NULL past the end. */
 INGOT_API const ingot_key_difference *ingot_diff_key(const ingot_diff *diff, size_t index);
 
 /* How the tensors were paired, where that was not by name alone. */

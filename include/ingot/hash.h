@@ -12,11 +12,12 @@ typedef struct ingot_hash {
     char hex[65]; /* Empty for a complex tensor, which has none. It is read all the same, so that damage shows. */
 } ingot_hash;
 
-/* Here and below, `options` may be NULL. A tensor is hashed by one thread. */
+/* Hashes the tensor's values, on one thread. `options` may be NULL. */
 INGOT_API ingot_status ingot_tensor_hash(const ingot_tensor *tensor, const ingot_run_options *options, ingot_hash *out,
                                          ingot_error *err);
 
-/* `out` has room for one for each tensor. A tensor of unknown type gives INGOT_ERR_UNSUPPORTED_DTYPE. */
+/* Hashes each of the model's tensors into `out`, which has room for one for each. `options` may be NULL. A tensor of
+ * unknown type gives INGOT_ERR_UNSUPPORTED_DTYPE. */
 INGOT_API ingot_status ingot_model_hashes(const ingot_model *model, const ingot_run_options *options, ingot_hash *out,
                                           ingot_error *err);
 

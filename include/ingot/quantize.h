@@ -33,14 +33,17 @@ typedef struct ingot_quantize_options {
     void *progress_context;
 } ingot_quantize_options;
 
-/* Every preset, "COPY" among them. NULL past the end. */
+/* How many presets there are, "COPY" among them. */
 INGOT_API size_t ingot_preset_count(void);
+
+/* The name of a preset, such as "Q4_K_M", which the library owns. NULL past the end. */
 INGOT_API const char *ingot_preset_name(size_t index);
 
 /* The name of the preset that `text` stands for: "Q4_K_M" for "q4_k_m", "Q4_K" and "15". NULL if there is none. */
 INGOT_API const char *ingot_preset_find(const char *text);
 
-/* As ingot_plan_create(). The output is GGUF whatever its extension, and replaces a file that exists. */
+/* Settles what quantizing `model` to `path` will write, for ingot_plan_run() to carry out. The output is GGUF whatever
+ * its extension, and replaces a file that exists. The model must outlive the plan, unchanged; the options need not. */
 INGOT_API ingot_status ingot_plan_create_quantize(const ingot_model *model, const char *path,
                                                   const ingot_quantize_options *options, ingot_plan **out,
                                                   ingot_error *err);

@@ -38,6 +38,7 @@ struct ingot_model {
     ingot_source *source;                    /* What its files are opened through, by their whole paths. */
     ingot_source *folder;                    /* Set if it was opened as a model folder, or by an index. */
     ingot_input *inputs;
+    const char *npy_dtype; /* The option of that name, while its file is being read. */
     ingot_metadata metadata;
     ingot_entry *entries;
     size_t count, capacity;

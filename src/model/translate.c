@@ -138,6 +138,11 @@ ingot_status ingot_translate_to_hf(const ingot_model *model, ingot_model **out, 
     return close_on_failure(out, status, err);
 }
 
+ingot_status ingot_model_with_hf_names(const ingot_model *model, ingot_model **out, ingot_error *err) {
+    INGOT_REQUIRE(model && out, err);
+    return ingot_translate_to_hf(model, out, err);
+}
+
 ingot_status ingot_translate_config(const ingot_model *model, ingot_dtype dtype, ingot_bytes *out, ingot_error *err) {
     ingot_config config;
     ingot_status status = read_llama_config(model, &config, err);

@@ -35,21 +35,24 @@ static ingot_status folder_of(const ingot_source *source, const char *path, ingo
     return status;
 }
 
-static ingot_status open_weights(const ingot_source *source, const char *path, bool is_in_folder, ingot_model **model,
-                                 ingot_error *err) {
+static ingot_status open_weights(const ingot_source *source, const char *path, bool is_in_folder,
+                                 const ingot_open_options *options, ingot_model **model, ingot_error *err) {
     bool is_index = false;
     INGOT_TRY(ingot_model_create_from(source, model, err));
+    (*model)->npy_dtype = options->npy_dtype;
     INGOT_TRY(ingot_open_file(path, *model, &is_index, err));
     is_in_folder |= is_index || is_numbered_shard(path, *model);
     INGOT_TRY(widen_to_set(path, is_index, model, err));
     return is_in_folder ? folder_of(source, path, &(*model)->folder, err) : INGOT_OK;
 }
 
-static ingot_status open_path(const ingot_source *source, const char *path, ingot_model **model, ingot_error *err) {
-    if (ingot_source_find(source, path) != INGOT_SOURCE_FOLDER) return open_weights(source, path, false, model, err);
+static ingot_status open_path(const ingot_source *source, const char *path, const ingot_open_options *options,
+                              ingot_model **model, ingot_error *err) {
+    if (ingot_source_find(source, path) != INGOT_SOURCE_FOLDER)
+        return open_weights(source, path, false, options, model, err);
     char *weights;
     INGOT_TRY(ingot_find_weights(source, path, &weights, err));
-    const ingot_status status = open_weights(source, weights, true, model, err);
+    const ingot_status status = open_weights(source, weights, true, options, model, err);
     free(weights);
     return status;
 }
@@ -72,7 +75,7 @@ ingot_status ingot_model_open(const char *path, const ingot_open_options *option
     ingot_source *source;
     INGOT_TRY(ingot_source_for(path, &source, err));
     ingot_model *model = NULL;
-    ingot_status status = open_path(source, path, &model, err);
+    ingot_status status = open_path(source, path, &chosen, &model, err);
     ingot_source_release(source);
     if (status == INGOT_OK && !(model->path = strdup(path))) status = ingot_fail_memory(err);
     if (status == INGOT_OK && !chosen.raw) status = decode_checkpoint(model, err);

@@ -46,8 +46,8 @@ ingot_status ingot_fit_own_type(const ingot_plan *plan, const ingot_output_tenso
     const ingot_dtype own = tensor->origin->info.scheme ? INGOT_DTYPE_F32 : tensor->origin->info.dtype;
     const bool ends_inside_byte = ingot_info_elements(&tensor->origin->info) % ingot_dtype_block_elements(own) != 0;
     ingot_dtype dtype = own;
-    if ((container->holds(own) && !(container->packs_whole_bytes && ends_inside_byte)) ||
-        find_wider_type(container, own, &dtype)) {
+    const bool is_held = container->holds(own) || plan->model->container == container;
+    if ((is_held && !(container->packs_whole_bytes && ends_inside_byte)) || find_wider_type(container, own, &dtype)) {
         *out = (ingot_type_choice){.wanted = dtype, .dtype = dtype};
         return INGOT_OK;
     }

@@ -11,6 +11,7 @@
 #include "format/ranges.h"
 
 #define MAGIC "\x93NUMPY"
+#define NAME_IT "; they are unsupported until their type is named, as in ingot convert --npy-dtype "
 
 enum { VERSION_BYTES = 2, LENGTH_OFFSET = INGOT_NPY_MAGIC_BYTES + VERSION_BYTES, LATEST_VERSION = 3, SHOWN = 40 };
 
@@ -90,7 +91,10 @@ static const char *explain_code(const char *code) {
     if (*code == 'O') return "an object array: a Python pickle, which is never evaluated because it can run code";
     if (*code == 'S' || *code == 'U') return "a text array, which is unsupported";
     if (*code == 'M' || *code == 'm') return "an array of dates or times, which is unsupported";
-    if (*code == 'V' || strcmp(code, "f1") == 0) return "unsupported raw bytes, as ml_dtypes saves BF16 and FP8";
+    if (strcmp(code, "V2") == 0) return "raw bytes, as ml_dtypes saves BF16" NAME_IT "BF16";
+    if (strcmp(code, "V1") == 0) return "raw bytes, as ml_dtypes saves FP8" NAME_IT "F8_E4M3";
+    if (strcmp(code, "f1") == 0) return "raw bytes, as ml_dtypes saves F8_E5M2" NAME_IT "F8_E5M2";
+    if (*code == 'V') return "raw bytes, which are unsupported";
     return "an unsupported dtype";
 }
 
@@ -108,6 +112,7 @@ static ingot_status parse_descr(char **at, ingot_npy_header *out, ingot_error *e
         if (strcmp(code, dtypes[i].code) == 0) return INGOT_OK;
     }
     snprintf(out->other_type, sizeof out->other_type, "NumPy descr '%.*s', %s", SHOWN, descr, explain_code(code));
+    out->raw_width = strcmp(code, "V2") == 0 ? 2 : strcmp(code, "V1") == 0 || strcmp(code, "f1") == 0;
     return INGOT_OK;
 }
 
@@ -168,7 +173,30 @@ static ingot_status parse_dict(char *at, ingot_npy_header *out, ingot_error *err
     for (size_t i = 0; i < INGOT_COUNT_OF(keys); i++) {
         if (!is_seen[i]) return ingot_fail(err, INGOT_ERR_BAD_FILE, "bad header: the %s key is missing", keys[i].name);
     }
-    return *out->other_type ? INGOT_OK : ingot_stored_size(out->dtype, out->shape, out->rank, &out->data_bytes, err);
+    return INGOT_OK;
+}
+
+ingot_status ingot_npy_take_named(const char *named, size_t width, ingot_npy_header *header, ingot_error *err) {
+    size_t widths_seen = 0;
+    for (const char *at = named; at && *at; at += strspn(at, ", ")) {
+        char name[SHOWN];
+        const size_t length = strcspn(at, ", ");
+        snprintf(name, sizeof name, "%.*s", (int)ingot_min(length, SHOWN - 1), at);
+        at += length;
+        ingot_dtype dtype;
+        INGOT_TRY(ingot_in(NULL, "--npy-dtype", ingot_dtype_parse(name, &dtype, err), err));
+        const size_t bytes = ingot_dtype_block_bytes(dtype);
+        if (!ingot_dtype_is_plain(dtype) || !ingot_dtype_is_float(dtype) || code_of(dtype) || (widths_seen & bytes)) {
+            return ingot_fail(err, INGOT_ERR_INVALID_ARGUMENT,
+                              "--npy-dtype takes BF16, one FP8 type, or both with a comma between, not '%.100s'",
+                              named);
+        }
+        widths_seen |= bytes;
+        if (bytes != width) continue;
+        header->dtype = dtype;
+        *header->other_type = '\0';
+    }
+    return INGOT_OK;
 }
 
 static ingot_status find_dict(const ingot_buffer *bytes, uint64_t *start, uint64_t *length, ingot_error *err) {
@@ -191,7 +219,8 @@ static ingot_status find_dict(const ingot_buffer *bytes, uint64_t *start, uint64
                       INGOT_NPY_MAX_HEADER_BYTES);
 }
 
-ingot_status ingot_npy_header_read(const ingot_buffer *bytes, ingot_npy_header *out, ingot_error *err) {
+ingot_status ingot_npy_header_read(const ingot_buffer *bytes, const char *named, ingot_npy_header *out,
+                                   ingot_error *err) {
     uint64_t start, length;
     INGOT_TRY(find_dict(bytes, &start, &length, err));
     *out = (ingot_npy_header){.data_start = start + length};
@@ -200,7 +229,9 @@ ingot_status ingot_npy_header_read(const ingot_buffer *bytes, ingot_npy_header *
     ingot_status status = ingot_buffer_read(bytes, start, text, length, err);
     if (status == INGOT_OK) status = parse_dict(text, out, err);
     free(text);
-    return status;
+    INGOT_TRY(status);
+    INGOT_TRY(ingot_npy_take_named(named, out->raw_width, out, err));
+    return *out->other_type ? INGOT_OK : ingot_stored_size(out->dtype, out->shape, out->rank, &out->data_bytes, err);
 }
 
 /* Version 1.0 always does: even the highest rank is far from its limit of 65,535 bytes. */

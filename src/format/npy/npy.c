@@ -4,6 +4,7 @@
 
 #include "base/checked.h"
 #include "base/path.h"
+#include "dtype/dtype.h"
 #include "format/byte_order.h"
 #include "format/ranges.h"
 
@@ -42,10 +43,21 @@ static size_t stem_length(const char *name) {
     return dot && dot != name ? (size_t)(dot - name) : strlen(name);
 }
 
+/* PyTorch gives NumPy no BF16 or FP8, so people save their bits as integers. */
+static ingot_status retype_integers(ingot_model *model, ingot_npy_header *header, ingot_error *err) {
+    const ingot_dtype saved = header->dtype;
+    if (ingot_dtype_is_integer(saved) && saved != INGOT_DTYPE_BOOL)
+        INGOT_TRY(ingot_npy_take_named(model->npy_dtype, ingot_dtype_block_bytes(saved), header, err));
+    if (header->dtype == saved)
+        ingot_warn(&model->notes, NULL, "--npy-dtype has no effect on an array of %s", ingot_dtype_name(saved));
+    return INGOT_OK;
+}
+
 static ingot_status read_npy(const ingot_input *input, ingot_model *model, ingot_error *err) {
     ingot_npy_header header;
-    INGOT_TRY(ingot_npy_header_read(input->bytes, &header, err));
+    INGOT_TRY(ingot_npy_header_read(input->bytes, model->npy_dtype, &header, err));
     if (*header.other_type) return ingot_fail(err, INGOT_ERR_UNSUPPORTED_DTYPE, "unknown type: %s", header.other_type);
+    if (model->npy_dtype && header.raw_width == 0) INGOT_TRY(retype_integers(model, &header, err));
     const uint64_t size = ingot_buffer_size(input->bytes);
     uint64_t needed;
     if (!ingot_checked_add(header.data_start, header.data_bytes, &needed)) needed = UINT64_MAX;

@@ -68,7 +68,7 @@ static ingot_status read_header(archive *a, size_t index, bool *is_npy, ingot_np
     uint8_t magic[INGOT_NPY_MAGIC_BYTES] = {0};
     ingot_status status = ingot_buffer_read(bytes, 0, magic, ingot_min(sizeof magic, member->size), err);
     *is_npy = ingot_npy_has_magic(magic) || name_ends_with(member, ingot_npy.extension);
-    if (status == INGOT_OK && *is_npy) status = ingot_npy_header_read(bytes, header, err);
+    if (status == INGOT_OK && *is_npy) status = ingot_npy_header_read(bytes, a->model->npy_dtype, header, err);
     ingot_buffer_release(bytes);
     return status;
 }
