@@ -37,6 +37,9 @@ struct ingot_model {
     char *path;                              /* As the caller gave it. */
     ingot_source *source;                    /* What its files are opened through, by their whole paths. */
     ingot_source *folder;                    /* Set if it was opened as a model folder, or by an index. */
+    const char *weights_name; /* With `folder`: the safetensors file that the folder's own loader looks for. Static. */
+    bool has_adapter;         /* With `folder`: a PEFT adapter lies beside these weights, and is not part of them. */
+    bool is_raw;              /* Readers list all that the files hold, as it is stored. */
     ingot_input *inputs;
     const char *npy_dtype; /* The option of that name, while its file is being read. */
     ingot_metadata metadata;
