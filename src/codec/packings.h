@@ -17,6 +17,7 @@ typedef enum {
     INGOT_LEVELS_UNSIGNED, /* Itself. Only these may have biases. */
     INGOT_LEVELS_SIGNED,   /* Itself, as an int8_t. */
     INGOT_LEVELS_E4M3,
+    INGOT_LEVELS_E5M2,
     INGOT_LEVELS_MIRRORED, /* An entry of a codebook of 16, whose last eight are the first eight negated. */
     INGOT_LEVELS_CODEBOOK, /* An entry of any codebook of 16. */
 } ingot_levels;
@@ -69,13 +70,15 @@ typedef struct ingot_packer {
     /* Whole blocks of Q4_0, Q4_1, Q5_0, Q5_1, Q8_0, MXFP4 or TQ2_0, which must be able to hold the codes and groups. */
     void (*blocks)(ingot_dtype dtype, const uint8_t *codes, const ingot_row_groups *groups, uint8_t *dst, size_t count);
 
-    /* In these two, the last group of `length` values may be short. A peak is the bits of a magnitude, so that a NaN
+    /* In these three, the last group of `length` values may be short. A peak is the bits of a magnitude, so that a NaN
      * outranks every number. */
     void (*raise_peaks)(const float *values, size_t count, size_t length, int32_t *peaks);
-    void (*divide)(float *values, size_t count, size_t length, const float *scales);
-    /* Replaces each value with the position of the nearest of 16 rising levels. It rounds `count` up as unpacking does.
-     */
-    void (*find_nearest)(float *values, size_t count, const float *levels);
+    /* The peaks of the negative values, and of the others. */
+    void (*raise_extremes)(const float *values, size_t count, size_t length, int32_t *below, int32_t *above);
+    /* value / scale + zero point, or +0 if that has a magnitude up to `dead_zone`. The run starts a group. */
+    void (*divide)(float *values, size_t count, const ingot_row_groups *groups, float dead_zone);
+    /* Replaces each value with the number of the 15 rising limits that are below it. */
+    void (*count_limits)(float *values, size_t count, const float *limits);
 } ingot_packer;
 
 #endif

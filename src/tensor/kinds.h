@@ -37,19 +37,6 @@ ingot_status ingot_bit_fields_new(ingot_tensor *bytes, unsigned bits, const uint
 /* stored * scale + bias, worked out in double precision. It is F64 if `stored` is, and otherwise F32. */
 ingot_status ingot_scaled_new(ingot_tensor *stored, double scale, double bias, ingot_tensor **out, ingot_error *err);
 
-/* scale * (v - zero point) as F32, with a scale and a zero point for each box of `block_shape`. */
-typedef struct {
-    ingot_tensor *codes; /* Of any real dtype. v is the code's value, or that entry of the codebook. */
-    const uint64_t *block_shape;
-    ingot_tensor *scales, *zero_points; /* Shaped like the grid of blocks. `zero_points` may be NULL. */
-    float common_zero_point;            /* Used if it is. */
-    ingot_tensor *codebook;             /* NULL, or a vector with an entry for every code, which are then unsigned. */
-} ingot_affine_parts;
-
-ingot_status ingot_affine_from_parts(const ingot_affine_parts *parts, ingot_tensor **out, ingot_error *err);
-/* For a caller that owns the four tensors. */
-void ingot_affine_parts_release(const ingot_affine_parts *parts);
-
 /* Makes `*tensor` the view `made`, which came from it, or NULL if making that failed. Passes `status` through. */
 static inline ingot_status ingot_tensor_replace(ingot_tensor **tensor, ingot_tensor *const *made, ingot_status status) {
     ingot_tensor_release(*tensor);

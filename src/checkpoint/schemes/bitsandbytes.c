@@ -8,6 +8,7 @@
 #include <inttypes.h>
 
 #include "checkpoint/scheme.h"
+#include "tensor/affine/parts.h"
 #include "tensor/kinds.h"
 
 #define NF4_STATE ".weight.quant_state.bitsandbytes__nf4"

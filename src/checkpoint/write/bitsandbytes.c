@@ -4,8 +4,8 @@
 
 #include "checkpoint/write/config.h"
 #include "checkpoint/write/writer.h"
-#include "tensor/affine/blocking.h"
 #include "tensor/affine/rounding.h"
+#include "tensor/affine/steps.h"
 #include "tensor/kinds.h"
 
 enum { BLOCK = 64 };

@@ -75,59 +75,86 @@ static void pack_blocks(ingot_dtype dtype, const uint8_t *codes, const ingot_row
     }
 }
 
-INLINE vi32 lane_peaks(const float *values, size_t count) {
+/* A peak is the largest of the values' keys, as signed numbers: their bits, with `flip` flipped and `mask` kept. */
+typedef struct {
+    int32_t flip, mask;
+} peak_key;
+
+INLINE vi32 lane_peaks(const float *values, size_t count, peak_key key) {
     vi32 peaks = {0};
-    for (size_t i = 0; i < count; i += LANES) peaks = i32_max(peaks, magnitude_bits(load_f32(values + i)));
+    for (size_t i = 0; i < count; i += LANES) peaks = i32_max(peaks, (load_i32(values + i) ^ key.flip) & key.mask);
     return peaks;
 }
 
-static int32_t raised_peak(const float *values, size_t count, int32_t peak) {
+INLINE int32_t raised_peak(const float *values, size_t count, peak_key key, int32_t peak) {
     const size_t whole = count / LANES * LANES;
-    const vi32 lanes = lane_peaks(values, whole);
-    for (size_t k = 0; k < LANES; k++) peak = lanes[k] > peak ? lanes[k] : peak;
+    const vi32 lanes = lane_peaks(values, whole, key);
+    for (size_t k = 0; whole > 0 && k < LANES; k++) peak = lanes[k] > peak ? lanes[k] : peak;
     for (size_t i = whole; i < count; i++) {
-        const int32_t magnitude = (int32_t)(ingot_bits_of_f32(values[i]) & F32_MAGNITUDE_MASK);
-        if (magnitude > peak) peak = magnitude;
+        const int32_t own = ((int32_t)ingot_bits_of_f32(values[i]) ^ key.flip) & key.mask;
+        if (own > peak) peak = own;
     }
     return peak;
 }
 
-static void raise_peaks(const float *values, size_t count, size_t length, int32_t *peaks) {
+INLINE void raise_by_key(const float *values, size_t count, size_t length, peak_key key, int32_t *peaks) {
     size_t i = 0;
-    for (; length % LANES == 0 && count - i >= LANES * length; peaks += LANES) {
+    for (; length % LANES == 0 && (count - i) / LANES >= length; peaks += LANES) {
         vi32 of_groups[LANES];
-        for (size_t k = 0; k < LANES; k++, i += length) of_groups[k] = lane_peaks(values + i, length);
+        for (size_t k = 0; k < LANES; k++, i += length) of_groups[k] = lane_peaks(values + i, length, key);
         store_i32(peaks, i32_max(load_i32(peaks), fold_each(of_groups, i32_max)));
     }
-    for (; i < count; i += length, peaks++) *peaks = raised_peak(values + i, ingot_min(length, count - i), *peaks);
+    for (; i < count; i += length, peaks++) *peaks = raised_peak(values + i, ingot_min(length, count - i), key, *peaks);
 }
 
-static void divide(float *values, size_t count, size_t length, const float *scales) {
+static void raise_peaks(const float *values, size_t count, size_t length, int32_t *peaks) {
+    raise_by_key(values, count, length, (peak_key){0, INT32_MAX}, peaks);
+}
+
+static void raise_extremes(const float *values, size_t count, size_t length, int32_t *below, int32_t *above) {
+    raise_by_key(values, count, length, (peak_key){INT32_MIN, -1}, below);
+    raise_by_key(values, count, length, (peak_key){0, -1}, above);
+}
+
+static void divide(float *values, size_t count, const ingot_row_groups *groups, float dead_zone) {
+    const float *scales = groups->scales, *zero_points = groups->zero_points;
+    const size_t length = groups->length;
     for (size_t i = 0; i < count;) {
-        const float scale = *scales++;
+        const float scale = *scales++, zero_point = zero_points ? *zero_points++ : -0.0F; /* Which changes no sign. */
         const size_t end = i + ingot_min(length, count - i);
-        for (; i + LANES <= end; i += LANES) store_f32(values + i, load_f32(values + i) / scale);
-        for (; i < end; i++) values[i] /= scale;
+        for (; i + LANES <= end; i += LANES) {
+            const vf32 numbers = load_f32(values + i) / scale + zero_point;
+            store_f32(values + i, f32_or_zero(f32_abs(numbers) > dead_zone, numbers));
+        }
+        for (; i < end; i++) {
+            const float number = values[i] / scale + zero_point;
+            values[i] = __builtin_fabsf(number) > dead_zone ? number : 0;
+        }
     }
 }
 
-/* A binary search over the midpoints. Each step has so few of them that a lookup in four finds the one to test. */
-static void find_nearest(float *values, size_t count, const float *levels) {
+/* A binary search. Each step has so few limits that a lookup in four finds the one to test. */
+static void count_limits(float *values, size_t count, const float *limits) {
     int32_t second[4] = {0}, third[4], fourth[2][4];
-    float midpoints[15];
-    for (size_t k = 0; k < 15; k++) midpoints[k] = (levels[k] + levels[k + 1]) / 2;
-    for (size_t k = 0; k < 2; k++) ingot_store_f32(second + k, midpoints[8 * k + 3]);
-    for (size_t k = 0; k < 4; k++) ingot_store_f32(third + k, midpoints[4 * k + 1]);
-    for (size_t k = 0; k < 8; k++) ingot_store_f32(&fourth[k / 4][k % 4], midpoints[2 * k]);
-    for (size_t i = 0; i < count; i += LANES) {
+    for (size_t k = 0; k < 2; k++) ingot_store_f32(second + k, limits[8 * k + 3]);
+    for (size_t k = 0; k < 4; k++) ingot_store_f32(third + k, limits[4 * k + 1]);
+    for (size_t k = 0; k < 8; k++) ingot_store_f32(&fourth[k / 4][k % 4], limits[2 * k]);
+    const float middle = limits[7];
+    size_t i = 0;
+    for (; i + LANES <= count; i += LANES) {
         const vf32 x = load_f32(values + i);
-        const vi32 is_high = x > midpoints[7];
+        const vi32 is_high = x > middle;
         vi32 code = -is_high;
         code += code - (x > (vf32)i32_lookup(second, code));
         code += code - (x > (vf32)i32_lookup(third, code));
         code += code - (x > f32_select(is_high, (vf32)i32_lookup(fourth[1], code), (vf32)i32_lookup(fourth[0], code)));
         store_f32(values + i, i32_to_f32(code));
     }
+    for (; i < count; i++) {
+        size_t code = 0;
+        for (size_t step = 8; step > 0; step /= 2) code += values[i] > limits[code + step - 1] ? step : 0;
+        values[i] = (float)code;
+    }
 }
 
-const ingot_packer INGOT_CODEC(packer) = {pack_blocks, raise_peaks, divide, find_nearest};
+const ingot_packer INGOT_CODEC(packer) = {pack_blocks, raise_peaks, raise_extremes, divide, count_limits};

@@ -75,9 +75,18 @@ INLINE vf32 e4m3_levels(vi32 codes) {
     return with_sign(f32_select(fields == 0x7F << 20, (vf32)i32_all(F32_NAN_BITS), magnitude), codes);
 }
 
+INLINE vf32 e5m2_levels(vi32 codes) {
+    const vi32 fields = (vi32)((vu32)codes << 21) & 0x7F << 21;
+    const vf32 normal = (vf32)(fields + ((127 - 15) << 23));
+    const vf32 magnitude = f32_min(normal, normal + normal - 0x1p-14F);
+    const vi32 special = i32_select(fields == 0x7C << 21, i32_all(F32_INFINITY_BITS), i32_all(F32_NAN_BITS));
+    return with_sign(f32_select(fields >= 0x7C << 21, (vf32)special, magnitude), codes);
+}
+
 INLINE vf32 levels_at(const level_source *source, ingot_levels levels, size_t i) {
     if (levels == INGOT_LEVELS_SIGNED) return i32_to_f32(load_i8_widened(source->codes + i));
     if (levels == INGOT_LEVELS_E4M3) return e4m3_levels(load_i8_widened(source->codes + i));
+    if (levels == INGOT_LEVELS_E5M2) return e5m2_levels(load_i8_widened(source->codes + i));
     const vi32 codes = load_u8_widened(source->codes + i);
     if (levels == INGOT_LEVELS_MIRRORED)
         return with_sign(f32_lookup_of_eight(source->codebook, codes), (vi32)((vu32)codes << 28));
@@ -161,6 +170,7 @@ static void scale_codes(const uint8_t *codes, ingot_levels levels, const float *
     switch (levels) {
     case INGOT_LEVELS_SIGNED: SCALE_AS(INGOT_LEVELS_SIGNED, false); break;
     case INGOT_LEVELS_E4M3: SCALE_AS(INGOT_LEVELS_E4M3, false); break;
+    case INGOT_LEVELS_E5M2: SCALE_AS(INGOT_LEVELS_E5M2, false); break;
     case INGOT_LEVELS_MIRRORED: SCALE_AS(INGOT_LEVELS_MIRRORED, false); break;
     case INGOT_LEVELS_CODEBOOK: SCALE_AS(INGOT_LEVELS_CODEBOOK, false); break;
     default: groups->biases ? SCALE_AS(INGOT_LEVELS_UNSIGNED, true) : SCALE_AS(INGOT_LEVELS_UNSIGNED, false); break;

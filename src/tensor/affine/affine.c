@@ -21,8 +21,12 @@ void ingot_affine_use_fp4(ingot_affine *affine) {
 }
 
 static ingot_levels levels_of(const ingot_affine *affine) {
-    if (affine->packing == INGOT_CODES_ARE_LEVELS)
-        return affine->codes->dtype == INGOT_DTYPE_I8 ? INGOT_LEVELS_SIGNED : INGOT_LEVELS_E4M3;
+    if (affine->packing == INGOT_CODES_ARE_LEVELS) {
+        const ingot_dtype dtype = affine->codes->dtype;
+        return dtype == INGOT_DTYPE_I8        ? INGOT_LEVELS_SIGNED
+               : dtype == INGOT_DTYPE_F8_E4M3 ? INGOT_LEVELS_E4M3
+                                              : INGOT_LEVELS_E5M2;
+    }
     return affine->is_fp4         ? INGOT_LEVELS_MIRRORED
            : affine->has_codebook ? INGOT_LEVELS_CODEBOOK
                                   : INGOT_LEVELS_UNSIGNED;
@@ -116,7 +120,9 @@ static ingot_status decode_box(ingot_reader *reader, const ingot_code_box *code_
         INGOT_TRY(decode_bands(reader, code_box, dst, stride, stream, err));
     }
     if (stream) code_box->kernels->unpacker->end_streaming();
-    if (!code_box->groups->are_finite) fix_nans(code_box->area, dst, stride);
+    /* Only E5M2 has an infinite level, which a zero scale makes NaN. */
+    if (!code_box->groups->are_finite || levels_of(code_box->affine) == INGOT_LEVELS_E5M2)
+        fix_nans(code_box->area, dst, stride);
     return INGOT_OK;
 }
 

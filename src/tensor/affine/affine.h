@@ -11,7 +11,7 @@
 
 /* Where the code of row n and column k lies, in a matrix of units: bytes or 32-bit words. A unit holds P codes. */
 typedef enum {
-    INGOT_CODES_ARE_LEVELS,    /* Unit [n, k] is an I8 or an F8_E4M3, and is the level. */
+    INGOT_CODES_ARE_LEVELS,    /* Unit [n, k] is I8, F8_E4M3 or F8_E5M2, and is the level. */
     INGOT_CODES_ALONG_ROW,     /* Field k of row n, taken as one little-endian bit string. */
     INGOT_CODES_HIGH_FIRST,    /* Byte [n, k / 2], where even columns are the high nibbles. */
     INGOT_CODES_NEAR_ROWS,     /* Field n % P of unit [n / P, k]. */

@@ -6,90 +6,73 @@
 #include "base/checked.h"
 #include "base/error.h"
 #include "base/float_mode.h"
-#include "codec/transcode.h"
-#include "layout/bits.h"
+#include "codec/half.h"
 #include "storage/storage.h"
 #include "tensor/affine/blocking.h"
-#include "tensor/tensor.h"
+#include "tensor/affine/parts.h"
+#include "tensor/affine/steps.h"
 
-enum { MOST_LEVELS = 64, CHUNK = 1 << 15 };
+/* Whole bytes of any codes. As F32, it stays in the second-level cache. */
+enum { CHUNK = 1 << 15 };
 
-/* The values that codes stand for, ascending and distinct. */
-typedef struct {
-    size_t count;
-    float values[MOST_LEVELS];
-    uint8_t codes[MOST_LEVELS];
-    float limits[MOST_LEVELS]; /* The greatest number that rounds to each level. Infinity from the last one on. */
-} level_set;
-
-static void add_level(level_set *levels, float value, uint8_t code) {
-    size_t place = 0;
-    while (place < levels->count && levels->values[place] < value) place++;
-    if (place < levels->count && levels->values[place] == value) return;
-    for (size_t i = levels->count++; i > place; i--) {
-        levels->values[i] = levels->values[i - 1];
-        levels->codes[i] = levels->codes[i - 1];
+/* A number halfway between two levels goes to the even code, and one that rounds to zero gets the code of +0. */
+static ingot_status find_code_set(const ingot_layer *layer, ingot_code_set *out, ingot_error *err) {
+    float levels[64];
+    INGOT_TRY(ingot_levels_of(layer, levels, err));
+    const size_t count = (size_t)1 << ingot_dtype_bit_width(layer->dtype);
+    const bool is_sign = layer->dtype == INGOT_DTYPE_T1;
+    *out = (ingot_code_set){.dtype = is_sign ? INGOT_DTYPE_U1 : layer->dtype,
+                            .has_limits = is_sign || layer->nf4,
+                            .dead_zone = ingot_dtype_is_float(layer->dtype) ? levels[1] / 2 : -1};
+    for (size_t code = 0; code < count; code++) {
+        out->bottom = levels[code] < out->bottom ? levels[code] : out->bottom;
+        out->top = levels[code] > out->top ? levels[code] : out->top;
     }
-    levels->values[place] = value;
-    levels->codes[place] = code;
-}
-
-static ingot_status find_levels(const ingot_layer *layer, level_set *out, ingot_error *err) {
-    enum { T2_UNWRITTEN_CODE = 2 };
-    for (unsigned code = 0; code < 1U << ingot_dtype_bit_width(layer->dtype); code++) {
-        const uint8_t stored[4] = {(uint8_t)code};
-        float value;
-        INGOT_TRY(ingot_decode(layer->dtype, stored, &value, 1, err));
-        if (layer->dtype == INGOT_DTYPE_T2 && code == T2_UNWRITTEN_CODE) continue;
-        add_level(out, layer->nf4 ? ingot_nf4_levels[code] : value, stored[0]);
+    if (layer->dtype == INGOT_DTYPE_T2) out->bottom = -1; /* Its -2 is never written. */
+    for (size_t code = 0; code < INGOT_COUNT_OF(out->limits); code++) {
+        const float middle = code + 1 < count ? (levels[code] + levels[code + 1]) / 2 : INFINITY;
+        out->limits[code] = code % 2 != 0 && code + 1 < count ? nextafterf(middle, -INFINITY) : middle;
     }
-    for (size_t i = 0; i < MOST_LEVELS; i++) {
-        const float middle = i + 1 < out->count ? (out->values[i] + out->values[i + 1]) / 2 : INFINITY;
-        const bool tie_goes_up = i + 1 < out->count && out->codes[i] % 2 != 0; /* To the even code. */
-        out->limits[i] = tie_goes_up ? nextafterf(middle, -INFINITY) : middle;
-    }
-    return INGOT_OK;
-}
-
-static unsigned nearest_code(const level_set *levels, unsigned bits, float value) {
-    size_t level = 0;
-    for (size_t step = (size_t)1 << (bits - 1); step > 0; step /= 2)
-        level += value > levels->limits[level + step - 1] ? step : 0;
-    return levels->codes[level];
+    return ingot_codecs_active(&out->kernels, err);
 }
 
 typedef struct {
-    ingot_blocking blocking;
-    level_set levels;
+    const ingot_tensor *tensor;
+    ingot_cut cut;
+    uint64_t blocks;
+    ingot_code_set codes;
     ingot_reader reader;
-    /* Per block: at first its least and greatest value, and then its scale and zero point. */
+    /* For each block: at first the bits of its largest magnitudes below and above zero, and then these. */
     union {
-        float *lowest, *scales;
+        int32_t *below;
+        float *scales;
     };
     union {
-        float *highest, *zero_points;
+        int32_t *above;
+        float *zero_points;
     };
-    uint8_t *codes;
     ingot_error *err;
 } encoder;
 
-/* Takes `count` values from row-major position `first`, all of them in one block. */
-typedef ingot_status (*stretch_fn)(encoder *job, uint64_t block, const float *values, uint64_t first, uint64_t count);
+/* Takes values of one row that start in `block`: the rest of it, or whole blocks of which the last may be short. */
+typedef void (*run_fn)(encoder *job, uint64_t block, float *values, size_t count);
 
-/* The block that holds a position, and how many positions from there on are in it. */
-static uint64_t block_at(const ingot_blocking *blocking, uint64_t position, uint64_t *room) {
-    const uint64_t *block_shape = blocking->encoding_layer.block_shape;
-    const size_t last = blocking->rank - 1;
-    const uint64_t column = position % blocking->shape[last];
-    *room = ingot_min(block_shape[last] - column % block_shape[last], blocking->shape[last] - column);
-    uint64_t block = 0, stride = 1;
-    for (size_t k = blocking->rank; k-- > 0; position /= blocking->shape[k], stride *= blocking->grid[k]) {
-        block += position % blocking->shape[k] / block_shape[k] * stride;
+static void for_each_run(encoder *job, float *values, uint64_t first, uint64_t count, run_fn take) {
+    const ingot_cut *cut = &job->cut;
+    const uint64_t columns = cut->shape[cut->rank - 1], length = cut->block[cut->rank - 1];
+    for (uint64_t done = 0, room; done < count; done += room) {
+        uint64_t position = first + done, block = 0, stride = 1;
+        const uint64_t column = position % columns, lead = column % length;
+        room = ingot_min(ingot_min(count - done, columns - column), lead > 0 ? length - lead : count);
+        for (size_t k = cut->rank; k-- > 0; position /= cut->shape[k], stride *= cut->grid[k])
+            block += position % cut->shape[k] / cut->block[k] * stride;
+        take(job, block, values + done, room);
     }
-    return block;
 }
 
-static ingot_status for_each_stretch(encoder *job, const ingot_tensor *tensor, stretch_fn take) {
+/* Gives each chunk's runs to `take`, and then if `dst` is not NULL packs the chunk there. */
+static ingot_status make_pass(encoder *job, run_fn take, uint8_t *dst) {
+    const ingot_tensor *tensor = job->tensor;
     const uint64_t chunk = tensor->panel_rows > 0 ? INGOT_PANEL_ELEMENTS : CHUNK;
     job->reader.used = 0;
     float *values = ingot_reader_take(&job->reader, ingot_min(chunk, tensor->elements) * sizeof *values);
@@ -97,94 +80,73 @@ static ingot_status for_each_stretch(encoder *job, const ingot_tensor *tensor, s
     for (uint64_t first = 0; first < tensor->elements; first += chunk) {
         const uint64_t count = ingot_min(chunk, tensor->elements - first);
         INGOT_TRY(ingot_read_run(&job->reader, tensor, first, count, INGOT_DTYPE_F32, (uint8_t *)values, 0, job->err));
-        for (uint64_t i = 0, room; i < count; i += ingot_min(room, count - i)) {
-            const uint64_t block = block_at(&job->blocking, first + i, &room);
-            INGOT_TRY(take(job, block, values + i, first + i, ingot_min(room, count - i)));
-        }
+        for_each_run(job, values, first, count, take);
+        if (dst) ingot_pack_codes(&job->codes, values, count, dst + ingot_dtype_bytes_of(job->codes.dtype, first));
     }
     return INGOT_OK;
 }
 
-static ingot_status widen_range(encoder *job, uint64_t block, const float *values, uint64_t first, uint64_t count) {
-    float lowest = job->lowest[block], highest = job->highest[block];
-    for (uint64_t i = 0; i < count; i++) {
-        if (!isfinite(values[i])) {
-            return ingot_fail(job->err, INGOT_ERR_NOT_FINITE,
-                              "value %" PRIu64 " is not a finite F32, so it has no code", first + i);
+static void measure_run(encoder *job, uint64_t block, float *values, size_t count) {
+    job->codes.kernels->packer->raise_extremes(values, count, job->cut.block[job->cut.rank - 1], job->below + block,
+                                               job->above + block);
+}
+
+static void round_run(encoder *job, uint64_t block, float *values, size_t count) {
+    const ingot_row_groups groups = {job->scales + block, job->zero_points + block,
+                                     .length = job->cut.block[job->cut.rank - 1]};
+    ingot_round_to_nearest(&job->codes, &groups, values, count);
+}
+
+static ingot_status refuse_first_not_finite(const ingot_tensor *tensor, ingot_error *err) {
+    float values[1024];
+    for (uint64_t first = 0; first < tensor->elements; first += INGOT_COUNT_OF(values)) {
+        const uint64_t count = ingot_min(INGOT_COUNT_OF(values), tensor->elements - first);
+        INGOT_TRY(ingot_tensor_read(tensor, first, count, INGOT_DTYPE_F32, values, err));
+        for (uint64_t i = 0; i < count; i++) {
+            if (isfinite(values[i])) continue;
+            return ingot_fail(err, INGOT_ERR_NOT_FINITE, "value %" PRIu64 " is not a finite F32, so it has no code",
+                              first + i);
         }
-        lowest = values[i] < lowest ? values[i] : lowest;
-        highest = values[i] > highest ? values[i] : highest;
     }
-    job->lowest[block] = lowest;
-    job->highest[block] = highest;
-    return INGOT_OK;
+    return ingot_fail(err, INGOT_ERR_NOT_FINITE, "a value was not a finite F32, so it has no code");
 }
 
-static float scale_for(const encoder *job, double lowest, double highest) {
-    const double bottom = job->levels.values[0], top = job->levels.values[job->levels.count - 1];
-    if (job->blocking.encoding_layer.has_zero_point) return (float)((highest - lowest) / (top - bottom));
-    if (bottom < 0 && top > 0) return (float)fmax(lowest / bottom, highest / top);
-    return (float)((highest >= -lowest ? highest : lowest) / (top > 0 ? top : bottom));
-}
-
-/* Stores per-block numbers in their slot, and replaces them with what the decoder will read there. */
-static ingot_status store_rounded(encoder *job, const ingot_storage *bundle, size_t slot_index, float *numbers) {
+static ingot_block_numbers numbers_in(const ingot_storage *bundle, size_t slot_index, float *values) {
     const ingot_slot *slot = ingot_storage_slot(bundle, slot_index);
-    uint8_t *stored = bundle->buffer->data + slot->byte_offset;
-    const ingot_encode_options options = {.struct_size = sizeof options, .overflow = INGOT_OVERFLOW_ERROR};
-    const ingot_status status = ingot_encode(slot->dtype, numbers, stored, 1, job->blocking.blocks, &options, job->err);
-    INGOT_TRY(ingot_in(NULL, slot->name, status, job->err));
-    return ingot_decode(slot->dtype, stored, numbers, job->blocking.blocks, job->err);
-}
-
-static ingot_status choose_factors(encoder *job, const ingot_storage *bundle) {
-    for (uint64_t block = 0; block < job->blocking.blocks; block++) {
-        const float lowest = job->lowest[block], scale = scale_for(job, lowest, job->highest[block]);
-        if (isinf(scale))
-            return ingot_fail(job->err, INGOT_ERR_OUT_OF_RANGE, "the scale of block %" PRIu64 " overflows", block);
-        job->scales[block] = scale;
-        job->zero_points[block] = lowest;
-    }
-    INGOT_TRY(store_rounded(job, bundle, INGOT_SLOT_SCALES, job->scales));
-    const bool has_zero_point = job->blocking.encoding_layer.has_zero_point;
-    const float bottom = job->levels.values[0], top = job->levels.values[job->levels.count - 1];
-    for (uint64_t block = 0; block < job->blocking.blocks; block++) {
-        const float lowest = job->zero_points[block], scale = job->scales[block];
-        job->zero_points[block] = has_zero_point && scale != 0 ? fminf(bottom - lowest / scale, top) : 0;
-    }
-    return has_zero_point ? store_rounded(job, bundle, INGOT_SLOT_ZERO_POINTS, job->zero_points) : INGOT_OK;
-}
-
-static ingot_status write_codes(encoder *job, uint64_t block, const float *values, uint64_t first, uint64_t count) {
-    const unsigned bits = ingot_dtype_bit_width(job->blocking.encoding_layer.dtype);
-    const float scale = job->scales[block], zero_point = job->zero_points[block];
-    for (uint64_t i = 0; i < count; i++) {
-        const float level = (scale != 0 ? values[i] / scale : 0) + zero_point;
-        ingot_bits_set(job->codes, (first + i) * bits, bits, nearest_code(&job->levels, bits, level));
-    }
-    return INGOT_OK;
+    if (!slot) return (ingot_block_numbers){.values = values};
+    return (ingot_block_numbers){slot->dtype, bundle->buffer->data + slot->byte_offset, values};
 }
 
 /* Not inlined, so that no arithmetic can be moved across the change of floating-point mode. */
-static __attribute__((noinline)) ingot_status encode(encoder *job, const ingot_tensor *tensor,
-                                                     const ingot_storage *bundle) {
-    INGOT_TRY(find_levels(&job->blocking.encoding_layer, &job->levels, job->err));
-    INGOT_TRY(for_each_stretch(job, tensor, widen_range));
-    INGOT_TRY(choose_factors(job, bundle));
-    return for_each_stretch(job, tensor, write_codes);
+static __attribute__((noinline)) ingot_status encode(encoder *job, const ingot_storage *bundle) {
+    INGOT_TRY(find_code_set(bundle->encoding.layers, &job->codes, job->err));
+    INGOT_TRY(make_pass(job, measure_run, NULL));
+    int32_t beyond = 0;
+    for (uint64_t i = 0; i < job->blocks; i++) {
+        beyond |= (job->below[i] >= F32_INFINITY_BITS) | (job->above[i] >= F32_INFINITY_BITS);
+        ingot_store_f32(job->scales + i, 0 - ingot_load_f32(job->below + i));
+    }
+    if (beyond) return refuse_first_not_finite(job->tensor, job->err);
+    INGOT_TRY(ingot_fit_to_ranges(&job->codes, job->blocks, numbers_in(bundle, INGOT_SLOT_SCALES, job->scales),
+                                  numbers_in(bundle, INGOT_SLOT_ZERO_POINTS, job->zero_points), job->err));
+    /* Where the scale is zero, every value gets the code of the zero point. */
+    for (uint64_t i = 0; i < job->blocks; i++) job->scales[i] = job->scales[i] != 0 ? job->scales[i] : INFINITY;
+    return make_pass(job, round_run, bundle->buffer->data);
 }
 
 static ingot_status fill_bundle(const ingot_tensor *tensor, const ingot_blocking *blocking, const ingot_storage *bundle,
                                 ingot_error *err) {
-    float *numbers = calloc(blocking->blocks + 1, 2 * sizeof *numbers);
+    if (tensor->elements == 0) return INGOT_OK;
+    float *numbers = calloc(blocking->blocks, 2 * sizeof *numbers);
     if (!numbers) return ingot_fail_memory(err);
-    encoder job = {.blocking = *blocking,
-                   .lowest = numbers,
-                   .highest = numbers + blocking->blocks,
-                   .codes = bundle->buffer->data,
+    encoder job = {.tensor = tensor,
+                   .cut = ingot_simplest_cut(blocking->shape, blocking->encoding_layer.block_shape, blocking->rank),
+                   .blocks = blocking->blocks,
+                   .scales = numbers,
+                   .zero_points = numbers + blocking->blocks,
                    .err = err};
     const ingot_float_mode mode = ingot_float_mode_enter();
-    const ingot_status status = encode(&job, tensor, bundle);
+    const ingot_status status = encode(&job, bundle);
     ingot_float_mode_leave(mode);
     ingot_reader_free(&job.reader);
     free(numbers);

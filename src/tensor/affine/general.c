@@ -1,8 +1,10 @@
 /* Decoding codes of any dtype, in blocks of any rank. */
 #include <string.h>
 
+#include "base/checked.h"
 #include "base/endian.h"
-#include "tensor/kinds.h"
+#include "base/error.h"
+#include "tensor/affine/parts.h"
 
 enum { CODES, SCALES, ZERO_POINTS, CODEBOOK, INPUT_COUNT };
 
@@ -91,7 +93,7 @@ static ingot_status compute_affine(ingot_reader *reader, const ingot_tensor *ten
 
 static const ingot_tensor_kind affine_kind = {.compute = compute_affine};
 
-ingot_status ingot_affine_from_parts(const ingot_affine_parts *parts, ingot_tensor **out, ingot_error *err) {
+ingot_status ingot_general_affine_new(const ingot_affine_parts *parts, ingot_tensor **out, ingot_error *err) {
     const ingot_tensor *codes = parts->codes;
     ingot_tensor *const inputs[INPUT_COUNT] = {parts->codes, parts->scales, parts->zero_points, parts->codebook};
     const size_t shape_size = codes->rank * sizeof(uint64_t);
@@ -107,11 +109,4 @@ ingot_status ingot_affine_from_parts(const ingot_affine_parts *parts, ingot_tens
     state->common_zero_point = parts->common_zero_point;
     memcpy(state->block_shape, parts->block_shape, shape_size);
     return INGOT_OK;
-}
-
-void ingot_affine_parts_release(const ingot_affine_parts *parts) {
-    ingot_tensor_release(parts->codes);
-    ingot_tensor_release(parts->scales);
-    ingot_tensor_release(parts->zero_points);
-    ingot_tensor_release(parts->codebook);
 }

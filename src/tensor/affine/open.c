@@ -4,13 +4,10 @@
 #include <inttypes.h>
 
 #include "storage/storage.h"
+#include "tensor/affine/parts.h"
+#include "tensor/affine/steps.h"
 #include "tensor/kinds.h"
 #include "tensor/strided.h"
-
-const float ingot_nf4_levels[16] = {
-    -1.0F,         -0.696192801F, -0.525073051F, -0.394917488F, -0.284441382F, -0.18477343F, -0.0910500363F, 0.0F,
-    0.0795802996F, 0.160930201F,  0.246112302F,  0.337915242F,  0.440709829F,  0.562617004F, 0.722956836F,   1.0F,
-};
 
 ingot_status ingot_blocking_of(const ingot_encoding *encoding, const uint64_t *shape, size_t rank, ingot_blocking *out,
                                ingot_error *err) {
@@ -34,6 +31,16 @@ ingot_status ingot_blocking_of(const ingot_encoding *encoding, const uint64_t *s
     return INGOT_OK;
 }
 
+ingot_status ingot_levels_of(const ingot_layer *layer, float levels[64], ingot_error *err) {
+    for (unsigned code = 0; code < 64; code++) {
+        const uint8_t stored[4] = {(uint8_t)code};
+        levels[code] = layer->nf4 && code < 16 ? ingot_nf4_levels[code] : 0;
+        if (!layer->nf4 && code >> ingot_dtype_bit_width(layer->dtype) == 0)
+            INGOT_TRY(ingot_decode(layer->dtype, stored, &levels[code], 1, err));
+    }
+    return INGOT_OK;
+}
+
 static ingot_status open_codes(ingot_storage *storage, const ingot_blocking *blocking, ingot_tensor **out,
                                ingot_error *err) {
     const ingot_dtype dtype = blocking->encoding_layer.dtype;
@@ -53,6 +60,18 @@ static ingot_status open_codes(ingot_storage *storage, const ingot_blocking *blo
     ingot_tensor *shaped;
     return ingot_tensor_replace(out, &shaped,
                                 ingot_tensor_reshape(*out, blocking->shape, blocking->rank, &shaped, err));
+}
+
+/* Leaves `*out` NULL if a slot has the codes in another order. */
+static ingot_status open_bit_string(ingot_storage *storage, const ingot_tensor *codes, ingot_tensor **out,
+                                    ingot_error *err) {
+    const ingot_slot *slot = ingot_storage_slot(storage, INGOT_SLOT_CODES);
+    if (slot && (slot->start != 0 || !ingot_is_row_major(slot->shape, slot->strides, slot->rank))) return INGOT_OK;
+    ingot_frame frame;
+    INGOT_TRY(ingot_frame_dense(&frame, INGOT_DTYPE_U8, &(uint64_t){ingot_tensor_bytes(codes)}, 1, err));
+    frame.storage = storage;
+    frame.start = slot ? (int64_t)slot->byte_offset : 0;
+    return ingot_strided_new(&frame, out, err);
 }
 
 /* Checks scales or zero points, and shapes them like the grid of blocks. */
@@ -87,6 +106,7 @@ static ingot_status open_parts(ingot_storage *storage, const ingot_blocking *blo
                                ingot_tensor *zero_points, ingot_affine_parts *parts, ingot_error *err) {
     const ingot_layer *layer = &blocking->encoding_layer;
     INGOT_TRY(open_codes(storage, blocking, &parts->codes, err));
+    INGOT_TRY(open_bit_string(storage, parts->codes, &parts->bit_string, err));
     INGOT_TRY(open_sibling("scales", scales, &layer->scale, blocking, &parts->scales, err));
     INGOT_TRY(open_sibling("zero points", zero_points, layer->has_zero_point ? &layer->zero_point : NULL, blocking,
                            &parts->zero_points, err));
@@ -99,7 +119,13 @@ ingot_status ingot_tensor_from_affine(ingot_storage *storage, const uint64_t *sh
     *out = NULL;
     ingot_blocking blocking;
     INGOT_TRY(ingot_blocking_of(&storage->encoding, shape, rank, &blocking, err));
-    ingot_affine_parts parts = {.block_shape = blocking.encoding_layer.block_shape};
+    const ingot_layer *layer = &blocking.encoding_layer;
+    float levels[64];
+    INGOT_TRY(ingot_levels_of(layer, levels, err));
+    const bool is_unsigned = !layer->nf4 && (layer->dtype == INGOT_DTYPE_U4 || layer->dtype == INGOT_DTYPE_U2);
+    ingot_affine_parts parts = {.block_shape = layer->block_shape,
+                                .bits = ingot_dtype_bit_width(layer->dtype),
+                                .levels = is_unsigned ? NULL : levels};
     ingot_status status = open_parts(storage, &blocking, scales, zero_points, &parts, err);
     if (status == INGOT_OK) status = ingot_affine_from_parts(&parts, out, err);
     ingot_affine_parts_release(&parts);

@@ -34,6 +34,7 @@ static bool has_signed_codes(const ingot_affine *affine) {
 static int level_precision(const ingot_affine *affine) {
     if (affine->zero_points || affine->biases) return 0;
     if (affine->codes->dtype == INGOT_DTYPE_F8_E4M3) return 4;
+    if (affine->codes->dtype == INGOT_DTYPE_F8_E5M2) return 0;
     if (affine->is_fp4) return 2;
     return affine->has_codebook ? 0 : (int)affine->bits - 1;
 }

@@ -1,6 +1,5 @@
 #include "tensor/affine/rounding.h"
 
-#include <float.h>
 #include <inttypes.h>
 #include <math.h>
 #include <string.h>
@@ -9,8 +8,7 @@
 #include "base/endian.h"
 #include "base/error.h"
 #include "base/float_mode.h"
-#include "codec/packings.h"
-#include "tensor/affine/blocking.h"
+#include "tensor/affine/steps.h"
 
 /* Above this, the value that a code stands for could overflow. */
 #define LARGEST_MAGNITUDE 3e38F
@@ -44,7 +42,7 @@ typedef struct {
 typedef struct {
     ingot_reader *reader;
     const ingot_rounding *rounding;
-    const ingot_codec_set *kernels;
+    ingot_code_set codes;
     float global_scale;
     ingot_error *err;
 } job;
@@ -74,8 +72,9 @@ static ingot_status find_peaks(const job *j, strip *s) {
     if (!peaks) return ingot_fail_memory(j->err);
     memset(peaks, 0, s->blocks * sizeof *peaks);
     for (uint64_t row = 0; row < s->box.rows; row++) {
-        j->kernels->packer->raise_peaks(s->values + row * s->box.columns, s->box.columns, j->rounding->block_columns,
-                                        peaks + row / j->rounding->block_rows * s->grid_columns);
+        j->codes.kernels->packer->raise_peaks(s->values + row * s->box.columns, s->box.columns,
+                                              j->rounding->block_columns,
+                                              peaks + row / j->rounding->block_rows * s->grid_columns);
     }
     int32_t highest = 0;
     for (size_t i = 0; i < s->blocks; i++) highest = peaks[i] > highest ? peaks[i] : highest;
@@ -83,49 +82,27 @@ static ingot_status find_peaks(const job *j, strip *s) {
     return (uint32_t)highest <= ingot_bits_of_f32(LARGEST_MAGNITUDE) ? INGOT_OK : refuse_value(s, j->err);
 }
 
-static void encode(const job *j, ingot_dtype dtype, const float *values, uint8_t *dst, size_t count) {
-    const ingot_encode_params params = {.columns = count, .overflow = INGOT_OVERFLOW_SATURATE};
-    (void)j->kernels->of[dtype]->encode(values, dst, count, &params); /* Only NaN is refused, and there is none. */
-}
-
-/* Codes are worked out from the scales as a reader will see them, and none of those is zero. */
-static ingot_status choose_scales(const job *j, strip *s) {
+static ingot_status fit_scales(const job *j, strip *s) {
     const ingot_dtype dtype = j->rounding->scale_dtype;
-    float *scales = s->scales = ingot_reader_take(j->reader, s->blocks * sizeof(float));
+    s->scales = ingot_reader_take(j->reader, s->blocks * sizeof(float));
     s->stored_scales = ingot_reader_take(j->reader, ingot_dtype_bytes_of(dtype, s->blocks));
-    if (!scales || !s->stored_scales) return ingot_fail_memory(j->err);
+    if (!s->scales || !s->stored_scales) return ingot_fail_memory(j->err);
     INGOT_TRY(find_peaks(j, s));
-    const float least = dtype == INGOT_DTYPE_F8_E4M3 ? 0x1p-9F : dtype == INGOT_DTYPE_F16 ? 0x1p-24F : FLT_MIN;
-    const float top = j->rounding->top, global_scale = j->global_scale;
-    for (size_t i = 0; i < s->blocks; i++) {
-        const float scale = scales[i] / top * global_scale;
-        scales[i] = scale > least ? scale : least;
-    }
-    encode(j, dtype, scales, s->stored_scales, s->blocks);
-    j->kernels->of[dtype]->decode(s->stored_scales, scales, s->blocks);
-    for (size_t i = 0; i < s->blocks; i++) scales[i] /= global_scale;
+    ingot_fit_to_peaks(&j->codes, s->blocks, (ingot_block_numbers){dtype, s->stored_scales, s->scales},
+                       j->global_scale);
     return INGOT_OK;
 }
 
 static ingot_status make_codes(const job *j, const strip *s, uint8_t **out) {
     const ingot_rounding *r = j->rounding;
-    const ingot_packer *packer = j->kernels->packer;
     for (uint64_t row = 0; row < s->box.rows; row++) {
-        packer->divide(s->values + row * s->box.columns, s->box.columns, r->block_columns,
-                       s->scales + row / r->block_rows * s->grid_columns);
+        const ingot_row_groups groups = {s->scales + row / r->block_rows * s->grid_columns, .length = r->block_columns};
+        ingot_round_to_nearest(&j->codes, &groups, s->values + row * s->box.columns, s->box.columns);
     }
-    /* A zero completes the last byte. */
-    const size_t count = ingot_round_up(s->box.rows * s->box.columns, ingot_dtype_block_elements(r->code_dtype));
-    const size_t size = ingot_dtype_bytes_of(r->code_dtype, count);
-    uint8_t *codes = *out = ingot_reader_take(j->reader, size);
-    if (!codes) return ingot_fail_memory(j->err);
-    if (r->code_dtype == INGOT_DTYPE_U4) packer->find_nearest(s->values, count, ingot_nf4_levels);
-    encode(j, r->code_dtype, s->values, codes, count);
-    if (r->code_dtype == INGOT_DTYPE_U4) {
-        for (size_t i = 0; i < size; i++) codes[i] = (uint8_t)(codes[i] << 4 | codes[i] >> 4);
-    } else if (r->code_dtype == INGOT_DTYPE_I4) {
-        for (size_t i = 0; i < size; i++) codes[i] ^= 0x88;
-    }
+    const size_t count = s->box.rows * s->box.columns;
+    *out = ingot_reader_take(j->reader, ingot_dtype_bytes_of(r->code_dtype, count));
+    if (!*out) return ingot_fail_memory(j->err);
+    ingot_pack_codes(&j->codes, s->values, count, *out);
     return INGOT_OK;
 }
 
@@ -152,7 +129,7 @@ static ingot_status round_strip(const job *j, const rounded_state *state, ingot_
     strip s = {.box = box, .grid_columns = ingot_ceil_div(box.columns, j->rounding->block_columns)};
     s.blocks = ingot_ceil_div(box.rows, j->rounding->block_rows) * s.grid_columns;
     INGOT_TRY(ingot_read_strip(j->reader, j->rounding->matrix, box, &s.values, j->err));
-    INGOT_TRY(choose_scales(j, &s));
+    INGOT_TRY(fit_scales(j, &s));
     uint8_t *elements = s.stored_scales;
     if (state->makes_codes) INGOT_TRY(make_codes(j, &s, &elements));
     fill_target(state, box, elements, region, *target);
@@ -182,15 +159,26 @@ static ingot_status round_region(const job *j, const rounded_state *state, const
     return INGOT_OK;
 }
 
+static ingot_code_set code_set_of(const ingot_rounding *rounding) {
+    const bool is_nf4 = rounding->code_dtype == INGOT_DTYPE_U4;
+    ingot_code_set codes = {.dtype = rounding->code_dtype, .has_limits = is_nf4, .dead_zone = -1, .top = rounding->top};
+    for (size_t k = 0; is_nf4 && k < INGOT_COUNT_OF(codes.limits); k++)
+        codes.limits[k] = (ingot_nf4_levels[k] + ingot_nf4_levels[k + 1]) / 2;
+    if (is_nf4) codes.packing = INGOT_PACK_NF4_HIGH_FIRST;
+    if (codes.dtype == INGOT_DTYPE_I4) codes.packing = INGOT_PACK_RAISED_BY_8;
+    return codes;
+}
+
 static ingot_status read_rounded(ingot_reader *reader, const ingot_tensor *tensor, const ingot_region *region,
                                  const ingot_target *target, ingot_error *err) {
     const rounded_state *state = tensor->state;
     job j = {reader, &state->rounding, .global_scale = 1, .err = err};
-    INGOT_TRY(ingot_codecs_active(&j.kernels, err));
     const ingot_tensor *global = state->rounding.global_scale;
     if (global) INGOT_TRY(ingot_read_run(reader, global, 0, 1, INGOT_DTYPE_F32, (uint8_t *)&j.global_scale, 0, err));
     const ingot_float_mode mode = ingot_float_mode_enter();
-    const ingot_status status = round_region(&j, state, region, target);
+    j.codes = code_set_of(j.rounding);
+    ingot_status status = ingot_codecs_active(&j.codes.kernels, err);
+    if (status == INGOT_OK) status = round_region(&j, state, region, target);
     ingot_float_mode_leave(mode);
     return status;
 }

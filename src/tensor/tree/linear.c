@@ -5,6 +5,7 @@
  * v is codebook[q], or q without a codebook. Without zero points, z is 2^(bits - 1), or 0 if there is a codebook.
  * On the group axis, coordinate c has its code at p = permutation[c], or at c without a permutation. Its group is
  * axis_indices[c], or p / group_size without them. */
+#include "tensor/affine/parts.h"
 #include "tensor/kinds.h"
 #include "tensor/tree/open.h"
 
@@ -25,6 +26,8 @@ static ingot_status assemble(const ingot_quantized_parts *parts, ingot_affine_pa
     const unsigned bits = (unsigned)parts->encoding->bits_per_weight;
     INGOT_TRY(ingot_bit_fields_new(parts->packed_values, bits, parts->padded_shape, parts->rank, &affine->codes, err));
     if (!parts->axis_indices) {
+        affine->bit_string = parts->codebook ? NULL : ingot_tensor_retain(parts->packed_values);
+        affine->bits = bits;
         INGOT_TRY(ingot_affine_from_parts(affine, out, err));
         return select_along(out, parts, parts->permutation, err);
     }

@@ -39,6 +39,7 @@ static void fields_are_unpacked(const subject *s) {
 static float level_of(uint8_t code, ingot_levels levels, const float *codebook) {
     float level = levels == INGOT_LEVELS_SIGNED ? (float)(int8_t)code : (float)code;
     if (levels == INGOT_LEVELS_E4M3) assert_ok(ingot_decode(INGOT_DTYPE_F8_E4M3, &code, &level, 1, &err));
+    if (levels == INGOT_LEVELS_E5M2) assert_ok(ingot_decode(INGOT_DTYPE_F8_E5M2, &code, &level, 1, &err));
     if (levels == INGOT_LEVELS_MIRRORED) return code < 8 ? codebook[code] : -codebook[code - 8];
     return levels == INGOT_LEVELS_CODEBOOK ? codebook[code] : level;
 }
@@ -106,20 +107,25 @@ static void values_become_codes(const subject *s) {
     const ingot_packer *packer = s->codecs->packer;
     const float *values = random_weights(COUNT, 1), *scales = random_weights(COUNT, 2);
     for (size_t k = 0; k < INGOT_COUNT_OF(lengths); k++) {
-        int32_t peaks[COUNT] = {0};
-        float want[COUNT] = {0}, *quotients = random_weights(COUNT, 1);
-        packer->raise_peaks(values, COUNT, lengths[k], peaks);
-        packer->divide(quotients, COUNT, lengths[k], scales);
+        int32_t peaks[3][COUNT] = {{0}};
+        float want[3][COUNT] = {{0}}, *numbers = random_weights(COUNT, 1);
+        packer->raise_peaks(values, COUNT, lengths[k], peaks[0]);
+        packer->raise_extremes(values, COUNT, lengths[k], peaks[1], peaks[2]);
+        packer->divide(numbers, COUNT, &(ingot_row_groups){scales, values, .length = lengths[k]}, 0.5F);
         for (size_t i = 0; i < COUNT; i++) {
-            want[i / lengths[k]] = fmaxf(want[i / lengths[k]], fabsf(values[i]));
-            assert_true(quotients[i] == values[i] / scales[i / lengths[k]]);
+            const size_t group = i / lengths[k];
+            const float keys[3] = {fabsf(values[i]), -values[i], values[i]};
+            for (size_t j = 0; j < 3; j++) want[j][group] = keys[j] > want[j][group] ? keys[j] : want[j][group];
+            const float number = values[i] / scales[group] + values[group];
+            assert_true(numbers[i] == (fabsf(number) > 0.5F ? number : 0));
         }
         assert_same_bytes(peaks, want, sizeof want, sizeof(float));
     }
-    float levels[16], *codes = random_weights(COUNT, 1);
-    for (int k = 0; k < 16; k++) levels[k] = (float)(k - 8) / 4;
-    packer->find_nearest(codes, COUNT, levels);
-    for (size_t i = 0; i < COUNT; i++) assert_true(codes[i] == fminf(fmaxf(rintf(values[i] * 4) + 8, 0), 15));
+    float limits[15], *codes = random_weights(COUNT, 1);
+    for (int k = 0; k < 15; k++) limits[k] = ((float)k - 7.5F) / 4;
+    packer->count_limits(codes, COUNT - 3, limits);
+    assert_true(codes[COUNT - 3] == values[COUNT - 3]);
+    for (size_t i = 0; i < COUNT - 3; i++) assert_true(codes[i] == fminf(fmaxf(rintf(values[i] * 4) + 8, 0), 15));
 }
 
 static void blocks_hold_the_codes(const subject *s) {

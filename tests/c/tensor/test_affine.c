@@ -55,24 +55,30 @@ static float *slot_values(ingot_storage *bundle, size_t index) {
     return values;
 }
 
-static uint64_t block_of(const ingot_layer *layer, const uint64_t *shape, uint64_t position) {
+static uint64_t block_of(const ingot_layer *layer, const uint64_t *shape, size_t rank, uint64_t position) {
     if (layer->block_rank == 1) return position / layer->block_shape[0];
-    const uint64_t across = (shape[1] + layer->block_shape[1] - 1) / layer->block_shape[1];
-    return position / shape[1] / layer->block_shape[0] * across + position % shape[1] / layer->block_shape[1];
+    uint64_t block = 0, stride = 1;
+    for (size_t k = rank; k-- > 0; position /= shape[k]) {
+        block += position % shape[k] / layer->block_shape[k] * stride;
+        stride *= (shape[k] + layer->block_shape[k] - 1) / layer->block_shape[k];
+    }
+    return block;
 }
 
 /* `widest_gap` is between neighbouring codes, so no value may be off by more than half of it times its scale. */
 static void check_round_trip(uint64_t *seed, ingot_layer layer, float widest_gap) {
-    const uint64_t shape[] = {1 + below(seed, 20), 1 + below(seed, 70)}, count = shape[0] * shape[1];
+    const size_t rank = layer.block_rank == 3 ? 3 : 2;
+    const uint64_t shape[] = {1 + below(seed, 12), 1 + below(seed, 70), rank == 3 ? 1 + below(seed, 40) : 1};
+    const uint64_t count = shape[0] * shape[1] * shape[2];
     float *values = malloc(count * sizeof *values);
     for (uint64_t i = 0; i < count; i++) values[i] = below(seed, 9) ? (float)below(seed, 2001) / 500 - 1.5F : 0;
-    ingot_tensor *original = tensor_of(T(F32), values, shape, 2), *decoded;
+    ingot_tensor *original = tensor_of(T(F32), values, shape, rank), *decoded;
     ingot_storage *bundle;
     assert_ok(ingot_tensor_encode_affine(original, &(ingot_encoding){1, {layer}}, &bundle, &err));
     assert_int_equal(ingot_storage_slot_count(bundle), 2 + layer.has_zero_point);
     float *codes = slot_values(bundle, 0), *scales = slot_values(bundle, 1), *zero_points = slot_values(bundle, 2);
     for (uint64_t i = 0; i < count; i++) {
-        const uint64_t block = block_of(&layer, shape, i);
+        const uint64_t block = block_of(&layer, shape, rank, i);
         codes[i] = scales[block] * (codes[i] - (zero_points ? zero_points[block] : 0));
         assert_true(fabsf(codes[i] - values[i]) <= scales[block] * widest_gap * 0.51F);
     }
@@ -98,14 +104,38 @@ static void encoded_bundles_follow_the_formula_and_are_close(void **state) {
     uint64_t seed = 5;
     for (size_t round = 0; round < 280; round++) {
         const size_t kind = round % COUNT_OF(kinds);
-        const ingot_layer layer = {.kind = INGOT_LAYER_AFFINE_BLOCK,
-                                   .dtype = kinds[kind].dtype,
-                                   .block_rank = 1 + below(&seed, 2),
-                                   .block_shape = {1 + below(&seed, 9), 1 + below(&seed, 40)},
-                                   .scale.dtype = round % 2 ? T(F16) : T(F32),
-                                   .zero_point.dtype = round % 3 ? T(I8) : T(F32),
-                                   .has_zero_point = kinds[kind].has_zero_point};
+        const ingot_layer layer = {
+            .kind = INGOT_LAYER_AFFINE_BLOCK,
+            .dtype = kinds[kind].dtype,
+            .block_rank = 1 + below(&seed, 3),
+            .block_shape = {1 + below(&seed, 2) * below(&seed, 24), 1 + below(&seed, 40), 1 + below(&seed, 60)},
+            .scale.dtype = round % 2 ? T(F16) : T(F32),
+            .zero_point.dtype = round % 3 ? T(I8) : T(F32),
+            .has_zero_point = kinds[kind].has_zero_point};
         check_round_trip(&seed, layer, kinds[kind].widest_gap);
+    }
+}
+
+static void ties_go_to_the_even_code_and_zero_has_no_sign(void **state) {
+    (void)state;
+    static const struct {
+        ingot_dtype dtype;
+        float values[4];
+        uint8_t codes[2];
+    } cases[] = {{T(I4), {7, 0.5F, 1.5F, -2.5F}, {0x07, 0xE2}},
+                 {T(F4_E2M1), {6, -0.25F, -0.0F, 2.5F}, {0x07, 0x40}},
+                 {T(T1), {1, 0, -0.1F, 0.1F}, {0x09}}};
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        const ingot_encoding encoding = {1,
+                                         {{INGOT_LAYER_AFFINE_BLOCK, cases[i].dtype, 1, {4}, .scale.dtype = T(F32)}}};
+        ingot_tensor *tensor = tensor_of(T(F32), cases[i].values, SHAPE(4), 1);
+        ingot_storage *bundle;
+        const void *bytes;
+        assert_ok(ingot_tensor_encode_affine(tensor, &encoding, &bundle, &err));
+        assert_ok(ingot_buffer_data(ingot_storage_buffer(bundle), &bytes, &err));
+        assert_memory_equal(bytes, cases[i].codes, cases[i].dtype == T(T1) ? 1 : 2);
+        ingot_storage_release(bundle);
+        ingot_tensor_release(tensor);
     }
 }
 
@@ -127,6 +157,7 @@ int main(void) {
         cmocka_unit_test(nf4_codes_index_their_table),
         cmocka_unit_test(decoding_checks_lengths_and_dtypes),
         cmocka_unit_test(encoded_bundles_follow_the_formula_and_are_close),
+        cmocka_unit_test(ties_go_to_the_even_code_and_zero_has_no_sign),
         cmocka_unit_test(the_encoder_refuses_what_it_cannot_hold),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
