@@ -26,4 +26,4 @@ static ingot_status resolve_path(void *context, const char *path, char **out, in
     return ingot_check_os(ingot_os_resolve(path, out), "cannot open", err);
 }
 
-const ingot_protocol ingot_local_protocol = {find_path, open_path, list_path, resolve_path};
+const ingot_protocol ingot_local_protocol = {find_path, open_path, list_path, resolve_path, NULL};

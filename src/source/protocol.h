@@ -11,7 +11,11 @@ typedef struct {
     ingot_status (*open)(void *context, const char *path, ingot_buffer **out, ingot_error *err);
     ingot_status (*list)(void *context, const char *path, ingot_name_list *out, ingot_error *err);
     ingot_status (*resolve)(void *context, const char *path, char **out, ingot_error *err);
+    void (*release)(void *context); /* May be NULL. */
 } ingot_protocol;
+
+/* A source whose names are whole paths. It owns `context`, which is released even if this fails. */
+ingot_status ingot_source_create(const ingot_protocol *protocol, void *context, ingot_source **out, ingot_error *err);
 
 extern const ingot_protocol ingot_local_protocol;
 

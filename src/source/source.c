@@ -20,6 +20,15 @@ static ingot_source local_files = {.references = 1, .protocol = &ingot_local_pro
 
 ingot_source *ingot_local_files(void) { return &local_files; }
 
+ingot_status ingot_source_create(const ingot_protocol *protocol, void *context, ingot_source **out, ingot_error *err) {
+    if (!(*out = malloc(sizeof **out))) {
+        if (protocol->release) protocol->release(context);
+        return ingot_fail_memory(err);
+    }
+    **out = (ingot_source){.references = 1, .protocol = protocol, .context = context};
+    return INGOT_OK;
+}
+
 ingot_status ingot_source_for(const char *path, ingot_source **out, ingot_error *err) {
     *out = NULL;
     if (ingot_starts_with(path, "hf://")) {
@@ -57,6 +66,7 @@ ingot_source *ingot_source_retain(const ingot_source *source) {
 
 void ingot_source_release(ingot_source *source) {
     if (!source || source == &local_files || !ingot_refcount_drop(&source->references)) return;
+    if (!source->parent && source->protocol->release) source->protocol->release(source->context);
     ingot_source_release(source->parent);
     free(source->place);
     free(source);
