@@ -8,12 +8,19 @@
 #include "base/text.h"
 #include "source/protocol.h"
 
+typedef struct redirection {
+    const char *name;
+    ingot_source *from; /* NULL hides the name. */
+    struct redirection *next;
+} redirection;
+
 struct ingot_source {
     ingot_refcount references;
     const ingot_protocol *protocol;
     void *context;
-    ingot_source *parent; /* NULL, or the source that it is a folder of, which keeps `context` alive. */
-    char *place;          /* NULL if names are whole paths. */
+    ingot_source *parent;      /* NULL, or the source that it is a folder of, which keeps `context` alive. */
+    char *place;               /* NULL if names are whole paths. */
+    redirection *redirections; /* The latest first. */
 };
 
 static ingot_source local_files = {.references = 1, .protocol = &ingot_local_protocol};
@@ -47,14 +54,33 @@ static char *path_of(const ingot_source *source, const char *name) {
     return *name ? ingot_path_join(source->place, name) : strdup(source->place);
 }
 
+ingot_status ingot_source_redirect(ingot_source *source, const char *name, const ingot_source *from, ingot_error *err) {
+    redirection *added = malloc(sizeof *added);
+    if (!added) return ingot_fail_memory(err);
+    *added = (redirection){name, ingot_source_retain(from), source->redirections};
+    source->redirections = added;
+    return INGOT_OK;
+}
+
+/* The source that has `name`, or `if_hidden`. */
+static const ingot_source *holder_of(const ingot_source *source, const char *name, const ingot_source *if_hidden) {
+    for (const redirection *r = source->redirections; r; r = r->next) {
+        const size_t length = strlen(r->name);
+        if (strncmp(name, r->name, length) == 0 && (!name[length] || name[length] == '/'))
+            return r->from ? r->from : if_hidden;
+    }
+    return source;
+}
+
 ingot_status ingot_source_below(const ingot_source *source, const char *folder, ingot_source **out, ingot_error *err) {
+    source = holder_of(source, folder, source);
     char *place = path_of(source, folder);
     *out = place ? malloc(sizeof **out) : NULL;
     if (!*out) {
         free(place);
         return ingot_fail_memory(err);
     }
-    **out = (ingot_source){1, source->protocol, source->context, ingot_source_retain(source), place};
+    **out = (ingot_source){1, source->protocol, source->context, ingot_source_retain(source), place, NULL};
     return INGOT_OK;
 }
 
@@ -67,6 +93,10 @@ ingot_source *ingot_source_retain(const ingot_source *source) {
 void ingot_source_release(ingot_source *source) {
     if (!source || source == &local_files || !ingot_refcount_drop(&source->references)) return;
     if (!source->parent && source->protocol->release) source->protocol->release(source->context);
+    for (redirection *r; (r = source->redirections); free(r)) {
+        source->redirections = r->next;
+        ingot_source_release(r->from);
+    }
     ingot_source_release(source->parent);
     free(source->place);
     free(source);
@@ -80,6 +110,7 @@ static ingot_status finish_with(char *path, ingot_status status, ingot_error *er
 }
 
 ingot_source_kind ingot_source_find(const ingot_source *source, const char *name) {
+    if (!(source = holder_of(source, name, NULL))) return INGOT_SOURCE_ABSENT;
     char *path = path_of(source, name);
     const ingot_source_kind kind = path ? source->protocol->find(source->context, path) : INGOT_SOURCE_FILE;
     free(path);
@@ -88,15 +119,19 @@ ingot_source_kind ingot_source_find(const ingot_source *source, const char *name
 
 ingot_status ingot_source_open(const ingot_source *source, const char *name, ingot_buffer **out, ingot_error *err) {
     *out = NULL;
+    if (!holder_of(source, name, NULL))
+        return ingot_in_source(source, name, ingot_fail_os(err, ENOENT, "cannot open"), err);
+    source = holder_of(source, name, source);
     char *path = path_of(source, name);
     if (!path) return ingot_fail_memory(err);
     return finish_with(path, source->protocol->open(source->context, path, out, err), err);
 }
 
-static void drop_hidden(ingot_name_list *list) {
+/* With `source`, also those that it redirects. */
+static void drop_hidden(ingot_name_list *list, const ingot_source *source) {
     size_t kept = 0;
     for (size_t i = 0; i < list->count; i++) {
-        if (list->names[i][0] == '.') {
+        if (list->names[i][0] == '.' || (source && holder_of(source, list->names[i], NULL) != source)) {
             free(list->names[i]);
         } else {
             list->names[kept++] = list->names[i];
@@ -105,13 +140,25 @@ static void drop_hidden(ingot_name_list *list) {
     list->count = kept;
 }
 
+static ingot_status add_redirected(const ingot_source *source, ingot_name_list *list, ingot_error *err) {
+    for (const redirection *r = source->redirections; r; r = r->next) {
+        const redirection *latest = source->redirections;
+        while (strcmp(latest->name, r->name) != 0) latest = latest->next;
+        if (latest == r && ingot_source_has(source, r->name) && !ingot_name_list_add(list, r->name))
+            return ingot_fail_memory(err);
+    }
+    return INGOT_OK;
+}
+
 ingot_status ingot_source_list(const ingot_source *source, const char *folder, ingot_name_list *out, ingot_error *err) {
     *out = (ingot_name_list){0};
+    source = holder_of(source, folder, source);
     char *path = path_of(source, folder);
     if (!path) return ingot_fail_memory(err);
-    const ingot_status status = source->protocol->list(source->context, path, out, err);
+    ingot_status status = source->protocol->list(source->context, path, out, err);
+    drop_hidden(out, *folder ? NULL : source);
+    if (status == INGOT_OK && !*folder) status = add_redirected(source, out, err);
     if (status != INGOT_OK) ingot_name_list_free(out);
-    drop_hidden(out);
     ingot_name_list_sort(out);
     return finish_with(path, status, err);
 }
@@ -123,5 +170,5 @@ ingot_status ingot_source_resolve(const ingot_source *source, char **out, ingot_
 }
 
 ingot_status ingot_in_source(const ingot_source *source, const char *name, ingot_status status, ingot_error *err) {
-    return status == INGOT_OK ? INGOT_OK : finish_with(path_of(source, name), status, err);
+    return status == INGOT_OK ? INGOT_OK : finish_with(path_of(holder_of(source, name, source), name), status, err);
 }
