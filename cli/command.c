@@ -39,10 +39,24 @@ int cli_check_word(const cli_command *command, const cli_vocabulary *vocabulary,
                    : cli_usage_error(command, "unknown %s '%s'; %s", vocabulary->noun, typed, vocabulary->hint);
 }
 
+static int check_list(const cli_command *command, const cli_vocabulary *vocabulary, const char *list) {
+    for (const char *at = list;; at++) {
+        char word[100];
+        at += strspn(at, " ");
+        size_t length = strcspn(at, ",");
+        const char *end = at + length;
+        while (length > 0 && at[length - 1] == ' ') length--;
+        snprintf(word, sizeof word, "%.*s", (int)length, at);
+        if (cli_check_word(command, vocabulary, word) != EXIT_OK) return EXIT_USAGE;
+        if (!*(at = end)) return EXIT_OK;
+    }
+}
+
 /* In a value such as REGEX=T, the word is the last part. One that lacks that part is left for the library to explain.
  */
 static int check_value(const cli_command *command, const cli_option *option, const char *value) {
     if (!option->vocabulary) return EXIT_OK;
+    if (strchr(option->value, ',')) return check_list(command, option->vocabulary, value);
     if (!strchr(option->value, '=')) return cli_check_word(command, option->vocabulary, value);
     return strchr(value, '=') ? cli_check_word(command, option->vocabulary, strrchr(value, '=') + 1) : EXIT_OK;
 }

@@ -10,9 +10,10 @@ enum { EXIT_OK = 0, EXIT_FAILED = 1, EXIT_USAGE = 2 };
 
 typedef struct {
     const char *name;  /* With its dashes. */
-    const char *value; /* What its value is called. NULL for a flag. */
+    const char *value; /* What its value is called. NULL for a flag. With a comma, it may be a list. */
     const char *help;
     const cli_vocabulary *vocabulary; /* NULL if the value may be anything. */
+    const char *heading;              /* NULL, or that of the group of options that starts with it. */
 } cli_option;
 
 typedef struct {

@@ -12,32 +12,63 @@ ingot_effort cli_effort(const cli_arguments *arguments, size_t option) {
     return effort && strcasecmp(effort, "best") == 0 ? INGOT_EFFORT_BEST : INGOT_EFFORT_DEFAULT;
 }
 
-static void print_json(const ingot_plan *plan) {
+/* The next three are about the outputs from `plan` up to `end`. */
+static void print_json_files(const ingot_plan *plan, const ingot_plan *end) {
+    size_t count = 0;
+    putchar('[');
+    for (; plan != end; plan = ingot_plan_next(plan)) {
+        for (size_t i = 0; i < ingot_plan_file_count(plan); i++) {
+            uint64_t size;
+            cli_json_next_line(count++);
+            fputs("{\"path\": ", stdout);
+            cli_json_string(ingot_plan_file(plan, i, &size));
+            printf(", \"bytes\": %" PRIu64 "}", size);
+        }
+    }
+    cli_json_end_lines(count, "]");
+}
+
+static void print_json_notes(const ingot_plan *plan, const ingot_plan *end, ingot_severity severity) {
+    size_t count = 0;
+    putchar('[');
+    for (; plan != end; plan = ingot_plan_next(plan)) cli_json_note_items(ingot_plan_notes(plan), severity, &count);
+    cli_json_end_lines(count, "]");
+}
+
+/* The format and tensors are the first's. It leaves the object open. */
+static void print_json_members(const ingot_plan *plan, const ingot_plan *end) {
     printf("{\n  \"format\": \"%s\",\n  \"tensors\": [", ingot_plan_format(plan));
     for (size_t i = 0; i < ingot_plan_tensor_count(plan); i++) {
         cli_json_next_line(i);
         cli_json_open_tensor(ingot_plan_tensor_info(plan, i));
         putchar('}');
     }
-    cli_json_end_lines(ingot_plan_tensor_count(plan), "],\n  \"files\": [");
-    for (size_t i = 0; i < ingot_plan_file_count(plan); i++) {
-        uint64_t size;
-        cli_json_next_line(i);
-        fputs("{\"path\": ", stdout);
-        cli_json_string(ingot_plan_file(plan, i, &size));
-        printf(", \"bytes\": %" PRIu64 "}", size);
-    }
-    cli_json_end_lines(ingot_plan_file_count(plan), "],\n  \"warnings\": ");
-    cli_json_notes(ingot_plan_notes(plan), INGOT_NOTE_WARNING);
+    cli_json_end_lines(ingot_plan_tensor_count(plan), "],\n  \"files\": ");
+    print_json_files(plan, end);
+    fputs(",\n  \"warnings\": ", stdout);
+    print_json_notes(plan, end, INGOT_NOTE_WARNING);
     fputs(",\n  \"notes\": ", stdout);
-    cli_json_notes(ingot_plan_notes(plan), INGOT_NOTE_INFO);
+    print_json_notes(plan, end, INGOT_NOTE_INFO);
+}
+
+static void print_json(const ingot_plan *first) {
+    print_json_members(first, NULL);
+    for (const ingot_plan *plan = first; plan && ingot_plan_next(first); plan = ingot_plan_next(plan)) {
+        fputs(plan == first ? ",\n  \"outputs\": [" : ", ", stdout);
+        print_json_members(plan, ingot_plan_next(plan));
+        fputs(ingot_plan_next(plan) ? "\n  }" : "\n  }]", stdout);
+    }
     puts("\n}");
 }
 
+/* A scheme makes several tensors of one weight, whose values count once. */
 static void print_tensors(const ingot_plan *plan, bool every_row) {
     cli_summary summary = {0};
-    for (size_t i = 0; i < ingot_plan_tensor_count(plan); i++)
-        cli_summary_add(&summary, ingot_plan_tensor_info(plan, i));
+    for (size_t i = 0; i < ingot_plan_tensor_count(plan); i++) {
+        const ingot_tensor_info *origin = ingot_plan_source_info(plan, i);
+        const bool is_counted = i > 0 && origin == ingot_plan_source_info(plan, i - 1);
+        cli_summary_add_part(&summary, ingot_plan_tensor_info(plan, i), is_counted ? NULL : origin);
+    }
     for (size_t i = 0; every_row && i < ingot_plan_tensor_count(plan); i++) {
         cli_summary_print_row(&summary, ingot_plan_tensor_info(plan, i));
         printf("  from %s\n", cli_type_name(ingot_plan_source_info(plan, i)));
@@ -47,32 +78,31 @@ static void print_tensors(const ingot_plan *plan, bool every_row) {
 
 static void print_summary(const ingot_plan *plan, bool dry_run, double seconds) {
     print_tensors(plan, dry_run);
-    const ingot_note *note;
-    for (size_t i = 0; (note = ingot_notes_at(ingot_plan_notes(plan), i)); i++) {
-        if (note->severity == INGOT_NOTE_INFO) cli_print_note(stdout, "Note: ", note);
-    }
+    cli_print_notes(stdout, "Note: ", NULL, ingot_plan_notes(plan), true);
     for (size_t i = 0; i < ingot_plan_file_count(plan); i++) {
         uint64_t size;
         fputs(dry_run ? "Would write " : "Wrote ", stdout);
         cli_print_string(stdout, ingot_plan_file(plan, i, &size));
         printf(": %s (%" PRIu64 " bytes)", cli_bytes_text(size).text, size);
-        if (!dry_run && i + 1 == ingot_plan_file_count(plan)) printf(" in %.2f s", seconds);
+        if (!dry_run && i + 1 == ingot_plan_file_count(plan) && !ingot_plan_next(plan)) printf(" in %.2f s", seconds);
         putchar('\n');
     }
+    if (ingot_plan_next(plan)) putchar('\n');
 }
 
 int cli_run_plan(ingot_plan *plan, cli_progress *progress, bool dry_run, bool json) {
     ingot_error error;
-    cli_print_warnings(ingot_plan_notes(plan));
+    for (const ingot_plan *output = plan; output; output = ingot_plan_next(output)) {
+        const char *place = ingot_plan_next(plan) ? ingot_plan_file(output, 0, NULL) : NULL;
+        cli_print_notes(stderr, "ingot: warning: ", place, ingot_plan_notes(output), false);
+    }
     cli_progress_start(progress);
     const ingot_status status = dry_run ? INGOT_OK : ingot_plan_run(plan, &error);
     const double seconds = cli_progress_finish(progress);
     if (status != INGOT_OK) return cli_fail(&error);
-    if (json) {
-        print_json(plan);
-    } else {
-        print_summary(plan, dry_run, seconds);
-    }
+    if (json) print_json(plan);
+    for (const ingot_plan *output = plan; output && !json; output = ingot_plan_next(output))
+        print_summary(output, dry_run, seconds);
     return EXIT_OK;
 }
 
@@ -83,8 +113,8 @@ int cli_convert(const char *input, const char *output, ingot_convert_options opt
     ingot_model *model;
     ingot_plan *plan = NULL;
     ingot_error error;
-    ingot_status status =
-        ingot_model_open(input, &(ingot_open_options){sizeof(ingot_open_options), .raw = options.raw}, &model, &error);
+    const ingot_open_options opening = {sizeof opening, options.raw, options.npy_dtype};
+    ingot_status status = ingot_model_open(input, &opening, &model, &error);
     if (status == INGOT_OK) status = ingot_plan_create(model, output, &options, &plan, &error);
     const int exit_status = status == INGOT_OK ? cli_run_plan(plan, &progress, dry_run, json) : cli_fail(&error);
     ingot_plan_free(plan);

@@ -5,10 +5,13 @@
 
 enum {
     TYPE,
+    IMATRIX,
+    MMPROJ,
+    DRY_RUN,
+    FORCE,
     PRESET,
     SCHEME,
     TENSOR_TYPE,
-    IMATRIX,
     EFFORT,
     STRICT,
     SATURATE,
@@ -19,41 +22,45 @@ enum {
     HF_NAMES,
     PRE_TOKENIZER,
     RAW,
+    NPY_DTYPE,
     SPLIT_MAX_SIZE,
     PARTS,
     PART,
-    THREADS,
-    DRY_RUN,
     JSON,
-    FORCE,
+    THREADS,
     OPTION_COUNT
 };
 
 static const cli_option options[OPTION_COUNT + 1] = {
-    [TYPE] = {"--type", "T", "the type for the weights, such as Q4_K, Q8_0 or F16, or a preset", &cli_type_words},
-    [PRESET] = {"--preset", "P", "mix types as llama-quantize does, such as Q4_K_M or IQ4_XS", &cli_preset_words},
+    [TYPE] = {"--type", "T[,T...]", "the type or preset, such as Q4_K_M, Q8_0 or F16; a list gives several outputs",
+              &cli_type_words},
+    [IMATRIX] = {"--imatrix", "FILE", "an importance matrix from llama-imatrix, in either format"},
+    [MMPROJ] = {"--mmproj", "FILE", "also write a vision model's projector, which llama.cpp needs for images"},
+    [DRY_RUN] = {"--dry-run", NULL, "show each tensor's type and the exact size, and write nothing"},
+    [FORCE] = {"--force", NULL, "replace files that exist"},
+    [PRESET] = {"--preset", "P[,P...]", "mix types as llama-quantize does, such as Q4_K_M or IQ4_XS", &cli_preset_words,
+                .heading = "Types"},
     [SCHEME] = {"--scheme", "S", "write a quantized Hugging Face folder: fp8-block, fp8, int4, nvfp4 or nf4",
                 &cli_scheme_words},
     [TENSOR_TYPE] = {"--tensor-type", "REGEX=T", "another type for some tensors; the first match wins",
                      &cli_dtype_words},
-    [IMATRIX] = {"--imatrix", "FILE", "an importance matrix from llama-imatrix, in either format"},
     [EFFORT] = {"--effort", "best", "search more widely: less error, in several times the time", &cli_effort_words},
     [STRICT] = {"--strict", NULL, "fail if a tensor's rows do not fit the type's block"},
     [SATURATE] = {"--saturate", NULL, "clamp values that are too large for their new type"},
-    [INCLUDE] = {"--include", "REGEX", "write only the tensors that match"},
+    [INCLUDE] = {"--include", "REGEX", "write only the tensors that match", .heading = "Tensors and their names"},
     [EXCLUDE] = {"--exclude", "REGEX", "leave out the tensors that match"},
     [RENAME] = {"--rename", "REGEX=NEW", "replace each match in a name; $1 or \\1 is a group"},
     [KEEP_NAMES] = {"--keep-names", NULL, "do not give a Hugging Face folder llama.cpp's names and tokenizer"},
     [HF_NAMES] = {"--hf-names", NULL, "give a GGUF model transformers' names, row order and config.json"},
     [PRE_TOKENIZER] = {"--pre-tokenizer", "NAME", "llama.cpp's name for the way that the tokenizer cuts words"},
-    [RAW] = {"--raw", NULL, "copy a quantized checkpoint's stored components"},
-    [SPLIT_MAX_SIZE] = {"--split-max-size", "SIZE", "write shards of at most this size, such as 500M or 4G"},
+    [RAW] = {"--raw", NULL, "copy a quantized checkpoint's stored components", .heading = "Input"},
+    [NPY_DTYPE] = {"--npy-dtype", "TYPE", "the type of NumPy arrays that are saved as raw bytes: BF16, or an FP8"},
+    [SPLIT_MAX_SIZE] = {"--split-max-size", "SIZE", "write shards of at most this size, such as 500M or 4G",
+                        .heading = "Shards"},
     [PARTS] = {"--parts", "N", "write N shards, balanced by size"},
     [PART] = {"--part", "K", "of those, write only shard K, from 1"},
+    [JSON] = {"--json", NULL, "print the result as JSON", .heading = "Running"},
     [THREADS] = CLI_THREADS_OPTION,
-    [DRY_RUN] = {"--dry-run", NULL, "show each tensor's type and the exact size, and write nothing"},
-    [JSON] = {"--json", NULL, "print the result as JSON"},
-    [FORCE] = {"--force", NULL, "replace files that exist"},
 };
 
 static int run(const cli_arguments *arguments) {
@@ -79,6 +86,8 @@ static int run(const cli_arguments *arguments) {
         .strict = cli_flag(arguments, STRICT),
         .saturate = cli_flag(arguments, SATURATE),
         .force = cli_flag(arguments, FORCE),
+        .mmproj = cli_value(arguments, MMPROJ),
+        .npy_dtype = cli_value(arguments, NPY_DTYPE),
     };
     if (!cli_size(arguments, SPLIT_MAX_SIZE, &chosen.split_max_size) || !cli_count(arguments, PARTS, &chosen.parts) ||
         !cli_count(arguments, PART, &chosen.part) || !cli_count(arguments, THREADS, &chosen.threads)) {
@@ -95,9 +104,11 @@ const cli_command cli_convert_command = {
     .most_operands = 2,
     .summary = "Write a model in another container or type",
     .details = "IN is a file, a shard, a shard index or a model folder. OUT's extension picks the container;\n"
-               "a trailing / or an existing folder means a Hugging Face folder. A folder of Llama, Mistral,\n"
-               "Qwen2, Qwen3 or GPT-2 that is written as GGUF becomes a model that llama.cpp runs.\n",
+               "a trailing / or an existing folder means a Hugging Face folder. A folder that is written as GGUF\n"
+               "becomes a model that llama.cpp runs, if 'ingot architectures' lists it. With a list of types,\n"
+               "IN is read once, and {type} in OUT stands for each.\n",
     .examples = "ingot convert my-model/ my-model.gguf --type Q4_K_M\n"
+                "ingot convert my-model/ 'my-model-{type}.gguf' --type Q8_0,Q5_K_M,Q4_K_M\n"
                 "ingot convert model.gguf restored/ --hf-names --type BF16\n"
                 "ingot convert model.safetensors weights.gguf --type Q4_K\n"
                 "ingot convert model.gguf weights.safetensors --type BF16\n"

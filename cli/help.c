@@ -27,6 +27,7 @@ void cli_print_help(const cli_command *command) {
     for (const cli_option *option = command->options; option->name; option++) {
         char form[64];
         snprintf(form, sizeof form, "%s %s", option->name, option->value ? option->value : "");
+        if (option->heading) printf("\n%s:\n", option->heading);
         printf("  %-26s %s\n", form, option->help);
     }
     printf("\n%s\nExamples:\n", command->details);

@@ -50,13 +50,11 @@ void cli_json_open_tensor(const ingot_tensor_info *info) {
     }
 }
 
-void cli_json_notes(const ingot_notes *notes, ingot_severity severity) {
-    size_t count = 0;
+void cli_json_note_items(const ingot_notes *notes, ingot_severity severity, size_t *count) {
     const ingot_note *note;
-    putchar('[');
     for (size_t i = 0; (note = ingot_notes_at(notes, i)); i++) {
         if (note->severity != severity) continue;
-        cli_json_next_line(count++);
+        cli_json_next_line((*count)++);
         fputs("{\"message\": ", stdout);
         cli_json_string(note->message);
         if (note->tensor) {
@@ -65,5 +63,11 @@ void cli_json_notes(const ingot_notes *notes, ingot_severity severity) {
         }
         putchar('}');
     }
+}
+
+void cli_json_notes(const ingot_notes *notes, ingot_severity severity) {
+    size_t count = 0;
+    putchar('[');
+    cli_json_note_items(notes, severity, &count);
     cli_json_end_lines(count, "]");
 }

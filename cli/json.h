@@ -19,5 +19,7 @@ void cli_json_open_tensor(const ingot_tensor_info *info);
 
 /* A list of the notes of one severity: each has a message, and a tensor where there is one. */
 void cli_json_notes(const ingot_notes *notes, ingot_severity severity);
+/* Only their items, for an array that has `*count` so far. */
+void cli_json_note_items(const ingot_notes *notes, ingot_severity severity, size_t *count);
 
 #endif

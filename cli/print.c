@@ -73,23 +73,37 @@ int cli_fail(const ingot_error *error) {
     return error->status == INGOT_ERR_INVALID_ARGUMENT ? EXIT_USAGE : EXIT_FAILED;
 }
 
-void cli_print_note(FILE *to, const char *prefix, const ingot_note *note) {
-    fputs(prefix, to);
+static void print_note_text(FILE *to, const ingot_note *note) {
     if (note->tensor) {
         fputs("tensor '", to);
         cli_print_string(to, note->tensor);
         fputs("': ", to);
     }
     cli_print_string(to, note->message);
+}
+
+void cli_print_note(FILE *to, const char *prefix, const ingot_note *note) {
+    fputs(prefix, to);
+    print_note_text(to, note);
     fputc('\n', to);
 }
 
-void cli_print_warnings(const ingot_notes *notes) {
+void cli_print_notes(FILE *to, const char *prefix, const char *place, const ingot_notes *notes, bool informs) {
     const ingot_note *note;
     for (size_t i = 0; (note = ingot_notes_at(notes, i)); i++) {
-        if (note->severity != INGOT_NOTE_INFO) cli_print_note(stderr, "ingot: warning: ", note);
+        if ((note->severity == INGOT_NOTE_INFO) != informs || note->stands_for == 0) continue;
+        fputs(prefix, to);
+        if (place) {
+            cli_print_string(to, place);
+            fputs(": ", to);
+        }
+        print_note_text(to, note);
+        if (note->stands_for > 1) fprintf(to, " (%zu tensors are like this)", note->stands_for);
+        fputc('\n', to);
     }
 }
+
+void cli_print_warnings(const ingot_notes *notes) { cli_print_notes(stderr, "ingot: warning: ", NULL, notes, false); }
 
 static cli_short_text scaled_text(uint64_t count, double step, const char *const units[5]) {
     cli_short_text result;

@@ -22,6 +22,8 @@ int cli_fail(const ingot_error *error);
 
 /* One line: `prefix`, the tensor and the message. */
 void cli_print_note(FILE *to, const char *prefix, const ingot_note *note);
+/* The notes that only inform, or else the others, with one line for many of a kind. `place` may be NULL. */
+void cli_print_notes(FILE *to, const char *prefix, const char *place, const ingot_notes *notes, bool informs);
 /* Every warning, on stderr. */
 void cli_print_warnings(const ingot_notes *notes);
 

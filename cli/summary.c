@@ -11,9 +11,9 @@ const char *cli_type_name(const ingot_tensor_info *info) {
     return info->unknown_type ? "unknown" : info->scheme ? info->scheme : ingot_dtype_name(info->dtype);
 }
 
-static void count_in(cli_total *total, const ingot_tensor_info *info) {
-    uint64_t values = 1;
-    for (size_t k = 0; k < info->rank; k++) values *= info->shape[k];
+static void count_in(cli_total *total, const ingot_tensor_info *info, const ingot_tensor_info *whole) {
+    uint64_t values = whole ? 1 : 0;
+    for (size_t k = 0; whole && k < whole->rank; k++) values *= whole->shape[k];
     total->tensors++;
     if (info->unknown_type) return; /* Its size is not known, so it would spoil the bits per weight. */
     total->values += values;
@@ -38,13 +38,15 @@ static shape_text text_of_shape(const ingot_tensor_info *info) {
     return shape;
 }
 
-void cli_summary_add(cli_summary *summary, const ingot_tensor_info *info) {
+void cli_summary_add(cli_summary *summary, const ingot_tensor_info *info) { cli_summary_add_part(summary, info, info); }
+
+void cli_summary_add_part(cli_summary *summary, const ingot_tensor_info *info, const ingot_tensor_info *whole) {
     const char *type = cli_type_name(info);
     size_t i = 0;
     while (i < summary->type_count && strcmp(summary->types[i].name, type) != 0) i++;
     if (i == summary->type_count && i < CLI_MOST_TYPES) summary->types[summary->type_count++].name = type;
-    if (i < CLI_MOST_TYPES) count_in(&summary->types[i], info);
-    count_in(&summary->all, info);
+    if (i < CLI_MOST_TYPES) count_in(&summary->types[i], info, whole);
+    count_in(&summary->all, info, whole);
     widen(&summary->name_width, info->name);
     widen(&summary->type_width, type);
     widen(&summary->shape_width, text_of_shape(info).text);

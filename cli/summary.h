@@ -22,6 +22,8 @@ typedef struct {
 const char *cli_type_name(const ingot_tensor_info *info);
 
 void cli_summary_add(cli_summary *summary, const ingot_tensor_info *info);
+/* Adds a tensor that stands for the values of `whole`, or for none if that is NULL. */
+void cli_summary_add_part(cli_summary *summary, const ingot_tensor_info *info, const ingot_tensor_info *whole);
 /* A line of totals, then one for each type, largest first. */
 void cli_summary_print(cli_summary *summary);
 /* Name, type, shape and size, with no end of line. */

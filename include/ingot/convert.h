@@ -22,9 +22,11 @@ typedef enum ingot_names {
 
 /* The fields are the options of `ingot convert`. Lists end with NULL, or are NULL. */
 typedef struct ingot_convert_options {
-    size_t struct_size;  /* sizeof(ingot_convert_options) */
-    const char *type;    /* The name of a dtype, or else of a preset. NULL keeps every type. */
-    const char *preset;  /* In place of `type`: one of llama-quantize's mixes, such as "Q4_K_M". */
+    size_t struct_size; /* sizeof(ingot_convert_options) */
+    /* The name of a dtype, or else of a preset. NULL keeps every type. A list such as "Q8_0,Q4_K_M" gives an output for
+     * each, from one read of the model. "{type}" in the output's path stands for the name. */
+    const char *type;
+    const char *preset;  /* In place of `type`: one of llama-quantize's mixes, such as "Q4_K_M", or a list of them. */
     const char *scheme;  /* Or write a quantized Hugging Face folder: "fp8-block", "fp8", "int4", "nvfp4" or "nf4". */
     const char *imatrix; /* The path of an importance matrix, in either of llama.cpp's formats. */
     const char *const *tensor_types; /* "REGEX=TYPE", on the new names. The first match wins. */
@@ -44,6 +46,10 @@ typedef struct ingot_convert_options {
     size_t threads;          /* 0 for one per CPU. */
     ingot_progress_fn progress;
     void *progress_context;
+    const char *npy_dtype; /* For ingot_convert(), as in ingot_open_options. */
+    /* The path of a GGUF file for a vision model's projector, which is a further output. It has `type` if that is F32,
+     * F16, BF16 or Q8_0, and otherwise F16. */
+    const char *mmproj;
 } ingot_convert_options;
 
 typedef struct ingot_plan ingot_plan;
@@ -54,12 +60,16 @@ typedef struct ingot_plan ingot_plan;
 INGOT_API ingot_status ingot_plan_create(const ingot_model *model, const char *path,
                                          const ingot_convert_options *options, ingot_plan **out, ingot_error *err);
 
-/* Writes the plan's files, which appear only once all are whole. Progress is reported on the calling thread. Fails with
- * INGOT_ERR_EXISTS if a file is there and `force` is not set, or with INGOT_ERR_CANCELLED. */
+/* Writes the files of all the plan's outputs, which appear only once all are whole. Progress is reported on the calling
+ * thread. Fails with INGOT_ERR_EXISTS if a file is there and `force` is not set, or with INGOT_ERR_CANCELLED. */
 INGOT_API ingot_status ingot_plan_run(ingot_plan *plan, ingot_error *err);
 
 /* Frees a plan and all that its calls returned. Takes NULL. */
 INGOT_API void ingot_plan_free(ingot_plan *plan);
+
+/* A plan has an output for each entry of a list of types, and then any projectors. The calls below describe only the
+ * first. This gives the next in the same form, or NULL. It belongs to the plan, and is not run or freed by itself. */
+INGOT_API const ingot_plan *ingot_plan_next(const ingot_plan *plan);
 
 /* The output's container, such as "gguf" or "safetensors". The library owns the text. */
 INGOT_API const char *ingot_plan_format(const ingot_plan *plan);
@@ -76,7 +86,7 @@ INGOT_API const ingot_tensor_info *ingot_plan_source_info(const ingot_plan *plan
 /* Fallbacks with their reasons, and whatever else the user should know of the plan, which owns them. */
 INGOT_API const ingot_notes *ingot_plan_notes(const ingot_plan *plan);
 
-/* How many files running the plan writes. */
+/* How many files running the plan writes for the output. */
 INGOT_API size_t ingot_plan_file_count(const ingot_plan *plan);
 
 /* The path of a file that running the plan writes, which the plan owns. Unless `size` is NULL, it is set to the file's

@@ -13,6 +13,9 @@ typedef struct ingot_note {
     ingot_severity severity;
     const char *tensor; /* The tensor that it is about, or NULL. The message does not repeat it. */
     const char *message;
+    /* For showing a list briefly. It is 1, unless many tensors have notes of one kind: then it is their count in the
+     * first of them, and 0 in the rest. */
+    size_t stands_for;
 } ingot_note;
 
 typedef struct ingot_notes ingot_notes;

@@ -11,12 +11,27 @@ typedef struct {
 
 #define CONVERT(name, kind) \
     { #name, offsetof(ingot_convert_options, name), kind }
-static const field convert_fields[] = {
-    CONVERT(type, TEXT),          CONVERT(preset, TEXT),        CONVERT(scheme, TEXT),   CONVERT(imatrix, TEXT),
-    CONVERT(tensor_types, TEXTS), CONVERT(include, TEXTS),      CONVERT(exclude, TEXTS), CONVERT(rename, TEXTS),
-    CONVERT(names, CHOICE),       CONVERT(pre_tokenizer, TEXT), CONVERT(effort, CHOICE), CONVERT(raw, FLAG),
-    CONVERT(strict, FLAG),        CONVERT(saturate, FLAG),      CONVERT(force, FLAG),    CONVERT(split_max_size, COUNT),
-    CONVERT(parts, COUNT),        CONVERT(part, COUNT),         CONVERT(threads, COUNT), {0}};
+static const field convert_fields[] = {CONVERT(type, TEXT),
+                                       CONVERT(preset, TEXT),
+                                       CONVERT(scheme, TEXT),
+                                       CONVERT(imatrix, TEXT),
+                                       CONVERT(tensor_types, TEXTS),
+                                       CONVERT(include, TEXTS),
+                                       CONVERT(exclude, TEXTS),
+                                       CONVERT(rename, TEXTS),
+                                       CONVERT(names, CHOICE),
+                                       CONVERT(pre_tokenizer, TEXT),
+                                       CONVERT(effort, CHOICE),
+                                       CONVERT(raw, FLAG),
+                                       CONVERT(strict, FLAG),
+                                       CONVERT(saturate, FLAG),
+                                       CONVERT(force, FLAG),
+                                       CONVERT(split_max_size, COUNT),
+                                       CONVERT(parts, COUNT),
+                                       CONVERT(part, COUNT),
+                                       CONVERT(threads, COUNT),
+                                       CONVERT(mmproj, TEXT),
+                                       {0}};
 
 #define QUANTIZE(name, kind) \
     { #name, offsetof(ingot_quantize_options, name), kind }
@@ -85,26 +100,42 @@ static PyObject *file_at(const void *plan, size_t index) {
     return Py_BuildValue("(NK)", PyUnicode_DecodeFSDefault(path), (unsigned long long)size);
 }
 
-/* Runs and frees a plan that was just made. Returns (format, tensors, files, notes). */
-static PyObject *finish(ingot_status status, ingot_plan *plan, bool dry_run, core_long_call *call, ingot_error *error) {
-    if (status == INGOT_OK && !dry_run) CORE_WITHOUT_GIL(call, status, ingot_plan_run(plan, error));
-    PyObject *result = status != INGOT_OK ? core_fail(error)
-                                          : Py_BuildValue("(sNNN)", ingot_plan_format(plan),
-                                                          core_list_of(plan, ingot_plan_tensor_count(plan), tensor_at),
-                                                          core_list_of(plan, ingot_plan_file_count(plan), file_at),
-                                                          core_notes(ingot_plan_notes(plan)));
-    ingot_plan_free(plan);
-    return result;
+static PyObject *count_at(const void *notes, size_t index) {
+    return PyLong_FromSize_t(ingot_notes_at(notes, index)->stands_for);
+}
+
+/* (format, tensors, files, notes, how many notes each stands for). */
+static PyObject *output_at(const void *first, size_t index) {
+    const ingot_plan *plan = first;
+    while (index-- > 0) plan = ingot_plan_next(plan);
+    const ingot_notes *notes = ingot_plan_notes(plan);
+    return Py_BuildValue("(sNNNN)", ingot_plan_format(plan),
+                         core_list_of(plan, ingot_plan_tensor_count(plan), tensor_at),
+                         core_list_of(plan, ingot_plan_file_count(plan), file_at), core_notes(notes),
+                         core_list_of(notes, ingot_notes_count(notes), count_at));
+}
+
+/* Shows `review` the plan's outputs and, unless that raises, runs it. Returns what `review` did. */
+static PyObject *review_and_run(ingot_plan *plan, PyObject *review, bool dry_run, core_long_call *call) {
+    size_t count = 0;
+    for (const ingot_plan *output = plan; output; output = ingot_plan_next(output)) count++;
+    PyObject *result = PyObject_CallFunction(review, "(N)", core_list_of(plan, count, output_at));
+    ingot_error error;
+    ingot_status status = INGOT_OK;
+    if (result && !dry_run) CORE_WITHOUT_GIL(call, status, ingot_plan_run(plan, &error));
+    if (status == INGOT_OK) return result;
+    Py_DECREF(result);
+    return core_fail(&error);
 }
 
 CORE_FUNCTION(write_model) {
     ingot_model *model;
     const char *path;
-    PyObject *given;
+    PyObject *given, *review;
     int as_llama_quantize, dry_run;
     core_long_call call = {0};
-    CORE_PARSE("O&yO!ppO", core_as_model, &model, &path, &PyDict_Type, &given, &as_llama_quantize, &dry_run,
-               &call.callback);
+    CORE_PARSE("O&yO!ppOO", core_as_model, &model, &path, &PyDict_Type, &given, &as_llama_quantize, &dry_run,
+               &call.callback, &review);
     ingot_convert_options convert = {sizeof convert, .progress = core_progress, .progress_context = &call};
     ingot_quantize_options quantize = {sizeof quantize, .progress = core_progress, .progress_context = &call};
     PyObject *kept = as_llama_quantize ? read_options(given, quantize_fields, &quantize)
@@ -117,7 +148,9 @@ CORE_FUNCTION(write_model) {
                      as_llama_quantize ? ingot_plan_create_quantize(model, path, &quantize, &plan, &error)
                                        : ingot_plan_create(model, path, &convert, &plan, &error));
     Py_DECREF(kept);
-    return finish(status, plan, dry_run, &call, &error);
+    PyObject *result = status == INGOT_OK ? review_and_run(plan, review, dry_run, &call) : core_fail(&error);
+    ingot_plan_free(plan);
+    return result;
 }
 
 PyMethodDef core_plan_methods[] = {CORE_METHOD(write_model), {0}};

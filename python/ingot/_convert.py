@@ -1,7 +1,7 @@
 """Writing models."""
 
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any, TypedDict, Unpack
 
 from . import _arguments, _core, _dtypes
@@ -16,10 +16,11 @@ from .errors import BadTypeError, InvalidError
 class ConvertOptions(TypedDict, total=False):
     """The options of `ingot convert`. Rules are a mapping of pattern to value, or texts of the form "REGEX=VALUE"."""
 
-    type: DTypeLike
-    preset: str | None
+    type: DTypeLike | Sequence[DTypeLike]
+    preset: str | Sequence[str] | None
     scheme: str | None
     imatrix: PathLike | None
+    mmproj: PathLike | None
     tensor_types: Rules | None
     include: Patterns | None
     exclude: Patterns | None
@@ -64,13 +65,18 @@ class QuantizeOptions(TypedDict, total=False):
 
 @dataclass(frozen=True)
 class Conversion:
-    """What was written, or with `dry_run` would be. `files` maps each path to its exact size."""
+    """What was written, or with `dry_run` would be. `files` maps each path to its exact size.
+
+    If there are several outputs, `outputs` describes each. Here `format` and `tensors` are then the first's, and the
+    rest is that of them all.
+    """
 
     format: str
     tensors: list[TensorInfo]
     files: dict[str, int]
     warnings: list[Note]
     notes: list[Note]
+    outputs: list["Conversion"] = field(default_factory=list)
 
     def __repr__(self) -> str:
         return f"<ingot.Conversion: {self.format}, {len(self.tensors):,} tensors, files {self.files}>"
@@ -80,17 +86,45 @@ def _type_name(like: DTypeLike) -> bytes:
     return encoded(like if isinstance(like, str) else _dtypes.dtype(like).name)
 
 
+def _type_names(given: Any) -> bytes:
+    return b",".join(map(_type_name, given)) if isinstance(given, list | tuple) else _type_name(given)
+
+
 # How an option becomes what the extension takes. The others go as they are.
 _ENCODERS: dict[str, Any] = {
-    **dict.fromkeys(["type", "token_embedding_type", "output_tensor_type"], _type_name),
-    **dict.fromkeys(["preset", "scheme", "pre_tokenizer"], encoded),
+    **dict.fromkeys(["token_embedding_type", "output_tensor_type"], _type_name),
+    **dict.fromkeys(["scheme", "pre_tokenizer"], encoded),
     **dict.fromkeys(["include", "exclude", "include_weights", "exclude_weights"], _arguments.encoded_patterns),
     **dict.fromkeys(["tensor_types", "rename", "override_kv"], _arguments.encoded_rules),
-    "imatrix": encoded_path,
+    **dict.fromkeys(["type", "preset"], _type_names),
+    **dict.fromkeys(["imatrix", "mmproj"], encoded_path),
     "effort": _arguments.effort_number,
     "split_max_size": _arguments.byte_count,
     "prune_layers": lambda layers: _arguments.encoded_patterns(map(str, layers)),
 }
+
+
+def _review(rows: list[Any]) -> Conversion:
+    """Takes the extension's description of each output, and raises their warnings, one for many of a kind."""
+    outputs = []
+    for container, tensors, files, notes, counts in rows:
+        warnings = notes_of(notes, WARNING)
+        outputs.append(Conversion(container, list(map(info_of, tensors)), dict(files), warnings, notes_of(notes, INFO)))
+        shown = [
+            (level, name, f"{message} ({count} tensors are like this)" if count > 1 else message)
+            for (level, name, message), count in zip(notes, counts, strict=True)
+            if count > 0
+        ]
+        warn(notes_of(shown, WARNING), depth=3)
+    if len(outputs) == 1:
+        return outputs[0]
+    return replace(
+        outputs[0],
+        files={path: size for output in outputs for path, size in output.files.items()},
+        warnings=[note for output in outputs for note in output.warnings],
+        notes=[note for output in outputs for note in output.notes],
+        outputs=outputs,
+    )
 
 
 def _write(model: Any, path: PathLike, options: Mapping[str, Any], preset: str | None = None) -> Conversion:
@@ -105,11 +139,7 @@ def _write(model: Any, path: PathLike, options: Mapping[str, Any], preset: str |
     fields["names"] = 1 if options.get("keep_names") else 2 if options.get("hf_names") else 0
 
     flags = (preset is not None, options.get("dry_run"), options.get("progress"))
-    container, tensors, files, notes = _core.write_model(model, encoded_path(path), fields, *flags)
-    result = Conversion(
-        container, list(map(info_of, tensors)), dict(files), notes_of(notes, WARNING), notes_of(notes, INFO)
-    )
-    warn(result.warnings, depth=2)
+    result: Conversion = _core.write_model(model, encoded_path(path), fields, *flags, _review)
     return result
 
 
@@ -117,7 +147,9 @@ def convert(source: Model | PathLike, output: PathLike, /, **options: Unpack[Con
     """Writes a model in another container or type, as `ingot convert` does.
 
     The output appears whole or not at all, and replaces a file only with `force`. `progress` is called with the bytes
-    done and in all; an exception from it, or Ctrl-C, stops the work. Fallbacks are raised as IngotWarning too.
+    done and in all; an exception from it, or Ctrl-C, stops the work. Fallbacks are raised as IngotWarning too,
+    before the work starts. A list in `type` or `preset` gives an output for each entry from one read, and "{type}" in
+    `output` stands for the entry.
     """
     return _write(as_model(source, bool(options.get("raw")))._handle, output, options)
 

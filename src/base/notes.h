@@ -5,11 +5,15 @@
 #include <ingot/notes.h>
 
 #include "base/error.h"
+#include "base/name_index.h"
 
 struct ingot_notes {
     ingot_note *items;
     size_t count, capacity;
     bool failed;
+    struct ingot_note_kind *kinds; /* Of the notes that are about a tensor. */
+    size_t kind_capacity;
+    ingot_name_index kind_index;
 };
 
 /* `tensor` may be NULL, and is copied. */

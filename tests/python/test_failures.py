@@ -102,7 +102,7 @@ def test_a_pipe_is_refused_without_waiting():
 
 def test_a_new_folder_is_taken_away_after_a_failure():
     with_value(1e30)
-    fails("convert", "in.safetensors", "folder/", "--type", "F16", "--split-max-size", "1K", saying="overflows")
+    fails("convert", "in.safetensors", "folder/", "--type", "F16", "--split-max-size", "10M", saying="overflows")
     assert_untouched()
 
 

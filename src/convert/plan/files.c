@@ -37,6 +37,13 @@ static ingot_status choose_folder(const char *path, ingot_plan *plan, ingot_erro
 ingot_status ingot_plan_choose_container(const ingot_request *request, ingot_plan *plan, ingot_error *err) {
     const char *path = request->path;
     if (request->is_quantize) return choose_gguf(request, plan, err);
+    if ((request->mmproj || request->is_projector) &&
+        (ingot_container_for_extension(path) != &ingot_gguf || ingot_path_is_folder(path))) {
+        return ingot_in_file(
+            path,
+            ingot_fail(err, INGOT_ERR_INVALID_ARGUMENT, "with --mmproj, the model and its projector are .gguf files"),
+            err);
+    }
     if (ingot_ends_with(path, "/") || ingot_path_is_folder(path)) return choose_folder(path, plan, err);
     plan->container = ingot_container_for_extension(path);
     plan->output.path = strdup(path);
@@ -63,4 +70,28 @@ ingot_status ingot_plan_choose_files(const ingot_request *request, ingot_plan *p
         if (request->part == 0 || output->files[i].part == request->part - 1) plan->written[plan->written_count++] = i;
     }
     return INGOT_OK;
+}
+
+/* Whether two files, which need not exist, are one. */
+static bool are_one_file(const char *a, const char *b) {
+    if (strcmp(ingot_path_name(a), ingot_path_name(b)) != 0) return false;
+    char *folders[] = {ingot_path_folder(a), ingot_path_folder(b)};
+    ingot_os_facts facts[2];
+    const bool are_known = folders[0] && folders[1] && ingot_os_path_facts(folders[0], &facts[0]) == 0 &&
+                           ingot_os_path_facts(folders[1], &facts[1]) == 0;
+    free(folders[0]);
+    free(folders[1]);
+    return are_known ? ingot_os_same_file(facts[0].identity, facts[1].identity) : strcmp(a, b) == 0;
+}
+
+ingot_status ingot_plan_check_apart(const ingot_request *request, const ingot_plan *first, const ingot_plan *plan,
+                                    ingot_error *err) {
+    const char *why = plan->container != first->container ? "the outputs must all be of one container" : NULL;
+    for (const ingot_plan *other = first; other != plan; other = other->next) {
+        for (size_t i = 0; i < other->output.file_count; i++) {
+            if (are_one_file(other->output.files[i].path, plan->output.files[0].path))
+                why = "two outputs have this name";
+        }
+    }
+    return why ? ingot_in_file(request->path, ingot_fail(err, INGOT_ERR_INVALID_ARGUMENT, "%s", why), err) : INGOT_OK;
 }

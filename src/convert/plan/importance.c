@@ -54,6 +54,7 @@ static ingot_status fail_unweighted(const ingot_request *request, const ingot_pl
 }
 
 ingot_status ingot_plan_attach_importance(const ingot_request *request, ingot_plan *plan, ingot_error *err) {
+    if (request->is_projector) return INGOT_OK; /* The matrix is the text model's. */
     ingot_output *output = &plan->output;
     size_t weighted = 0, lacking = 0;
     for (size_t i = 0; i < output->tensor_count; i++) {

@@ -10,7 +10,8 @@ typedef ingot_status ingot_pass(const ingot_request *request, ingot_plan *plan, 
 /* files.c: the container, and the name of the weights' file. */
 ingot_pass ingot_plan_choose_container;
 
-/* ---- These settle what is read: each may put a model of views or computed tensors in place of the output's origin. */
+/* ---- These settle what is read, once for all outputs. Each may put a model of views or computed tensors in place of
+ * the output's origin. */
 
 /* importance.c */
 ingot_pass ingot_plan_load_importance;
@@ -20,8 +21,10 @@ ingot_pass ingot_plan_translate;
 /* Makes `derived` the output's origin, and takes it over along with its notes. NULL changes nothing. */
 void ingot_plan_derive(ingot_plan *plan, ingot_model *derived);
 
-/* ---- These settle what is written. */
+/* ---- These settle what one output writes. */
 
+/* translate.c: the vision projector as its origin, if that is what it is for. */
+ingot_pass ingot_plan_take_projector;
 /* names.c: lists the output's tensors, under their new names and in their old types. */
 ingot_pass ingot_plan_list_tensors;
 /* metadata.c: copies the keys that are about the model, and not about the files that it came in. */
@@ -46,5 +49,9 @@ ingot_pass ingot_plan_add_config;
 ingot_pass ingot_plan_add_side_files;
 /* files.c: lists the files that this plan writes. */
 ingot_pass ingot_plan_choose_files;
+
+/* files.c: refuses an output that does not go with those from `first` up to it. */
+ingot_status ingot_plan_check_apart(const ingot_request *request, const ingot_plan *first, const ingot_plan *plan,
+                                    ingot_error *err);
 
 #endif

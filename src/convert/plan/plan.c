@@ -4,13 +4,17 @@
 #include <string.h>
 
 #include "base/checked.h"
+#include "convert/plan/outputs.h"
 #include "convert/plan/passes.h"
 
 /* clang-format off */
-static ingot_pass *const passes[] = {
-    ingot_plan_choose_container,
+static ingot_pass *const passes_once[] = {
     ingot_plan_load_importance,
     ingot_plan_translate,
+};
+
+static ingot_pass *const passes_for_each_output[] = {
+    ingot_plan_take_projector,
     ingot_plan_list_tensors,
     ingot_plan_copy_metadata,
     ingot_plan_choose_types,
@@ -50,9 +54,25 @@ ingot_status ingot_plan_qualify_remedy(const ingot_plan *plan, ingot_status stat
     return status;
 }
 
-static ingot_status make_plan(const ingot_model *model, const ingot_request *request, ingot_plan **out,
-                              ingot_error *err) {
-    ingot_plan *plan = malloc(sizeof *plan);
+static ingot_status run_passes(ingot_pass *const *passes, size_t count, const ingot_request *request, ingot_plan *plan,
+                               ingot_error *err) {
+    for (size_t i = 0; i < count; i++) INGOT_TRY(passes[i](request, plan, err));
+    return ingot_notes_check(&plan->output.notes, err);
+}
+
+/* Later outputs have the very tensors of the first, which is how the run knows to read them once. */
+static void share_input(const ingot_plan *first, ingot_plan *plan) {
+    plan->output.origin = first->output.origin;
+    plan->untranslated = first->untranslated;
+    plan->is_for_llama = first->is_for_llama;
+    plan->is_for_transformers = first->is_for_transformers;
+    plan->importance = first->importance;
+}
+
+/* `first` is NULL for the first itself. `*out` needs freeing whatever the result. */
+static ingot_status plan_output(const ingot_model *model, const ingot_request *request, const ingot_plan *first,
+                                ingot_plan **out, ingot_error *err) {
+    ingot_plan *plan = *out = malloc(sizeof **out);
     if (!plan) return ingot_fail_memory(err);
     *plan = (ingot_plan){.output = {.origin = model},
                          .overflow = request->overflow,
@@ -60,14 +80,33 @@ static ingot_status make_plan(const ingot_model *model, const ingot_request *req
                          .is_quantize = request->is_quantize,
                          .run = request->run,
                          .model = model};
-    ingot_notes_add_all(&plan->output.notes, &model->notes);
-    ingot_status status = INGOT_OK;
-    for (size_t i = 0; status == INGOT_OK && i < INGOT_COUNT_OF(passes); i++) status = passes[i](request, plan, err);
-    if (status == INGOT_OK) status = ingot_notes_check(&plan->output.notes, err);
-    if (ingot_plan_qualify_remedy(plan, status, err) == INGOT_OK) {
-        *out = plan;
+    INGOT_TRY(ingot_plan_choose_container(request, plan, err));
+    if (first) {
+        share_input(first, plan);
     } else {
-        ingot_plan_free(plan);
+        ingot_notes_add_all(&plan->output.notes, &model->notes);
+        INGOT_TRY(run_passes(passes_once, INGOT_COUNT_OF(passes_once), request, plan, err));
+    }
+    INGOT_TRY(run_passes(passes_for_each_output, INGOT_COUNT_OF(passes_for_each_output), request, plan, err));
+    return first ? ingot_plan_check_apart(request, first, plan, err) : INGOT_OK;
+}
+
+static ingot_status make_plan(const ingot_model *model, const ingot_request *request, ingot_plan **out,
+                              ingot_error *err) {
+    ingot_requests requests = {0};
+    ingot_status status = ingot_requests_for_outputs(request, &requests, err);
+    ingot_plan *first = NULL, **last = &first;
+    for (size_t i = 0; status == INGOT_OK && i < requests.count; i++) {
+        status = plan_output(model, &requests.items[i], first, last, err);
+        if (*last) last = &(*last)->next;
+    }
+    if (status == INGOT_OK && first->next) status = ingot_fail(err, INGOT_ERR_UNSUPPORTED, "the run takes one output");
+    ingot_requests_free(&requests);
+    if (first) status = ingot_plan_qualify_remedy(first, status, err);
+    if (status == INGOT_OK) {
+        *out = first;
+    } else {
+        ingot_plan_free(first);
     }
     return status;
 }
@@ -90,17 +129,24 @@ ingot_status ingot_plan_create_quantize(const ingot_model *model, const char *pa
     return make_plan(model, &request, out, err);
 }
 
-void ingot_plan_free(ingot_plan *plan) {
-    if (!plan) return;
+/* Later outputs go first, since they borrow from the first. */
+static void free_outputs(ingot_plan *plan) {
+    if (plan->next) free_outputs(plan->next);
     ingot_output_free(&plan->output);
     while (plan->derived_count > 0) ingot_model_close(plan->derived[--plan->derived_count]);
-    ingot_importance_free(plan->importance);
     free(plan->folder);
     free(plan->quantization);
     free(plan->written);
     free(plan);
 }
 
+void ingot_plan_free(ingot_plan *plan) {
+    if (!plan) return;
+    ingot_importance_free(plan->importance);
+    free_outputs(plan);
+}
+
+const ingot_plan *ingot_plan_next(const ingot_plan *plan) { return plan ? plan->next : NULL; }
 const char *ingot_plan_format(const ingot_plan *plan) { return plan ? plan->container->name : NULL; }
 size_t ingot_plan_tensor_count(const ingot_plan *plan) { return plan ? plan->output.tensor_count : 0; }
 size_t ingot_plan_file_count(const ingot_plan *plan) { return plan ? plan->written_count : 0; }
@@ -135,8 +181,8 @@ ingot_status ingot_convert(const char *input, const char *output, const ingot_co
     ingot_request request;
     INGOT_TRY(ingot_request_of_convert(output, options, &request, err));
     ingot_model *model;
-    INGOT_TRY(
-        ingot_model_open(input, &(ingot_open_options){sizeof(ingot_open_options), .raw = request.raw}, &model, err));
+    INGOT_TRY(ingot_model_open(input, &(ingot_open_options){sizeof(ingot_open_options), request.raw, request.npy_dtype},
+                               &model, err));
     const ingot_status status = ingot_model_save(model, output, options, err);
     ingot_model_close(model);
     return status;

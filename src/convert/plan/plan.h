@@ -24,7 +24,8 @@ struct ingot_plan {
     ingot_run_options run;
 
     /* What the passes leave for those after them. */
-    const ingot_model *model; /* The caller's. The output's origin is this, or the last one derived from it. */
+    const ingot_model *model;        /* The caller's. The output's origin is this, or the last one derived from it. */
+    const ingot_model *untranslated; /* The last of those that has the input's names. */
     ingot_model *derived[INGOT_MOST_DERIVED_MODELS];
     size_t derived_count;
     bool is_for_llama;            /* It was given llama.cpp's names, so every type must be one that llama.cpp runs. */

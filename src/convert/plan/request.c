@@ -12,6 +12,8 @@ static ingot_status check(const ingot_request *request, ingot_error *err) {
     if (ingot_has_items(request->include_weights) && ingot_has_items(request->exclude_weights))
         return refuse("give --include-weights or --exclude-weights, not both", err);
     if (request->scheme && request->raw) return refuse("give --scheme or --raw, not both", err);
+    if (request->mmproj && (request->raw || request->names != INGOT_NAMES_DEFAULT))
+        return refuse("--mmproj goes with llama.cpp's names, so not with --keep-names, --hf-names or --raw", err);
     if (request->parts > 0 && request->split_max_size > 0)
         return refuse("give --parts or --split-max-size, not both", err);
     if (request->part > request->parts)
@@ -29,10 +31,13 @@ ingot_status ingot_request_of_convert(const char *path, const ingot_convert_opti
         .names = given.names,
         .pre_tokenizer = given.pre_tokenizer,
         .raw = given.raw,
+        .npy_dtype = given.npy_dtype,
+        .mmproj = given.mmproj,
         .include = given.include,
         .exclude = given.exclude,
         .rename = given.rename,
         .type = given.type,
+        .presets = given.preset,
         .scheme = given.scheme,
         .tensor_types = given.tensor_types,
         .strict = given.strict,
@@ -47,11 +52,6 @@ ingot_status ingot_request_of_convert(const char *path, const ingot_convert_opti
     };
     if ((given.type != NULL) + (given.preset != NULL) + (given.scheme != NULL) > 1)
         return refuse("give only one of --type, --preset and --scheme", err);
-    if (given.preset) INGOT_TRY(ingot_preset_parse(given.preset, &out->preset, err));
-    /* A name that is both a dtype's and a preset's means the dtype, unless it was given as a preset. */
-    ingot_dtype dtype;
-    if (given.type && ingot_dtype_parse(given.type, &dtype, NULL) != INGOT_OK)
-        out->preset = ingot_preset_named(given.type);
     return check(out, err);
 }
 

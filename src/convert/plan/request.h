@@ -9,18 +9,21 @@
 
 typedef struct {
     const char *path;
-    bool is_quantize; /* The output is GGUF, with llama-quantize's order, types and keys. */
+    bool is_quantize;  /* The output is GGUF, with llama-quantize's order, types and keys. */
+    bool is_projector; /* The output is the model's vision projector. */
+    const char *mmproj;
 
     /* Tensors and keys */
     ingot_names names;
     const char *pre_tokenizer;
     bool raw;
+    const char *npy_dtype;
     const char *const *include, *const *exclude, *const *rename;
     const char *const *prune_layers, *const *override_kv;
 
     /* Types */
-    const ingot_preset *preset; /* NULL unless types are mixed. */
-    const char *type;           /* As it was given, which may be the preset's name. */
+    const char *type, *presets; /* These may be lists, until outputs.h has made a request for each entry. */
+    const ingot_preset *preset; /* NULL unless types are mixed. `type` may then be its name. */
     const char *scheme;
     const char *const *tensor_types;
     const char *token_embedding_type, *output_tensor_type;

@@ -6,7 +6,7 @@
 #include "convert/plan/policy.h"
 #include "format/gguf/gguf.h"
 #include "model/config.h"
-#include "model/translate.h"
+#include "model/projector.h"
 
 static ingot_status add_remedy(ingot_status status, const char *remedy, ingot_error *err) {
     if (err &&
@@ -35,13 +35,35 @@ static ingot_status translate(const ingot_request *request, ingot_plan *plan, in
 
 ingot_status ingot_plan_translate(const ingot_request *request, ingot_plan *plan, ingot_error *err) {
     ingot_model *translated = NULL;
+    plan->untranslated = plan->output.origin;
     INGOT_TRY(translate(request, plan, &translated, err));
     plan->is_for_llama = translated && request->names == INGOT_NAMES_DEFAULT;
     plan->is_for_transformers = translated && request->names == INGOT_NAMES_HF;
     if (request->pre_tokenizer && !plan->is_for_llama)
         ingot_warn(&plan->output.notes, NULL, "--pre-tokenizer has no effect: no tokenizer is being converted");
     ingot_plan_derive(plan, translated);
+    if (plan->is_for_llama && !request->mmproj && ingot_has_projector(plan->untranslated)) {
+        ingot_inform(&plan->output.notes, NULL,
+                     "this is the text model alone; for images llama.cpp also needs its projector, which "
+                     "'ingot convert --mmproj FILE' writes");
+    }
     return INGOT_OK;
+}
+
+ingot_status ingot_plan_take_projector(const ingot_request *request, ingot_plan *plan, ingot_error *err) {
+    if (!request->is_projector) return INGOT_OK;
+    ingot_model *projector = NULL;
+    if (plan->is_for_llama) {
+        const ingot_translation how = {.notes = &plan->output.notes};
+        INGOT_TRY(ingot_translate_projector(plan->untranslated, &how, &projector, err));
+    }
+    ingot_plan_derive(plan, projector);
+    if (projector) return INGOT_OK;
+    return ingot_in_file(
+        plan->model->path,
+        ingot_fail(err, INGOT_ERR_NOT_FOUND,
+                   "--mmproj needs the Hugging Face folder of a model with a vision tower, and this is not one"),
+        err);
 }
 
 ingot_status ingot_plan_add_config(const ingot_request *request, ingot_plan *plan, ingot_error *err) {
