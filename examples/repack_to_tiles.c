@@ -16,19 +16,19 @@ int main(void) {
     ingot_layout *layout = NULL;
     char *json = NULL;
     const void *stored = NULL;
+    uint64_t size = 0;
     /* INGOT_OK is 0, so the chain stops at the first failure. */
-    const bool failed = ingot_buffer_wrap(matrix, sizeof matrix, NULL, NULL, &buffer, &err) ||
-                        ingot_tensor_from_buffer(buffer, 0, INGOT_DTYPE_F32, shape, 2, &rows, &err) ||
-                        ingot_layout_tiles_for(shape, tile, NULL, 2, &layout, &err) ||
-                        ingot_layout_to_json(layout, &json, &err) ||
-                        ingot_tensor_relayout(rows, layout, &tiled, &err) ||
-                        ingot_storage_data(ingot_tensor_storage(tiled), INGOT_DTYPE_F32, &stored, &err);
+    const bool failed =
+        ingot_buffer_wrap(matrix, sizeof matrix, NULL, NULL, &buffer, &err) ||
+        ingot_tensor_from_buffer(buffer, 0, INGOT_DTYPE_F32, shape, 2, &rows, &err) ||
+        ingot_tensor_tiles_for(rows, tile, NULL, &layout, &err) || ingot_layout_to_json(layout, &json, &err) ||
+        ingot_tensor_relayout(rows, layout, &tiled, &err) || ingot_tensor_storage_data(tiled, &stored, &size, &err);
     if (failed) {
         fprintf(stderr, "%s\n", err.message);
     } else {
         printf("%s\n", json);
         const float *values = stored;
-        for (uint64_t i = 0; i < ingot_storage_elements(ingot_tensor_storage(tiled)); i++) {
+        for (uint64_t i = 0; i < size / sizeof *values; i++) {
             printf("%2g%c", (double)values[i], (i + 1) % (TILE_ROWS * TILE_COLUMNS) == 0 ? '\n' : ' ');
         }
     }

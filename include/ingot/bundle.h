@@ -32,13 +32,19 @@ INGOT_API ingot_status ingot_bundle_compose(const ingot_slot *slots, size_t coun
 INGOT_API ingot_status ingot_bundle_from_slots(const ingot_slot *slots, size_t count, ingot_bundle **out,
                                                ingot_error *err);
 
-INGOT_API ingot_bundle *ingot_bundle_retain(ingot_bundle *bundle); /* Returns `bundle`. Both take NULL. */
+/* Adds a reference, and returns `bundle`. Takes NULL. */
+INGOT_API ingot_bundle *ingot_bundle_retain(ingot_bundle *bundle);
+
+/* Drops a reference. The last one frees the table. Takes NULL. */
 INGOT_API void ingot_bundle_release(ingot_bundle *bundle);
 
+/* How many slots the table has. */
 INGOT_API size_t ingot_bundle_slot_count(const ingot_bundle *bundle);
-/* Lasts as long as the table. NULL if `index` is out of range. */
+
+/* A slot, which lasts as long as the table. NULL past the end. */
 INGOT_API const ingot_slot *ingot_bundle_slot(const ingot_bundle *bundle, size_t index);
-/* Where the last window ends. */
+
+/* The size of buffer that the table needs: where its last window ends. */
 INGOT_API uint64_t ingot_bundle_bytes(const ingot_bundle *bundle);
 
 INGOT_END_DECLS

@@ -19,17 +19,17 @@ typedef struct ingot_device {
     uint32_t index;
 } ingot_device;
 
-/* "cpu", "cuda", "vulkan" or "metal"; NULL for a number that is no backend. */
+/* The backend's name: "cpu", "cuda", "vulkan" or "metal". NULL for a number that is no backend. */
 INGOT_API const char *ingot_backend_name(ingot_backend backend);
 
-/* 0 if this build or this machine lacks the backend. Calls that name a device which is not there fail with
- * INGOT_ERR_BACKEND_UNAVAILABLE. */
+/* How many devices the backend has, which is 0 if this build or this machine lacks it. Calls that name a device which
+ * is not there fail with INGOT_ERR_BACKEND_UNAVAILABLE. */
 INGOT_API uint32_t ingot_backend_device_count(ingot_backend backend);
 
-/* Takes a backend's name and an optional index, such as "vulkan:1". The device need not be there. */
+/* Reads a backend's name and an optional index, such as "vulkan:1". The device need not be there. */
 INGOT_API ingot_status ingot_device_parse(const char *text, ingot_device *out, ingot_error *err);
 
-/* Words for people, which the library owns. NULL if the device is not there. */
+/* Words for people about the device, such as its make, which the library owns. NULL if it is not there. */
 INGOT_API const char *ingot_device_description(ingot_device device);
 
 INGOT_END_DECLS

@@ -44,7 +44,8 @@ INGOT_API ingot_status ingot_tensor_to_dlpack(const ingot_tensor *tensor, ingot_
                                               ingot_error *err);
 
 /* A tensor over the producer's host memory, with no copy. On success the library calls the deleter when nothing uses
- * that memory any more; on failure that is still the caller's job. */
+ * that memory any more; on failure that is still the caller's job. Lanes that fill a byte, as those of PyTorch's
+ * float4_e2m1fn_x2 do, become elements along the last axis. */
 INGOT_API ingot_status ingot_tensor_from_dlpack(ingot_dl_managed_tensor *managed, ingot_tensor **out, ingot_error *err);
 
 INGOT_END_DECLS

@@ -44,14 +44,21 @@ typedef struct ingot_encoding {
     ingot_layer layers[1]; /* Outermost first. */
 } ingot_encoding;
 
-/* Checks the layers, and zeroes the fields that they do not use. Fails with INGOT_ERR_BAD_ENCODING. */
+/* Makes an encoding: checks the layers, and zeroes the fields that they do not use. Every other call takes only an
+ * encoding that was made so, or the plain one. Fails with INGOT_ERR_BAD_ENCODING. */
 INGOT_API ingot_status ingot_encoding_from_layers(const ingot_layer *layers, size_t count, ingot_encoding *out,
                                                   ingot_error *err);
 
-/* These take the plain encoding, or one that the call above made. */
+/* Whether the encoding has no layers, so that a storage's bytes are a dense array of its dtype. */
 INGOT_API bool ingot_encoding_is_plain(const ingot_encoding *encoding);
+
+/* Whether the encoding's bytes have no values without a separate tensor of scales, as those of affine_block. */
 INGOT_API bool ingot_encoding_requires_scale_sibling(const ingot_encoding *encoding);
+
+/* Whether two encodings have the same layers, field for field. */
 INGOT_API bool ingot_encoding_equal(const ingot_encoding *a, const ingot_encoding *b);
+
+/* A hash for tables, which is the same for encodings that ingot_encoding_equal() finds equal. */
 INGOT_API uint64_t ingot_encoding_hash(const ingot_encoding *encoding);
 
 INGOT_END_DECLS

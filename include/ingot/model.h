@@ -37,25 +37,44 @@ typedef struct ingot_open_options {
  * opens the whole set. Headers are read and checked; weights are read only when asked for. `options` may be NULL. */
 INGOT_API ingot_status ingot_model_open(const char *path, const ingot_open_options *options, ingot_model **out,
                                         ingot_error *err);
-/* An empty model, to add to and save. */
+
+/* Makes an empty model, to add to and save. The caller closes `*out`. */
 INGOT_API ingot_status ingot_model_create(ingot_model **out, ingot_error *err);
-/* Takes NULL. Tensors that the caller has retained stay valid. */
+
+/* Frees a model. Tensors that the caller holds stay valid. Takes NULL. */
 INGOT_API void ingot_model_close(ingot_model *model);
 
 /* The container, such as "gguf" or "safetensors". NULL for a model made in memory. */
 INGOT_API const char *ingot_model_format(const ingot_model *model);
-/* These belong to the model. Changing the metadata changes no file. */
+
+/* The model's keys and values, which it owns. Changing them changes no file. */
 INGOT_API ingot_metadata *ingot_model_metadata(ingot_model *model);
+
+/* What opening the model had to say, such as of things that it left out. The model owns the list. */
 INGOT_API const ingot_notes *ingot_model_notes(const ingot_model *model);
 
+/* How many tensors the model lists, those of unknown type included. */
 INGOT_API size_t ingot_model_tensor_count(const ingot_model *model);
-/* In the file's order, and NULL past the end. It lasts until the model is changed or closed. */
+
+/* A tensor's name, type and shape, in the file's order. It lasts until the model is changed or closed. NULL past the
+ * end. */
 INGOT_API const ingot_tensor_info *ingot_model_tensor_info(const ingot_model *model, size_t index);
+
+/* Where a tensor is stored, for a runtime that maps or reads weights itself. Returns the path of the file that has the
+ * tensor's `bytes`, row-major and little-endian, and unless `offset` is NULL sets it to where they start. The path
+ * lasts as long as the model. NULL past the end, and for a tensor that is not stored so: one that is compressed,
+ * big-endian, transposed, of unknown type, decoded from a quantized checkpoint's components, or added in memory. */
+INGOT_API const char *ingot_model_tensor_file(const ingot_model *model, size_t index, uint64_t *offset);
+
+/* Returns whether the model has a tensor of this name, and unless `index` is NULL gives its place in the list. */
 INGOT_API bool ingot_model_find(const ingot_model *model, const char *name, size_t *index);
 
-/* The caller owns one reference to `*out`. A tensor of unknown type gives INGOT_ERR_UNSUPPORTED_DTYPE. */
+/* The tensor at `index`, of which the caller owns one reference. No weights are read. Fails with
+ * INGOT_ERR_INDEX_OUT_OF_BOUNDS, or INGOT_ERR_UNSUPPORTED_DTYPE if its type is unknown. */
 INGOT_API ingot_status ingot_model_tensor(const ingot_model *model, size_t index, ingot_tensor **out, ingot_error *err);
-/* The same by name, failing with INGOT_ERR_NOT_FOUND. */
+
+/* The tensor of this name, of which the caller owns one reference. No weights are read. Fails with INGOT_ERR_NOT_FOUND,
+ * or INGOT_ERR_UNSUPPORTED_DTYPE if its type is unknown. */
 INGOT_API ingot_status ingot_model_get(const ingot_model *model, const char *name, ingot_tensor **out,
                                        ingot_error *err);
 

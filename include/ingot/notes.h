@@ -20,8 +20,11 @@ typedef struct ingot_note {
 
 typedef struct ingot_notes ingot_notes;
 
+/* How many notes the list has. */
 INGOT_API size_t ingot_notes_count(const ingot_notes *notes);
-INGOT_API const ingot_note *ingot_notes_at(const ingot_notes *notes, size_t index); /* NULL past the end. */
+
+/* A note, which lasts as long as its list. NULL past the end. */
+INGOT_API const ingot_note *ingot_notes_at(const ingot_notes *notes, size_t index);
 
 INGOT_END_DECLS
 

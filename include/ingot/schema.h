@@ -15,15 +15,16 @@ INGOT_BEGIN_DECLS
 
 typedef struct ingot_schema ingot_schema;
 
-/* Parses and validates. The caller frees `*out`, which is NULL on failure. Fails with INGOT_ERR_BAD_JSON,
+/* Parses a schema and validates it. The caller frees `*out`, which is NULL on failure. Fails with INGOT_ERR_BAD_JSON,
  * INGOT_ERR_LIMIT_EXCEEDED, INGOT_ERR_BAD_SCHEMA, INGOT_ERR_BAD_ENCODING, INGOT_ERR_BAD_TREE, INGOT_ERR_DTYPE_MISMATCH,
  * or as ingot_layout_validate() does. */
 INGOT_API ingot_status ingot_schema_from_json(const char *text, size_t length, ingot_schema **out, ingot_error *err);
 
-/* The canonical form, so equal schemas give equal text. Free it with ingot_free(). */
+/* The schema's canonical JSON, so equal schemas give equal text. Free it with ingot_free(). */
 INGOT_API ingot_status ingot_schema_to_json(const ingot_schema *schema, char **out, ingot_error *err);
 
-INGOT_API void ingot_schema_free(ingot_schema *schema); /* Takes NULL. */
+/* Frees a schema. Tensors that were opened from it stay valid. Takes NULL. */
+INGOT_API void ingot_schema_free(ingot_schema *schema);
 
 /* A component or a tensor. The schema owns it, and fields may be added at its end. */
 typedef struct ingot_schema_entry {
@@ -37,10 +38,16 @@ typedef struct ingot_schema_entry {
     size_t external_name_count;
 } ingot_schema_entry;
 
-/* Both lists are sorted by id. An index out of range gives NULL. */
+/* How many stored components the schema names. */
 INGOT_API size_t ingot_schema_component_count(const ingot_schema *schema);
+
+/* A stored component, in order of id. NULL past the end. */
 INGOT_API const ingot_schema_entry *ingot_schema_component(const ingot_schema *schema, size_t index);
+
+/* How many tensors the schema builds. */
 INGOT_API size_t ingot_schema_tensor_count(const ingot_schema *schema);
+
+/* A tensor that the schema builds, in order of id. NULL past the end. */
 INGOT_API const ingot_schema_entry *ingot_schema_tensor(const ingot_schema *schema, size_t index);
 
 /* The tensor with this id. `components` has a buffer for each of the schema's components, in their order; those that

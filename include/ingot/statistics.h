@@ -17,11 +17,12 @@ typedef struct ingot_statistics {
     double std; /* The standard deviation of the population. */
 } ingot_statistics;
 
-/* Here and below, `options` may be NULL. */
+/* Reads every value of the tensor, and gives their statistics. `options` may be NULL. */
 INGOT_API ingot_status ingot_tensor_statistics(const ingot_tensor *tensor, const ingot_run_options *options,
                                                ingot_statistics *out, ingot_error *err);
 
-/* `out` has room for one for each tensor. A tensor of unknown type gets those of an empty one. */
+/* Gives the statistics of each of the model's tensors in `out`, which has room for one for each. A tensor of unknown
+ * type gets those of an empty one. `options` may be NULL. */
 INGOT_API ingot_status ingot_model_statistics(const ingot_model *model, const ingot_run_options *options,
                                               ingot_statistics *out, ingot_error *err);
 

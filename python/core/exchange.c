@@ -85,6 +85,18 @@ static PyObject *make_capsule(ingot_dl_managed_tensor *managed, bool is_versione
     return capsule;
 }
 
+/* PyTorch has FP4 only as pairs in a byte, so a tensor whose rows are whole bytes is lent that way. */
+static void pair_fp4(ingot_dl_tensor *dl) {
+    if (dl->rank == 0) return;
+    const int32_t last = dl->rank - 1;
+    bool rows_are_bytes = dl->strides[last] == 1 && dl->shape[last] % 2 == 0;
+    for (int32_t k = 0; k < last; k++) rows_are_bytes &= dl->shape[k] == 1 || dl->strides[k] % 2 == 0;
+    if (!rows_are_bytes) return;
+    dl->type_lanes = 2;
+    dl->shape[last] /= 2;
+    for (int32_t k = 0; k < last; k++) dl->strides[k] /= 2;
+}
+
 /* (capsule, whether the values were copied). With `is_private`, nothing else holds the tensor's memory. */
 CORE_FUNCTION(tensor_to_dlpack) {
     ingot_tensor *tensor;
@@ -96,6 +108,7 @@ CORE_FUNCTION(tensor_to_dlpack) {
     ingot_status status;
     CORE_WITHOUT_GIL(&call, status, ingot_tensor_to_dlpack(tensor, &managed, &error));
     if (status != INGOT_OK) return core_fail(&error);
+    if (ingot_tensor_dtype(tensor) == INGOT_DTYPE_F4_E2M1) pair_fp4(&managed->tensor);
     if (is_private) managed->flags = (managed->flags | INGOT_DL_COPIED) & ~(uint64_t)INGOT_DL_READ_ONLY;
     PyObject *capsule = make_capsule(managed, is_versioned);
     if (capsule) return Py_BuildValue("(NN)", capsule, PyBool_FromLong((managed->flags & INGOT_DL_COPIED) != 0));

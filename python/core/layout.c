@@ -24,17 +24,21 @@ static bool has_rank(const core_list *list, size_t rank, const char *name) {
     return core_adopt_exception();
 }
 
+/* For a tensor, unless that is None, and otherwise for the shape. */
 CORE_FUNCTION(layout_tiles_for) {
+    ingot_tensor *tensor;
     core_list shape, tile, order;
-    CORE_PARSE("O&O&O&", core_as_counts, &shape, core_as_counts, &tile, core_as_counts, &order);
-    if (!has_rank(&tile, shape.count, "the tile") ||
-        (!order.is_none && !has_rank(&order, shape.count, "the axis order")))
+    CORE_PARSE("O&O&O&O&", core_as_tensor_or_null, &tensor, core_as_counts, &shape, core_as_counts, &tile,
+               core_as_counts, &order);
+    const size_t rank = tensor ? ingot_tensor_rank(tensor) : shape.count;
+    if (!has_rank(&tile, rank, "the tile") || (!order.is_none && !has_rank(&order, rank, "the axis order")))
         return NULL;
+    const size_t *axes = core_values_or_null(&order);
     ingot_layout *made;
     ingot_error error;
-    return core_layout_result(ingot_layout_tiles_for(shape.values, tile.values, order.is_none ? NULL : order.values,
-                                                     shape.count, &made, &error),
-                              &made, &error);
+    const ingot_status status = tensor ? ingot_tensor_tiles_for(tensor, tile.values, axes, &made, &error)
+                                       : ingot_layout_tiles_for(shape.values, tile.values, axes, rank, &made, &error);
+    return core_layout_result(status, &made, &error);
 }
 
 CORE_FUNCTION(layout_validate) {

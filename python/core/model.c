@@ -17,16 +17,36 @@ static PyObject *note_at(const void *notes, size_t index) {
 PyObject *core_notes(const ingot_notes *notes) { return core_list_of(notes, ingot_notes_count(notes), note_at); }
 
 CORE_FUNCTION(model_open) {
-    const char *path;
+    const char *path, *npy_dtype;
     int raw;
-    CORE_PARSE("yp", &path, &raw);
-    const ingot_open_options options = {sizeof options, .raw = raw};
+    CORE_PARSE("ypz", &path, &raw, &npy_dtype);
+    const ingot_open_options options = {sizeof options, .raw = raw, .npy_dtype = npy_dtype};
     core_long_call call;
     ingot_model *made;
     ingot_error error;
     ingot_status status;
     CORE_WITHOUT_GIL(&call, status, ingot_model_open(path, &options, &made, &error));
     return core_model_result(status, &made, &error);
+}
+
+static void drop_view_and_origin(PyObject *capsule) {
+    ingot_model_close(PyCapsule_GetPointer(capsule, PyCapsule_GetName(capsule)));
+    Py_DECREF((PyObject *)PyCapsule_GetContext(capsule));
+}
+
+/* A view that keeps the model alive, or the model itself if it has no names to change. */
+CORE_FUNCTION(model_with_hf_names) {
+    ingot_model *model, *made;
+    CORE_PARSE("O&", core_as_model, &model);
+    PyObject *origin = PyTuple_GetItem(arguments, 0);
+    ingot_error error;
+    const ingot_status status = ingot_model_with_hf_names(model, &made, &error);
+    if (status == INGOT_OK && !made) return Py_NewRef(origin);
+    PyObject *view = core_model_result(status, &made, &error);
+    if (!view) return NULL;
+    PyCapsule_SetContext(view, Py_NewRef(origin));
+    PyCapsule_SetDestructor(view, drop_view_and_origin);
+    return view;
 }
 
 CORE_FUNCTION(model_create) {
@@ -70,6 +90,17 @@ CORE_FUNCTION(model_info) {
     return core_tensor_info(ingot_model_tensor_info(model, index));
 }
 
+/* (path, offset), or None. */
+CORE_FUNCTION(model_tensor_file) {
+    ingot_model *model;
+    size_t index;
+    CORE_PARSE("O&O&", core_as_model, &model, core_as_count, &index);
+    uint64_t offset;
+    const char *path = ingot_model_tensor_file(model, index, &offset);
+    if (!path) Py_RETURN_NONE;
+    return Py_BuildValue("(yK)", path, (unsigned long long)offset);
+}
+
 CORE_FUNCTION(model_tensor) {
     ingot_model *model;
     size_t index;
@@ -79,6 +110,8 @@ CORE_FUNCTION(model_tensor) {
     return core_tensor_result(ingot_model_tensor(model, index, &made, &error), &made, &error);
 }
 
-PyMethodDef core_model_methods[] = {
-    CORE_METHOD(model_open),  CORE_METHOD(model_create), CORE_METHOD(model_add),    CORE_METHOD(model_facts),
-    CORE_METHOD(model_names), CORE_METHOD(model_info),   CORE_METHOD(model_tensor), {0}};
+PyMethodDef core_model_methods[] = {CORE_METHOD(model_open),          CORE_METHOD(model_create),
+                                    CORE_METHOD(model_add),           CORE_METHOD(model_facts),
+                                    CORE_METHOD(model_names),         CORE_METHOD(model_info),
+                                    CORE_METHOD(model_tensor),        CORE_METHOD(model_tensor_file),
+                                    CORE_METHOD(model_with_hf_names), {0}};

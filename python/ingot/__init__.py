@@ -13,7 +13,7 @@ from ._convert import Conversion, ConvertOptions, QuantizeOptions, convert, quan
 from ._dtypes import Device, DType, devices, dtype, dtypes, isa
 from ._layout import Layout
 from ._metadata import Metadata
-from ._model import Model, Note, TensorInfo, open
+from ._model import Location, Model, Note, TensorInfo, open
 from ._storage import Encoding, Schema, Slot, Storage
 from ._tensor import Statistics, Tensor, from_dlpack, quantize, tensor
 from ._tools import Diff, Distance, Report, check, diff, edit
@@ -32,6 +32,7 @@ __all__ = [
     "Error",
     "IngotWarning",
     "Layout",
+    "Location",
     "Metadata",
     "Model",
     "Note",

@@ -1,5 +1,6 @@
 """Between NumPy's memory and the extension's tensors."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -33,6 +34,15 @@ def view_of(mapped: Any, address: int, element: "np.dtype[Any]") -> Array:
     _, shape, _, strides = _core.tensor_facts(mapped)
     byte_strides = tuple(stride * element.itemsize for stride in strides)
     return np.asarray(_Memory(mapped, address, element.itemsize, shape, byte_strides)).view(element)
+
+
+def bytes_of(mapped: Any, address: int, size: int) -> Array | None:
+    """The stored bytes of a tensor that lies in host memory, if they are row-major."""
+    _, shape, _, strides = _core.tensor_facts(mapped)
+    dense = (math.prod(shape[axis + 1 :]) for axis in range(len(shape)))
+    if any(extent > 1 and stride != wanted for extent, stride, wanted in zip(shape, strides, dense, strict=True)):
+        return None
+    return np.asarray(_Memory(mapped, address, 1, (size,), None)).view(np.uint8)
 
 
 def empty_bytes(size: int) -> Array:

@@ -7,7 +7,7 @@ import ml_dtypes
 import numpy as np
 
 from . import _core
-from .errors import BadTypeError
+from .errors import BadTypeError, Error
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -84,6 +84,14 @@ def dtype(like: DTypeLike) -> DType:
     else:
         raise BadTypeError(f"{like!r} is not an element type")
     return DTYPES[int(_core.dtype_parse(name))]
+
+
+def is_dtype_like(like: object) -> bool:
+    try:
+        dtype(like)
+    except Error:
+        return False
+    return True
 
 
 def dtypes() -> tuple[DType, ...]:

@@ -3,11 +3,14 @@
 import json
 import operator
 from collections.abc import Callable, Sequence
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from . import _core
 from ._arguments import checked
 from .errors import BadTypeError
+
+if TYPE_CHECKING:
+    from ._tensor import Tensor
 
 
 def _numbers(values: Sequence[int]) -> list[int]:
@@ -58,10 +61,15 @@ class Layout:
 
     @classmethod
     def tiles_for(
-        cls, shape: Sequence[int], tile_shape: Sequence[int], axis_order: Sequence[int] | None = None
+        cls, shape: "Tensor | Sequence[int]", tile_shape: Sequence[int], axis_order: Sequence[int] | None = None
     ) -> Self:
-        """The tiled layout of `shape` that has no gaps and the least padding."""
-        return cls(_core.layout_to_json(_core.layout_tiles_for(shape, tile_shape, axis_order)))
+        """The tiled layout of a tensor, or of a shape, that has no gaps and the least padding.
+
+        For a tensor, `tile_shape` counts values, and is whole blocks if it is quantized. For a shape, both count units.
+        """
+        tensor = getattr(shape, "_handle", None)
+        made = _core.layout_tiles_for(tensor, shape if tensor is None else None, tile_shape, axis_order)
+        return cls(_core.layout_to_json(made))
 
     def to_json(self) -> str:
         """Its canonical JSON text."""

@@ -7,11 +7,11 @@ import os
 import warnings
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 from . import _core
 from ._arguments import PathLike, encoded_path
-from ._dtypes import DTYPES, DType
+from ._dtypes import DTYPES, DType, DTypeLike, dtype
 from ._metadata import Metadata
 from ._tensor import Tensor
 from .errors import IngotWarning, InvalidError, MissingKeyError
@@ -57,16 +57,39 @@ def info_of(row: tuple[Any, ...]) -> TensorInfo:
     return TensorInfo(name, None if unknown_type else DTYPES[number], shape, size, scheme)
 
 
+class Location(NamedTuple):
+    """A file, and the offset of a byte in it."""
+
+    file: str
+    offset: int
+
+
+# One type, or a pair of different widths.
+NpyDType = DTypeLike
+
+
+def _names_of(npy_dtype: NpyDType) -> str | None:
+    if npy_dtype is None or isinstance(npy_dtype, str):
+        return npy_dtype
+    return ",".join(dtype(each).name for each in (npy_dtype if isinstance(npy_dtype, tuple | list) else [npy_dtype]))
+
+
 class Model(Mapping[str, Tensor]):
     """A read-only mapping of names to tensors, in the file's order. Tensors stay valid after it is closed."""
 
-    def __init__(self, path: PathLike, *, raw: bool = False) -> None:
+    def __init__(
+        self, path: PathLike, *, raw: bool = False, hf_names: bool = False, npy_dtype: NpyDType = None
+    ) -> None:
         self.path = os.fsdecode(resolve(encoded_path(path)))
-        self._open: Any = _core.model_open(os.fsencode(self.path), raw)
-        facts = _core.model_facts(self._open)
+        self._start(_core.model_open(os.fsencode(self.path), raw, _names_of(npy_dtype)), hf_names)
+
+    def _start(self, stored: Any, hf_names: bool) -> None:
+        self._stored = stored  # It has the metadata.
+        self._open: Any = _core.model_with_hf_names(stored) if hf_names else stored
+        facts, listed = _core.model_facts(stored), _core.model_facts(self._open)
         self.format: str = facts[0]
-        self._count: int = facts[1]
-        self._notes = notes_of(facts[2], WARNING)
+        self._count: int = listed[1]
+        self._notes = notes_of(facts[2] if self._open is stored else facts[2] + listed[2], WARNING)
         self._names: dict[str, int] | None = None
         self._metadata: Metadata | None = None
 
@@ -92,7 +115,7 @@ class Model(Mapping[str, Tensor]):
     @property
     def metadata(self) -> Metadata:
         """Its keys and values."""
-        handle = self._handle
+        handle = self._stored or self._handle
         self._metadata = metadata = Metadata(handle) if self._metadata is None else self._metadata
         return metadata
 
@@ -100,9 +123,22 @@ class Model(Mapping[str, Tensor]):
         """What the file says of a tensor, even one of unknown type."""
         return info_of(_core.model_info(self._handle, self._place(name)))
 
+    def location(self, name: str) -> Location | None:
+        """Where a tensor's `nbytes` lie, row-major and little-endian. None if it is compressed, a view or computed."""
+        found = _core.model_tensor_file(self._handle, self._place(name))
+        return None if found is None else Location(os.fsdecode(found[0]), found[1])
+
+    def state_dict(self, dtype: DTypeLike = None) -> dict[str, Any]:
+        """Every tensor as a new PyTorch tensor, for `load_state_dict()`.
+
+        `dtype` goes to the floats and the quantized weights. Without it floats keep their type, and quantized weights
+        become float32.
+        """
+        return {name: t.torch(dtype if t.dtype.is_float or t.dtype.is_quantized else None) for name, t in self.items()}
+
     def close(self) -> None:
         """Its files stay open only while a tensor or its metadata is still in use."""
-        self._open = self._metadata = None
+        self._open = self._stored = self._metadata = None
 
     def __getitem__(self, name: str) -> Tensor:
         return Tensor._of(_core.model_tensor(self._handle, self._place(name)))
@@ -158,15 +194,17 @@ def _table(title: str, heads: tuple[str, ...], rows: Iterable[tuple[object, ...]
     return f"<details><summary>{title} ({shown})</summary><table><tr>{head}</tr>{body}</table></details>"
 
 
-def open(path: PathLike, *, raw: bool = False) -> Model:
+def open(path: PathLike, *, raw: bool = False, hf_names: bool = False, npy_dtype: NpyDType = None) -> Model:
     """Opens a file, a shard, a shard index, a model folder or "hf://owner/name". No weights are read yet.
 
     With `raw`, a quantized checkpoint lists its stored components and not the tensors that they encode.
+    With `hf_names`, a GGUF model's tensors have transformers' names, shapes and row order.
+    `npy_dtype` is the type of NumPy arrays that were saved as raw bytes: BF16, an FP8 type, or a pair of those.
     """
-    model = Model(path, raw=raw)
+    model = Model(path, raw=raw, hf_names=hf_names, npy_dtype=npy_dtype)
     warn(model._notes, depth=1)
     return model
 
 
-def as_model(source: Model | PathLike, raw: bool = False) -> Model:
-    return source if isinstance(source, Model) else Model(source, raw=raw)
+def as_model(source: Model | PathLike, raw: bool = False, npy_dtype: NpyDType = None) -> Model:
+    return source if isinstance(source, Model) else Model(source, raw=raw, npy_dtype=npy_dtype)

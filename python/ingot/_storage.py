@@ -13,7 +13,7 @@ from . import _arrays, _core, _dtypes
 from ._arguments import checked, choice
 from ._dtypes import DTYPES, Device, DType, DTypeLike
 from ._layout import Layout, layout_handle
-from ._tensor import Tensor, _bytes_of_storage, tensor
+from ._tensor import Tensor, _as_bytes, tensor
 from .errors import BadTypeError, InvalidError, OutOfRangeError
 
 _KINDS = ("ggml_block", "affine_block", "mx")
@@ -200,7 +200,7 @@ class Storage:
 
     def tobytes(self) -> bytes:
         """A copy of the whole buffer."""
-        return _bytes_of_storage(self.clone()._handle)
+        return _as_bytes(self.clone()._handle).tobytes()
 
     def write(self, offset: int, data: Any) -> None:
         """Replaces the bytes from `offset` with those of `data`."""

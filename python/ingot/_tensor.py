@@ -1,5 +1,6 @@
 """Tensors."""
 
+import importlib
 import math
 import operator
 from collections.abc import Callable, Iterator, Sequence
@@ -234,18 +235,53 @@ class Tensor(_core.Exporter):
         with checked():
             return self._encode(to).view(to.numpy).reshape(self._shape)
 
+    def torch(self, dtype: DTypeLike = None) -> Any:
+        """The values as a new PyTorch tensor on the CPU, which it alone owns.
+
+        By default it has the tensor's own type, or float32 for a block type, or a byte or float32 for a packed one.
+        """
+        torch = importlib.import_module("torch")
+        self._check_on_host()
+        to = self._dtype if dtype is None else _dtypes.dtype(dtype)
+        if to.is_quantized or to.is_packed:
+            if dtype is not None:
+                raise InvalidError(f"PyTorch has no {to}; use ingot.quantize() and storage_data()")
+            to = _dtypes.carrier_of(to) if to.is_packed else _dtypes.dtype("F32")
+        element = getattr(torch, to.numpy.name)
+        if self.size == 0:
+            return torch.empty(self._shape, dtype=element)
+        return torch.from_numpy(self._encode(to)).view(element).reshape(self._shape)
+
+    def storage_data(self) -> Array:
+        """The bytes of `tobytes()`, such as tiles or quantized blocks, as a flat array of uint8.
+
+        As `numpy()` does, this shares the memory or maps the file where it can, and the array is then read-only.
+        """
+        self._check_on_host()
+        if self._laid_out is not None:
+            return _as_bytes(self._laid_out).numpy()
+        fills_its_bytes = self.size > 0 and self.size % self._dtype.block_elements == 0
+        mapped = self._call(_core.tensor_map) if fills_its_bytes else None
+        shared = _arrays.bytes_of(mapped[0], mapped[1], self.nbytes) if mapped else None
+        return self._encode(self._dtype) if shared is None else shared
+
     def tobytes(self) -> bytes:
         """The stored bytes: in the tensor's `layout` if it has one, and otherwise row-major."""
         if self._laid_out is not None:
-            return _bytes_of_storage(self._laid_out)
+            return _as_bytes(self._laid_out).tobytes()
         return self._encode(self._dtype).tobytes()
 
     def tolist(self) -> Any:
         """The values as nested lists."""
         return self.numpy().tolist()
 
-    def to(self, device: str | Device | None = None, dtype: DTypeLike = None) -> "Tensor":
-        """The tensor on another device, or as another type. Given both, it moves first and converts there."""
+    def to(self, device: str | Device | DTypeLike = None, dtype: DTypeLike = None) -> "Tensor":
+        """The tensor on another device, or as another type. Given both, it moves first and converts there.
+
+        As in PyTorch, a type may be given alone: `t.to(torch.bfloat16)` or `t.to("Q4_K")`.
+        """
+        if dtype is None and _dtypes.is_dtype_like(device):
+            device, dtype = None, device
         result = self
         if device is not None and str(device) != self._device:
             result = Tensor._of(self._call(_core.tensor_copy, self._dtype.number, str(device)))
@@ -318,11 +354,9 @@ class Tensor(_core.Exporter):
         return f"ingot.Tensor({self._dtype}, shape={self._shape}, nbytes={self.nbytes}, device={self._device!r})"
 
 
-def _bytes_of_storage(storage: Any) -> bytes:
+def _as_bytes(storage: Any) -> Tensor:
     size = _core.storage_facts(storage)[1]
-    return Tensor._of(
-        _arrays.handle_of_bytes(_core.storage_buffer(storage, "cpu"), _dtypes.dtype("U8"), [size])
-    ).tobytes()
+    return Tensor._of(_arrays.handle_of_bytes(_core.storage_buffer(storage, "cpu"), _dtypes.dtype("U8"), [size]))
 
 
 def tensor(source: Any) -> Tensor:

@@ -8,6 +8,7 @@
 #include "base/memory.h"
 #include "format/container.h"
 #include "storage/buffer.h"
+#include "tensor/strided.h"
 
 ingot_status ingot_model_create_from(const ingot_source *source, ingot_model **out, ingot_error *err) {
     *out = calloc(1, sizeof **out);
@@ -169,6 +170,20 @@ size_t ingot_model_tensor_count(const ingot_model *model) { return model ? model
 
 const ingot_tensor_info *ingot_model_tensor_info(const ingot_model *model, size_t index) {
     return index < ingot_model_tensor_count(model) ? &model->entries[index].info : NULL;
+}
+
+const char *ingot_model_tensor_file(const ingot_model *model, size_t index, uint64_t *offset) {
+    if (index >= ingot_model_tensor_count(model)) return NULL;
+    const ingot_entry *entry = &model->entries[index];
+    const ingot_tensor *tensor = entry->tensor;
+    uint64_t start = entry->offset, within;
+    const ingot_buffer *bytes = tensor ? ingot_strided_run(tensor, 0, 0, &start) : entry->source;
+    for (const ingot_input *input = model->inputs; bytes && !entry->info.scheme && input; input = input->next) {
+        if (!input->bytes || !ingot_buffer_lies_in(bytes, input->bytes, &within)) continue;
+        if (offset) *offset = within + start;
+        return input->path;
+    }
+    return NULL;
 }
 
 bool ingot_model_find(const ingot_model *model, const char *name, size_t *index) {

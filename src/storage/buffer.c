@@ -127,6 +127,16 @@ ingot_status ingot_buffer_slice(ingot_buffer *buffer, uint64_t offset, uint64_t 
     return INGOT_OK;
 }
 
+bool ingot_buffer_lies_in(const ingot_buffer *part, const ingot_buffer *whole, uint64_t *offset) {
+    if ((part->root ? part->root : part) == (whole->root ? whole->root : whole)) {
+        *offset = part->offset - whole->offset;
+        return true;
+    }
+    if (!part->source.mirrored || !ingot_buffer_lies_in(part->source.mirrored, whole, offset)) return false;
+    *offset += part->source.mirrored_at + part->offset;
+    return true;
+}
+
 ingot_status ingot_buffer_read(const ingot_buffer *buffer, uint64_t offset, void *dst, size_t length,
                                ingot_error *err) {
     INGOT_REQUIRE(buffer && (dst || length == 0), err);

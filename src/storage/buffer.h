@@ -29,6 +29,9 @@ typedef struct {
     ingot_release_fn release;
     void *context;
     bool is_writable;
+    /* NULL, or a buffer whose bytes from `mirrored_at` on `read` passes through unchanged, as a checksum does. */
+    const ingot_buffer *mirrored;
+    uint64_t mirrored_at;
     const ingot_read_advice *advice; /* May be NULL. */
     const ingot_buffer *inner;       /* See ingot_buffer_pass_advice(). */
     uint64_t inner_offset;
@@ -58,6 +61,9 @@ ingot_status ingot_buffer_copy_range_to(const ingot_buffer *buffer, uint64_t off
 /* `count` F32 values on the buffer's device, whose backend decodes `dtype`. Their blocks lie within the buffer. */
 ingot_status ingot_buffer_decode(const ingot_buffer *buffer, uint64_t offset, ingot_dtype dtype, uint64_t count,
                                  ingot_buffer **out, ingot_error *err);
+
+/* Whether the bytes of `part` are a range of those of `whole`, and if so where that starts. */
+bool ingot_buffer_lies_in(const ingot_buffer *part, const ingot_buffer *whole, uint64_t *offset);
 
 /* Fails with INGOT_ERR_WRONG_BACKEND for a device's buffer. */
 ingot_status ingot_buffer_check_on_host(const ingot_buffer *buffer, ingot_error *err);

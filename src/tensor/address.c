@@ -62,8 +62,11 @@ ingot_status ingot_tensor_map(const ingot_tensor *tensor, ingot_tensor **out, in
 ingot_status ingot_tensor_data(const ingot_tensor *tensor, const void **out, ingot_error *err) {
     INGOT_REQUIRE(tensor && out, err);
     const ingot_storage *storage = ingot_strided_storage(tensor);
-    if (!storage)
-        return ingot_fail(err, INGOT_ERR_UNSUPPORTED, "the tensor is not just strides over a storage; map it first");
+    if (!storage) {
+        return ingot_fail(err, INGOT_ERR_UNSUPPORTED,
+                          "the tensor is not just strides over a storage; map it first, or get its tiles with "
+                          "ingot_tensor_storage_data()");
+    }
     const uint64_t start = (uint64_t)ingot_tensor_start(tensor);
     if (start % ingot_dtype_block_elements(tensor->dtype) != 0) {
         return ingot_fail(err, INGOT_ERR_MISALIGNED,
@@ -75,4 +78,13 @@ ingot_status ingot_tensor_data(const ingot_tensor *tensor, const void **out, ing
     INGOT_TRY(ingot_buffer_data(storage->buffer, &bytes, err));
     *out = (const uint8_t *)bytes + ingot_dtype_bytes_of(tensor->dtype, start);
     return INGOT_OK;
+}
+
+ingot_status ingot_tensor_storage_data(const ingot_tensor *tensor, const void **data, uint64_t *size,
+                                       ingot_error *err) {
+    INGOT_REQUIRE(tensor && data && size, err);
+    const ingot_storage *storage = ingot_tensor_storage(tensor);
+    if (!storage) return ingot_fail(err, INGOT_ERR_UNSUPPORTED, "the tensor has no one storage; copy it first");
+    *size = storage->buffer->size;
+    return ingot_buffer_data(storage->buffer, data, err);
 }

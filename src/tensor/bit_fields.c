@@ -38,6 +38,7 @@ ingot_status ingot_bit_fields_new(ingot_tensor *bytes, unsigned bits, const uint
                                   ingot_tensor **out, ingot_error *err) {
     uint64_t count;
     INGOT_TRY(ingot_shape_check(shape, rank, &count, err));
+    INGOT_ASSERT(bytes->dtype == INGOT_DTYPE_U8 && bits >= 1 && bits <= 8 && count / 8 * bits <= bytes->elements);
     const ingot_tensor_recipe recipe = {&bit_fields_kind, INGOT_DTYPE_U8, &count, 1, &bytes, 1, sizeof bits};
     INGOT_TRY(ingot_tensor_new(&recipe, out, err));
     *(unsigned *)(*out)->state = bits;

@@ -52,6 +52,10 @@ static ingot_dtype common_dtype(ingot_tensor *const *parts, size_t count) {
 
 ingot_status ingot_composite_new(const uint64_t *shape, size_t rank, ingot_tensor *const *parts,
                                  const uint64_t *offsets, size_t count, ingot_tensor **out, ingot_error *err) {
+    for (size_t i = 0; i < count; i++) {
+        INGOT_ASSERT(parts[i]->rank == rank);
+        for (size_t k = 0; k < rank; k++) INGOT_ASSERT(offsets[i * rank + k] + parts[i]->shape[k] <= shape[k]);
+    }
     const ingot_tensor_recipe recipe = {&composite_kind, common_dtype(parts, count),    shape, rank, parts,
                                         count,           count * rank * sizeof *offsets};
     INGOT_TRY(ingot_tensor_new(&recipe, out, err));

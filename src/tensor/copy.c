@@ -22,7 +22,7 @@ static ingot_status repack_regions(ingot_reader *reader, const ingot_tensor *ten
     const uint64_t unit = ingot_unit_elements(tensor->dtype);
     ingot_region region;
     ingot_region_of_range(tensor->shape, rank, 0, tensor->elements, &region);
-    const uint64_t most = ingot_strided_address(tensor, &region) ? tensor->elements : INGOT_PANEL_ELEMENTS;
+    const uint64_t most = ingot_region_address(tensor, &region) ? tensor->elements : INGOT_PANEL_ELEMENTS;
     for (uint64_t done = 0; done < tensor->elements; reader->used = 0) {
         done += ingot_region_of_range(tensor->shape, rank, done, most, &region);
         const uint8_t *values;

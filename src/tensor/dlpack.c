@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "storage/storage.h"
 #include "tensor/address.h"
+#include "tensor/kinds.h"
 #include "tensor/strided.h"
 
 enum { MAJOR = 1, MINOR = 1 };
@@ -40,11 +41,12 @@ static ingot_status code_of(ingot_dtype dtype, uint8_t *out, ingot_error *err) {
 
 static ingot_status dtype_of(const ingot_dl_managed_tensor *managed, ingot_dtype *out, ingot_error *err) {
     const ingot_dl_tensor *dl = &managed->tensor;
-    if (dl->type_bits < 8 && (managed->flags & INGOT_DL_SUBBYTE_PADDED)) {
+    const bool lanes_fill_a_byte = dl->type_bits * dl->type_lanes == 8;
+    if (dl->type_bits < 8 && !lanes_fill_a_byte && (managed->flags & INGOT_DL_SUBBYTE_PADDED)) {
         return ingot_fail(err, INGOT_ERR_UNSUPPORTED_DTYPE, "%u-bit elements must be packed, not padded to bytes",
                           dl->type_bits);
     }
-    for (size_t i = 0; i < INGOT_COUNT_OF(types) && dl->type_lanes == 1; i++) {
+    for (size_t i = 0; i < INGOT_COUNT_OF(types) && (dl->type_lanes == 1 || lanes_fill_a_byte); i++) {
         *out = types[i].dtype;
         if (types[i].code == dl->type_code && ingot_dtype_bit_width(*out) == dl->type_bits) return INGOT_OK;
     }
@@ -118,12 +120,11 @@ static ingot_status check_importable(const ingot_dl_managed_tensor *managed, ing
 }
 
 /* Makes the frame, and finds the memory that it reaches: `*lead` bytes lie before the first value, of `*size` in all.
- */
-static ingot_status read_frame(const ingot_dl_managed_tensor *managed, ingot_frame *frame, uint64_t *lead,
-                               uint64_t *size, ingot_error *err) {
+ * An item of several lanes is a byte, and the frame is then one of bytes. */
+static ingot_status read_frame(const ingot_dl_managed_tensor *managed, ingot_dtype dtype, ingot_frame *frame,
+                               uint64_t *lead, uint64_t *size, ingot_error *err) {
     const ingot_dl_tensor *dl = &managed->tensor;
-    ingot_dtype dtype;
-    INGOT_TRY(dtype_of(managed, &dtype, err));
+    if (dl->type_lanes > 1) dtype = INGOT_DTYPE_U8;
     /* A negative extent reads as one that overflows. */
     INGOT_TRY(ingot_frame_dense(frame, dtype, (const uint64_t *)dl->shape, (size_t)dl->rank, err));
     *lead = *size = 0;
@@ -144,6 +145,23 @@ static ingot_status read_frame(const ingot_dl_managed_tensor *managed, ingot_fra
     return INGOT_OK;
 }
 
+/* Views a frame of bytes as the `lanes` elements of `dtype` that each holds, which lengthen the last axis. */
+static ingot_status view_lanes(ingot_frame *frame, ingot_dtype dtype, uint16_t lanes, ingot_tensor **out,
+                               ingot_error *err) {
+    const size_t rank = frame->rank;
+    INGOT_TRY(ingot_rank_check(rank + 1, err));
+    frame->dtype = dtype;
+    frame->start *= lanes;
+    for (size_t k = 0; k < rank; k++) frame->strides[k] = (int64_t)((uint64_t)frame->strides[k] * lanes);
+    frame->shape[rank] = lanes;
+    frame->strides[frame->rank++] = 1;
+    INGOT_TRY(ingot_strided_new(frame, out, err));
+    if (rank == 0) return INGOT_OK;
+    frame->shape[rank - 1] *= lanes;
+    ingot_tensor *joined;
+    return ingot_tensor_replace(out, &joined, ingot_tensor_reshape(*out, frame->shape, rank, &joined, err));
+}
+
 static void return_to_producer(void *context) {
     ingot_dl_managed_tensor *managed = context;
     if (managed->deleter) managed->deleter(managed);
@@ -155,13 +173,17 @@ ingot_status ingot_tensor_from_dlpack(ingot_dl_managed_tensor *managed, ingot_te
     INGOT_TRY(check_importable(managed, err));
     ingot_frame frame;
     uint64_t lead, size;
-    INGOT_TRY(read_frame(managed, &frame, &lead, &size, err));
+    ingot_dtype dtype;
+    INGOT_TRY(dtype_of(managed, &dtype, err));
+    INGOT_TRY(read_frame(managed, dtype, &frame, &lead, &size, err));
     uint8_t *data = size > 0 ? (uint8_t *)managed->tensor.data + managed->tensor.byte_offset - lead : NULL;
     ingot_buffer *buffer;
     INGOT_TRY(managed->flags & INGOT_DL_READ_ONLY ? ingot_buffer_wrap(data, size, NULL, managed, &buffer, err)
                                                   : ingot_buffer_wrap_mutable(data, size, NULL, managed, &buffer, err));
-    INGOT_TRY(ingot_storage_adopt(buffer, frame.dtype, &frame.storage, err));
-    const ingot_status status = ingot_strided_new(&frame, out, err);
+    INGOT_TRY(ingot_storage_adopt(buffer, dtype, &frame.storage, err));
+    const uint16_t lanes = managed->tensor.type_lanes;
+    const ingot_status status =
+        lanes > 1 ? view_lanes(&frame, dtype, lanes, out, err) : ingot_strided_new(&frame, out, err);
     if (status == INGOT_OK) frame.storage->buffer->source.release = return_to_producer; /* Only now is it ours. */
     ingot_storage_release(frame.storage);
     return status;

@@ -1,8 +1,9 @@
 /* The kinds of tensor that encodings and weight trees are built from. Each retains its inputs, and trusts its caller
- * to have checked that their shapes agree. */
+ * to have checked that their shapes agree. Debug builds assert that they do. */
 #ifndef INGOT_TENSOR_KINDS_H
 #define INGOT_TENSOR_KINDS_H
 
+#include "base/assert.h"
 #include "layout/geometry.h"
 #include "tensor/tensor.h"
 

@@ -1,4 +1,7 @@
 /* Tensors in a physical layout. Most layouts are only strides; this kind is for the others. */
+#include <inttypes.h>
+#include <string.h>
+
 #include "base/error.h"
 #include "layout/repack.h"
 #include "tensor/kinds.h"
@@ -47,6 +50,7 @@ static uint64_t panel_rows_of(const ingot_tensor *tensor, const ingot_geometry *
 
 ingot_status ingot_laid_out_new(ingot_storage *storage, ingot_dtype dtype, const ingot_geometry *geometry,
                                 ingot_tensor **out, ingot_error *err) {
+    INGOT_ASSERT(geometry->rank > 0);
     const size_t last = geometry->rank - 1;
     const uint64_t unit = ingot_unit_elements(dtype), stored = geometry->span * unit;
     uint64_t elements;
@@ -68,4 +72,24 @@ ingot_status ingot_laid_out_new(ingot_storage *storage, ingot_dtype dtype, const
     ((ingot_side *)(*out)->state)->geometry = *geometry;
     (*out)->panel_rows = panel_rows_of(*out, geometry);
     return INGOT_OK;
+}
+
+ingot_status ingot_tensor_tiles_for(const ingot_tensor *tensor, const uint64_t *tile_shape, const size_t *axis_order,
+                                    ingot_layout **out, ingot_error *err) {
+    INGOT_REQUIRE(tensor && tile_shape && out, err);
+    *out = NULL;
+    INGOT_TRY(ingot_stored_shape_check(tensor->shape, tensor->rank, err));
+    const size_t last = tensor->rank - 1;
+    const uint64_t unit = ingot_unit_elements(tensor->dtype);
+    if (tile_shape[last] % unit != 0) {
+        return ingot_fail(err, INGOT_ERR_BAD_TILE,
+                          "tiles of %s values cut through %s blocks; make the last extent a multiple of %" PRIu64,
+                          ingot_format_shape(tile_shape, tensor->rank).text, ingot_dtype_name(tensor->dtype), unit);
+    }
+    uint64_t units[INGOT_MAX_RANK], tile_units[INGOT_MAX_RANK];
+    memcpy(units, tensor->shape, tensor->rank * sizeof *units);
+    memcpy(tile_units, tile_shape, tensor->rank * sizeof *units);
+    units[last] /= unit;
+    tile_units[last] /= unit;
+    return ingot_layout_tiles_for(units, tile_units, axis_order, tensor->rank, out, err);
 }

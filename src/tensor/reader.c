@@ -2,25 +2,12 @@
 #include "tensor/reader.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
 
 #include "base/checked.h"
 #include "base/error.h"
 #include "codec/transcode.h"
 #include "storage/buffer.h"
 #include "tensor/strided.h"
-
-void ingot_reader_free(ingot_reader *reader) {
-    for (size_t i = 0; i < reader->count; i++) free(reader->levels[i].data);
-    free(reader->levels);
-    *reader = (ingot_reader){0};
-}
-
-ingot_box ingot_tensor_box(const ingot_tensor *tensor) {
-    if (tensor->rank == 0) return (ingot_box){.rows = 1, .columns = 1};
-    const size_t last = tensor->rank - 1;
-    return (ingot_box){.rows = ingot_shape_product(tensor->shape, last), .columns = tensor->shape[last]};
-}
 
 static ingot_status check_range(const char *what, uint64_t first, uint64_t count, uint64_t size, ingot_error *err) {
     if (ingot_range_fits(first, count, size)) return INGOT_OK;

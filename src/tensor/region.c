@@ -1,11 +1,12 @@
 /* Reading a region of any tensor as any dtype, on top of what its kind can do. */
-#include <string.h>
+#include <stdlib.h>
 
+#include "base/assert.h"
 #include "base/checked.h"
 #include "base/error.h"
 #include "base/float_mode.h"
 #include "codec/transcode.h"
-#include "tensor/strided.h"
+#include "tensor/tensor.h"
 
 /* As F32 this many stay in the second-level cache between being made and being used. */
 enum { CHUNK_ELEMENTS = 1 << 15 };
@@ -18,6 +19,12 @@ void *ingot_reader_take(ingot_reader *reader, size_t size) {
         levels[reader->count++] = (ingot_scratch){0};
     }
     return ingot_scratch_take(&reader->levels[reader->used++], size);
+}
+
+void ingot_reader_free(ingot_reader *reader) {
+    for (size_t i = 0; i < reader->count; i++) free(reader->levels[i].data);
+    free(reader->levels);
+    *reader = (ingot_reader){0};
 }
 
 void ingot_target_dense(ingot_target *target, ingot_dtype dtype, void *data, const uint64_t *extent, size_t rank) {
@@ -69,7 +76,7 @@ ingot_status ingot_read_to_scratch(ingot_reader *reader, const ingot_tensor *ten
 
 ingot_status ingot_read_in_place(ingot_reader *reader, const ingot_tensor *tensor, const ingot_region *region,
                                  ingot_dtype dtype, const uint8_t **values, ingot_error *err) {
-    *values = dtype == tensor->dtype ? ingot_strided_address(tensor, region) : NULL;
+    *values = dtype == tensor->dtype ? ingot_region_address(tensor, region) : NULL;
     if (*values) return INGOT_OK;
     void *copy;
     INGOT_TRY(ingot_read_to_scratch(reader, tensor, region, dtype, &copy, err));
@@ -161,7 +168,7 @@ static bool is_too_large(const ingot_tensor *tensor, const ingot_region *region,
     const uint64_t limit = tensor->panel_rows > 0 ? INGOT_PANEL_ELEMENTS : CHUNK_ELEMENTS;
     if (ingot_shape_product(wide.extent, tensor->rank) <= limit) return false;
     const bool needs_no_scratch =
-        ingot_strided_address(tensor, region) && dense_address(target, region->extent, tensor->rank);
+        ingot_region_address(tensor, region) && dense_address(target, region->extent, tensor->rank);
     return !needs_no_scratch;
 }
 
@@ -192,6 +199,8 @@ ingot_status ingot_read_halves(ingot_reader *reader, const ingot_tensor *tensor,
 
 ingot_status ingot_read_region(ingot_reader *reader, const ingot_tensor *tensor, const ingot_region *region,
                                const ingot_target *target, ingot_error *err) {
+    for (size_t k = 0; k < tensor->rank; k++)
+        INGOT_ASSERT(region->extent[k] > 0 && ingot_range_fits(region->start[k], region->extent[k], tensor->shape[k]));
     const size_t used = reader->used;
     ingot_status status;
     if (tensor->kind->read && target->dtype == tensor->dtype && !splits_blocks(tensor, region)) {

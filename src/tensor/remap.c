@@ -130,6 +130,7 @@ static const ingot_tensor_kind remap_kind = {.read = read_remapped, .row_sources
 
 static ingot_status remap_new(ingot_tensor *values, size_t axis, ingot_tensor *indices, size_t digit_count,
                               ingot_tensor **out, ingot_error *err) {
+    INGOT_ASSERT(axis < values->rank && digit_count <= INGOT_MAX_RANK);
     uint64_t shape[INGOT_MAX_RANK];
     memcpy(shape, values->shape, values->rank * sizeof *shape);
     if (indices) shape[axis] = indices->elements;
@@ -160,9 +161,11 @@ ingot_status ingot_digit_permutation_new(ingot_tensor *stored, const ingot_digit
     state->extent = 1;
     for (size_t j = state->digit_count; j-- > 0;) {
         const uint64_t digit = permutation->order[j];
+        INGOT_ASSERT(digit < state->digit_count);
         state->digits[digit].radix = permutation->radixes[digit];
         state->digits[digit].stored_weight = state->extent;
         state->extent *= permutation->radixes[digit];
     }
+    INGOT_ASSERT(state->first + state->extent <= stored->shape[permutation->axis]);
     return INGOT_OK;
 }

@@ -81,6 +81,25 @@ static ingot_status read_strided(ingot_reader *reader, const ingot_tensor *tenso
     return ingot_gather(reader, &source, &nest, target->data, err);
 }
 
+/* The buffer that holds `count` consecutive values from stored element `first`, if they are whole bytes. */
+static const ingot_buffer *whole_bytes(const ingot_tensor *tensor, uint64_t first, uint64_t count, uint64_t *offset) {
+    const strided_state *state = tensor->state;
+    const uint64_t block = ingot_dtype_block_elements(tensor->dtype);
+    if (first % block != 0 || count % block != 0 || state->needed_bytes > state->storage->buffer->size) return NULL;
+    *offset = ingot_dtype_bytes_of(tensor->dtype, first);
+    return state->storage->buffer;
+}
+
+static const uint8_t *address_of(const ingot_tensor *tensor, const ingot_region *region) {
+    const int64_t *strides = ingot_tensor_strides(tensor);
+    if (!strides || !ingot_is_row_major(region->extent, strides, tensor->rank)) return NULL;
+    /* Rows of a quantized tensor are whole blocks, so a consecutive region of whole blocks cuts none. */
+    uint64_t offset;
+    const ingot_buffer *buffer = whole_bytes(tensor, (uint64_t)offset_of(tensor, region->start),
+                                             ingot_shape_product(region->extent, tensor->rank), &offset);
+    return buffer && buffer->data ? buffer->data + offset : NULL;
+}
+
 static void destroy_strided(ingot_tensor *tensor) { ingot_storage_release(((strided_state *)tensor->state)->storage); }
 
 /* Whether each row is consecutive whole pieces of the source, when that is cut into pieces of `length`. */
@@ -101,7 +120,7 @@ static size_t row_sources(const ingot_tensor *tensor) {
 }
 
 static const ingot_tensor_kind strided_kind = {
-    .read = read_strided, .row_sources = row_sources, .destroy = destroy_strided};
+    .read = read_strided, .address = address_of, .row_sources = row_sources, .destroy = destroy_strided};
 
 ingot_status ingot_frame_dense(ingot_frame *frame, ingot_dtype dtype, const uint64_t *shape, size_t rank,
                                ingot_error *err) {
@@ -245,29 +264,10 @@ ingot_device ingot_tensor_device(const ingot_tensor *tensor) {
     return storage ? ingot_buffer_device(storage->buffer) : (ingot_device){0};
 }
 
-/* The buffer that holds `count` consecutive values from stored element `first`, if they are whole bytes. */
-static const ingot_buffer *whole_bytes(const ingot_tensor *tensor, uint64_t first, uint64_t count, uint64_t *offset) {
-    const strided_state *state = tensor->state;
-    const uint64_t block = ingot_dtype_block_elements(tensor->dtype);
-    if (first % block != 0 || count % block != 0 || state->needed_bytes > state->storage->buffer->size) return NULL;
-    *offset = ingot_dtype_bytes_of(tensor->dtype, first);
-    return state->storage->buffer;
-}
-
 const ingot_buffer *ingot_strided_run(const ingot_tensor *tensor, uint64_t first, uint64_t count, uint64_t *offset) {
     const int64_t *strides = ingot_tensor_strides(tensor);
     if (!strides || !ingot_is_row_major(tensor->shape, strides, tensor->rank)) return NULL;
     return whole_bytes(tensor, (uint64_t)ingot_tensor_start(tensor) + first, count, offset);
-}
-
-const uint8_t *ingot_strided_address(const ingot_tensor *tensor, const ingot_region *region) {
-    const int64_t *strides = ingot_tensor_strides(tensor);
-    if (!strides || !ingot_is_row_major(region->extent, strides, tensor->rank)) return NULL;
-    /* Rows of a quantized tensor are whole blocks, so a consecutive region of whole blocks cuts none. */
-    uint64_t offset;
-    const ingot_buffer *buffer = whole_bytes(tensor, (uint64_t)offset_of(tensor, region->start),
-                                             ingot_shape_product(region->extent, tensor->rank), &offset);
-    return buffer && buffer->data ? buffer->data + offset : NULL;
 }
 
 ingot_gather_source ingot_source_of(const ingot_tensor *tensor) {

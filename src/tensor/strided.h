@@ -44,9 +44,6 @@ ingot_gather_source ingot_source_of(const ingot_tensor *tensor);
 /* If a range of any tensor is whole consecutive bytes of a buffer: that buffer, and their offset. Otherwise NULL. */
 const ingot_buffer *ingot_strided_run(const ingot_tensor *tensor, uint64_t first, uint64_t count, uint64_t *offset);
 
-/* If a region of any tensor is whole consecutive bytes of host memory, their address. Otherwise NULL. */
-const uint8_t *ingot_strided_address(const ingot_tensor *tensor, const ingot_region *region);
-
 /* The `panel_rows` of a tensor whose stored values are closest together along `axis`, which is not its last. */
 uint64_t ingot_panel_rows_along(const ingot_tensor *tensor, size_t axis);
 

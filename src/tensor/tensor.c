@@ -50,6 +50,16 @@ ingot_status ingot_tensor_new(const ingot_tensor_recipe *recipe, ingot_tensor **
     return INGOT_OK;
 }
 
+ingot_box ingot_tensor_box(const ingot_tensor *tensor) {
+    if (tensor->rank == 0) return (ingot_box){.rows = 1, .columns = 1};
+    const size_t last = tensor->rank - 1;
+    return (ingot_box){.rows = ingot_shape_product(tensor->shape, last), .columns = tensor->shape[last]};
+}
+
+const uint8_t *ingot_region_address(const ingot_tensor *tensor, const ingot_region *region) {
+    return tensor->kind->address ? tensor->kind->address(tensor, region) : NULL;
+}
+
 size_t ingot_tensor_row_sources(const ingot_tensor *view) {
     return view->kind->row_sources ? view->kind->row_sources(view) : 0;
 }

@@ -7,6 +7,7 @@
 #include "base/memory.h"
 #include "format/zip/zip.h"
 #include "os/thread.h"
+#include "storage/buffer.h"
 
 /* A read that covers only part of a block has to read that block again, so blocks are much smaller than panels. */
 enum { BLOCK_BYTES = 16 << 10 };
@@ -100,7 +101,12 @@ ingot_status ingot_zip_open_stored(ingot_buffer *file, const ingot_zip_member *m
     s->last_wanted = (part.end - 1) / BLOCK_BYTES;
     s->unknown = s->last_wanted - s->first_wanted + 1;
     ingot_os_mutex_init(&s->lock);
-    const ingot_status status = ingot_buffer_from_reader(member->size, read_stored, release_stored, s, out, err);
+    const ingot_buffer_source source = {.read = read_stored,
+                                        .release = release_stored,
+                                        .context = s,
+                                        .mirrored = file,
+                                        .mirrored_at = member->data_offset};
+    const ingot_status status = ingot_buffer_new(source, NULL, member->size, out, err);
     if (status != INGOT_OK) release_stored(s);
     return status;
 }
