@@ -11,9 +11,9 @@ enum { LANES = INGOT_SUM_LANES };
 void ingot_error_sums_merge(ingot_error_sums *sums, const ingot_error_sums *other) {
     sums->count += other->count;
     sums->differing += other->differing;
-    sums->squared_errors += other->squared_errors;
-    sums->squared_values += other->squared_values;
-    if (other->largest_squared_error > sums->largest_squared_error)
+    sums->squared_errors = ingot_wide_add(sums->squared_errors, other->squared_errors);
+    sums->squared_values = ingot_wide_add(sums->squared_values, other->squared_values);
+    if (ingot_wide_is_above(other->largest_squared_error, sums->largest_squared_error))
         sums->largest_squared_error = other->largest_squared_error;
 }
 
@@ -35,17 +35,19 @@ static bool sum_finite_floats(float *a, float *b, size_t count, ingot_error_sums
     unsigned differing = 0;
     for (size_t i = 0; i < count; i++) differing += a[i] != b[i];
     for (size_t k = 1; k < LANES; k++) largest[0] = largest[0] > largest[k] ? largest[0] : largest[k];
-    *out = (ingot_error_sums){count, differing, squared_errors, (ingot_wide)largest[0] * largest[0],
-                              ingot_sum_lanes(values)};
+    *out = (ingot_error_sums){count, differing, ingot_wide_of(squared_errors), ingot_wide_of(largest[0] * largest[0]),
+                              ingot_wide_of(ingot_sum_lanes(values))};
     return true;
 }
 
-static ingot_wide squared_error(ingot_wide a, ingot_wide b) {
-    if (isfinite(a) && isfinite(b)) return (a - b) * (a - b);
-    return a == b || (isnan(a) && isnan(b)) ? 0 : INFINITY;
+static ingot_wide squared_error(ingot_number a, ingot_number b) {
+    if (isfinite(a.nearest) && isfinite(b.nearest)) return ingot_wide_square(ingot_number_difference(a, b));
+    return ingot_wide_of(a.nearest == b.nearest || (isnan(a.nearest) && isnan(b.nearest)) ? 0 : INFINITY);
 }
 
-static ingot_wide square_if_finite(ingot_wide value) { return isfinite(value) ? value * value : 0; }
+static ingot_wide square_if_finite(ingot_number a) {
+    return ingot_wide_square(ingot_wide_of(isfinite(a.nearest) ? a.nearest : 0));
+}
 
 static ingot_status sum_wide(ingot_panel a, ingot_panel b, uint64_t first, size_t count, ingot_error_sums *out,
                              ingot_error *err) {
@@ -55,11 +57,13 @@ static ingot_status sum_wide(ingot_panel a, ingot_panel b, uint64_t first, size_
     INGOT_TRY(ingot_chunk_wide(b, first, count, &y, err));
     ingot_error_sums sums = {0};
     for (size_t i = 0; i < count; i++) {
+        const ingot_number zero = {0};
         ingot_wide error = squared_error(x.real[i], y.real[i]), value = square_if_finite(x.real[i]);
-        if (a_is_complex || b_is_complex)
-            error += squared_error(a_is_complex ? x.imaginary[i] : 0, b_is_complex ? y.imaginary[i] : 0);
-        if (a_is_complex) value += square_if_finite(x.imaginary[i]);
-        ingot_error_sums_merge(&sums, &(ingot_error_sums){1, error > 0, error, error, value});
+        if (a_is_complex || b_is_complex) {
+            error = ingot_wide_add(error, squared_error(a_is_complex ? x.imaginary[i] : zero, b_is_complex ? y.imaginary[i] : zero));
+        }
+        if (a_is_complex) value = ingot_wide_add(value, square_if_finite(x.imaginary[i]));
+        ingot_error_sums_merge(&sums, &(ingot_error_sums){1, error.value > 0, error, error, value});
     }
     *out = sums;
     return INGOT_OK;
@@ -87,14 +91,14 @@ ingot_status ingot_error_sums_add(ingot_error_sums *sums, ingot_panel a, ingot_p
 }
 
 /* An error too small for F64 must not pass for none. */
-static double root_above_zero(ingot_wide square) { return fmax((double)sqrtl(square), DBL_TRUE_MIN); }
+static double root_above_zero(ingot_wide square) { return fmax(ingot_wide_root(square), DBL_TRUE_MIN); }
 
 ingot_distance ingot_error_sums_result(const ingot_error_sums *sums) {
     if (sums->differing == 0) return (ingot_distance){.count = sums->count};
     return (ingot_distance){
-        .rmse = root_above_zero(sums->squared_errors / (ingot_wide)sums->count),
+        .rmse = root_above_zero(ingot_wide_divide(sums->squared_errors, ingot_wide_of((double)sums->count))),
         .relative_rmse =
-            sums->squared_values > 0 ? root_above_zero(sums->squared_errors / sums->squared_values) : INFINITY,
+            sums->squared_values.value > 0 ? root_above_zero(ingot_wide_divide(sums->squared_errors, sums->squared_values)) : INFINITY,
         .max_abs_error = root_above_zero(sums->largest_squared_error),
         .count = sums->count,
         .differing = sums->differing,

@@ -13,16 +13,27 @@ ingot_status ingot_chunk_floats(ingot_panel panel, uint64_t first, size_t count,
     return ingot_decode(panel.dtype, panel.data + ingot_dtype_bytes_of(panel.dtype, first), out, count, err);
 }
 
+static ingot_number of_halves(double upper, uint32_t lower) {
+    const double nearest = upper * 0x1p32 + lower;
+    return (ingot_number){nearest, (upper * 0x1p32 - nearest) + lower};
+}
+
+/* The nearest double may be 2^64, but a quarter of it fits. */
+uint64_t ingot_number_bits(ingot_number integer) {
+    const int64_t quarter = (int64_t)(integer.nearest / 4);
+    return (uint64_t)quarter * 4 + (uint64_t)(int64_t)(integer.nearest - 4 * (double)quarter + integer.rest);
+}
+
 /* Every `step` bytes, a number of a wide type or of F32. */
-static void widen(ingot_dtype dtype, const uint8_t *at, size_t step, size_t count, ingot_wide *out) {
+static void widen(ingot_dtype dtype, const uint8_t *at, size_t step, size_t count, ingot_number *out) {
     for (size_t i = 0; i < count; i++, at += step) {
         switch (dtype) {
-        case INGOT_DTYPE_F64: out[i] = ingot_load_f64(at); break;
-        case INGOT_DTYPE_I32: out[i] = (int32_t)ingot_load_u32(at); break;
-        case INGOT_DTYPE_I64: out[i] = (ingot_wide)(int64_t)ingot_load_u64(at); break;
-        case INGOT_DTYPE_U32: out[i] = ingot_load_u32(at); break;
-        case INGOT_DTYPE_U64: out[i] = (ingot_wide)ingot_load_u64(at); break;
-        default: out[i] = ingot_load_f32(at); break;
+        case INGOT_DTYPE_F64: out[i] = (ingot_number){ingot_load_f64(at), 0}; break;
+        case INGOT_DTYPE_I32: out[i] = (ingot_number){(int32_t)ingot_load_u32(at), 0}; break;
+        case INGOT_DTYPE_I64: out[i] = of_halves((int32_t)ingot_load_u32(at + 4), ingot_load_u32(at)); break;
+        case INGOT_DTYPE_U32: out[i] = (ingot_number){ingot_load_u32(at), 0}; break;
+        case INGOT_DTYPE_U64: out[i] = of_halves(ingot_load_u32(at + 4), ingot_load_u32(at)); break;
+        default: out[i] = (ingot_number){ingot_load_f32(at), 0}; break;
         }
     }
 }

@@ -4,11 +4,27 @@
 
 #include <float.h>
 
+#include "base/wide_double.h"
 #include "tensor/reader.h"
 
-/* Holds any 64-bit integer and any F64, and sums of their squares neither overflow nor vanish. */
-typedef long double ingot_wide;
-_Static_assert(LDBL_MANT_DIG >= 64 && LDBL_MAX_EXP >= 4 * DBL_MAX_EXP, "ingot needs an extended long double");
+/* Any F64 or 64-bit integer, exactly: the nearest double, and what that leaves out. */
+typedef struct {
+    double nearest, rest;
+} ingot_number;
+
+static inline bool ingot_number_is_below(ingot_number a, ingot_number b) {
+    return a.nearest < b.nearest || (a.nearest == b.nearest && a.rest < b.rest);
+}
+
+/* Of finite numbers. It is zero only if they are equal, and exact for integers that are close. */
+static inline ingot_wide ingot_number_difference(ingot_number a, ingot_number b) {
+    const double difference = (a.nearest - b.nearest) + (a.rest - b.rest);
+    return isfinite(difference) ? ingot_wide_of(difference)
+                                : ingot_wide_subtract(ingot_wide_of(a.nearest), ingot_wide_of(b.nearest));
+}
+
+/* An integer's bits, in two's complement. */
+uint64_t ingot_number_bits(ingot_number integer);
 
 /* Chunks start at multiples of this, and hold at most this many values. */
 enum { INGOT_NUMBER_CHUNK = 1024 };
@@ -24,7 +40,7 @@ ingot_status ingot_chunk_floats(ingot_panel panel, uint64_t first, size_t count,
 
 /* Complex values have two parts. `imaginary` is left alone for the others. */
 typedef struct {
-    ingot_wide real[INGOT_NUMBER_CHUNK], imaginary[INGOT_NUMBER_CHUNK];
+    ingot_number real[INGOT_NUMBER_CHUNK], imaginary[INGOT_NUMBER_CHUNK];
 } ingot_wide_chunk;
 
 /* For any type. */

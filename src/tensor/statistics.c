@@ -9,22 +9,42 @@
 /* Extremes are sought in enough lanes that the loop over them is vectorised, not unrolled. */
 enum { LANES = INGOT_SUM_LANES, WIDTH = 4 * LANES };
 
+static ingot_wide times(ingot_wide a, double factor) { return ingot_wide_multiply(a, ingot_wide_of(factor)); }
+static ingot_wide over(ingot_wide a, uint64_t count) { return ingot_wide_divide(a, ingot_wide_of((double)count)); }
+
+/* Knuth's two-sum. */
+static void add_to_sum(ingot_tally *tally, ingot_wide term, ingot_wide lost) {
+    const ingot_wide sum = ingot_wide_add(tally->sum, term), taken = ingot_wide_subtract(sum, tally->sum);
+    const ingot_wide error = ingot_wide_add(ingot_wide_subtract(tally->sum, ingot_wide_subtract(sum, taken)), ingot_wide_subtract(term, taken));
+    tally->sum = sum;
+    tally->lost = ingot_wide_add(tally->lost, ingot_wide_add(error, lost));
+}
+
 /* Spreads are merged by the distance between the two means, so a large mean does not swamp a small deviation. */
 void ingot_tally_merge(ingot_tally *tally, const ingot_tally *other) {
     tally->zeros += other->zeros;
     tally->nans += other->nans;
     tally->infinities += other->infinities;
     if (other->finite == 0) return;
-    if (tally->finite == 0 || other->minimum < tally->minimum) tally->minimum = other->minimum;
-    if (tally->finite == 0 || other->maximum > tally->maximum) tally->maximum = other->maximum;
+    if (tally->finite == 0) tally->minimum = tally->maximum = tally->origin = other->origin;
+    if (ingot_number_is_below(other->minimum, tally->minimum)) tally->minimum = other->minimum;
+    if (ingot_number_is_below(tally->maximum, other->maximum)) tally->maximum = other->maximum;
+    const double own = (double)tally->finite, others = (double)other->finite;
+    const ingot_wide distances =
+        ingot_wide_add(other->distances, times(ingot_number_difference(other->origin, tally->origin), others));
     if (tally->finite > 0) {
-        const ingot_wide own = (ingot_wide)tally->finite, others = (ingot_wide)other->finite;
-        const ingot_wide gap = other->sum / others - tally->sum / own;
-        tally->spread += gap * gap * (own * others / (own + others));
+        const ingot_wide gap = ingot_wide_subtract(over(distances, other->finite), over(tally->distances, tally->finite));
+        tally->spread = ingot_wide_add(tally->spread, times(ingot_wide_square(gap), own * others / (own + others)));
     }
     tally->finite += other->finite;
-    tally->sum += other->sum;
-    tally->spread += other->spread;
+    add_to_sum(tally, other->sum, other->lost);
+    tally->distances = ingot_wide_add(tally->distances, distances);
+    tally->spread = ingot_wide_add(tally->spread, other->spread);
+}
+
+/* For a chunk's tally, given the sum of its values' squared distances from its origin. */
+static void set_spread(ingot_tally *chunk, ingot_wide squares) {
+    chunk->spread = ingot_wide_subtract(squares, over(ingot_wide_square(chunk->distances), chunk->finite));
 }
 
 /* ---- Values that fit F32. The loops are free of branches, so that compilers vectorise them. */
@@ -60,8 +80,8 @@ static void find_extremes(const float *values, size_t count, ingot_tally *out) {
         least[0] = least[0] < least[k] ? least[0] : least[k];
         most[0] = most[0] > most[k] ? most[0] : most[k];
     }
-    out->minimum = least[0];
-    out->maximum = most[0];
+    out->minimum.nearest = least[0];
+    out->maximum.nearest = most[0];
 }
 
 /* `values` is a whole chunk, of which `count` are in use and finite. */
@@ -71,7 +91,7 @@ static ingot_tally tally_floats(float *values, size_t count) {
     ingot_tally tally = {.finite = count, .zeros = zeros};
 
     /* Distances are from the first value, which is never too far from the mean. Copies of it fill the last lanes. */
-    const double origin = values[0];
+    const double origin = tally.origin.nearest = values[0];
     for (size_t i = count; i % WIDTH != 0; i++) values[i] = values[0];
     find_extremes(values, count, &tally);
     double sums[LANES] = {0}, squares[LANES] = {0};
@@ -82,9 +102,10 @@ static ingot_tally tally_floats(float *values, size_t count) {
             squares[k] += distance * distance;
         }
     }
-    const ingot_wide sum = ingot_sum_lanes(sums), number = (ingot_wide)count;
-    tally.sum = sum + number * origin;
-    tally.spread = ingot_sum_lanes(squares) - sum * sum / number;
+    tally.distances = ingot_wide_of(ingot_sum_lanes(sums));
+    tally.sum = ingot_wide_of(origin * (double)count);
+    add_to_sum(&tally, tally.distances, (ingot_wide){0});
+    set_spread(&tally, ingot_wide_of(ingot_sum_lanes(squares)));
     return tally;
 }
 
@@ -101,20 +122,27 @@ static ingot_status add_floats(ingot_tally *tally, ingot_panel panel, uint64_t f
 
 /* ---- Wide and complex values */
 
-static ingot_tally tally_wide(const ingot_wide *values, size_t count) {
-    ingot_tally tally = {.finite = count, .minimum = values[0], .maximum = values[0]};
-    ingot_wide sum = 0, squares = 0;
+static ingot_tally tally_wide(const ingot_number *values, size_t count) {
+    ingot_tally tally = {.finite = count, .minimum = values[0], .maximum = values[0], .origin = values[0]};
+    ingot_wide squares = {0};
     for (size_t i = 0; i < count; i++) {
-        const ingot_wide distance = values[i] - values[0];
-        tally.zeros += values[i] == 0;
-        if (values[i] < tally.minimum) tally.minimum = values[i];
-        if (values[i] > tally.maximum) tally.maximum = values[i];
-        sum += distance;
-        squares += distance * distance;
+        const ingot_wide distance = ingot_number_difference(values[i], values[0]);
+        tally.zeros += values[i].nearest == 0;
+        if (ingot_number_is_below(values[i], tally.minimum)) tally.minimum = values[i];
+        if (ingot_number_is_below(tally.maximum, values[i])) tally.maximum = values[i];
+        tally.distances = ingot_wide_add(tally.distances, distance);
+        squares = ingot_wide_add(squares, ingot_wide_square(distance));
+        add_to_sum(&tally, ingot_wide_of(values[i].nearest), ingot_wide_of(values[i].rest));
     }
-    tally.sum = sum + (ingot_wide)count * values[0];
-    tally.spread = squares - sum * sum / (ingot_wide)count;
+    set_spread(&tally, squares);
     return tally;
+}
+
+/* It is finite if both parts are. */
+static double magnitude_of(double real, double imaginary) {
+    if (!isfinite(real) || !isfinite(imaginary)) return fabs(real) + fabs(imaginary);
+    const ingot_wide x = ingot_wide_of(real), y = ingot_wide_of(imaginary);
+    return fmin(ingot_wide_root(ingot_wide_add(ingot_wide_square(x), ingot_wide_square(y))), DBL_MAX);
 }
 
 static ingot_status add_wide(ingot_tally *tally, ingot_panel panel, uint64_t first, size_t count, bool in_full,
@@ -124,12 +152,12 @@ static ingot_status add_wide(ingot_tally *tally, ingot_panel panel, uint64_t fir
     INGOT_TRY(ingot_chunk_wide(panel, first, count, &values, err));
     size_t finite = 0;
     for (size_t i = 0; i < count; i++) {
-        ingot_wide value = values.real[i];
-        if (is_complex) value = sqrtl(value * value + values.imaginary[i] * values.imaginary[i]);
-        if (isfinite(value)) {
+        ingot_number value = values.real[i];
+        if (is_complex) value.nearest = magnitude_of(value.nearest, values.imaginary[i].nearest);
+        if (isfinite(value.nearest)) {
             values.real[finite++] = value;
         } else {
-            ++*(isnan(value) ? &tally->nans : &tally->infinities);
+            ++*(isnan(value.nearest) ? &tally->nans : &tally->infinities);
         }
     }
     if (!in_full || finite == 0) return INGOT_OK;
@@ -157,10 +185,10 @@ ingot_status ingot_tally_non_finite(ingot_tally *tally, ingot_panel panel, uint6
     return ingot_dtype_is_integer(panel.dtype) ? INGOT_OK : add_panel(tally, panel, count, false, err);
 }
 
-static ingot_value exact_value(ingot_wide number, ingot_dtype dtype) {
-    if (!ingot_dtype_is_integer(dtype)) return (ingot_value){INGOT_VALUE_F64, .as.f = (double)number};
-    return dtype == INGOT_DTYPE_U64 ? (ingot_value){INGOT_VALUE_U64, .as.u = (uint64_t)number}
-                                    : (ingot_value){INGOT_VALUE_I64, .as.i = (int64_t)number};
+static ingot_value exact_value(ingot_number number, ingot_dtype dtype) {
+    if (!ingot_dtype_is_integer(dtype)) return (ingot_value){INGOT_VALUE_F64, .as.f = number.nearest};
+    return dtype == INGOT_DTYPE_U64 ? (ingot_value){INGOT_VALUE_U64, .as.u = ingot_number_bits(number)}
+                                    : (ingot_value){INGOT_VALUE_I64, .as.i = (int64_t)ingot_number_bits(number)};
 }
 
 ingot_statistics ingot_tally_result(const ingot_tally *tally, ingot_dtype dtype) {
@@ -168,12 +196,13 @@ ingot_statistics ingot_tally_result(const ingot_tally *tally, ingot_dtype dtype)
     const uint64_t count = tally->finite + tally->nans + tally->infinities;
     ingot_statistics result = {count, tally->zeros, tally->nans, tally->infinities, none, none, NAN, NAN, NAN};
     if (tally->finite == 0) return result;
-    const ingot_wide mean = tally->sum / (ingot_wide)tally->finite;
-    const ingot_wide variance = tally->minimum < tally->maximum ? tally->spread / (ingot_wide)tally->finite : 0;
+    const bool varies = ingot_number_is_below(tally->minimum, tally->maximum);
+    const ingot_wide mean = over(ingot_wide_add(tally->sum, tally->lost), tally->finite);
+    const ingot_wide variance = varies ? over(tally->spread, tally->finite) : (ingot_wide){0};
     result.min = exact_value(tally->minimum, dtype);
     result.max = exact_value(tally->maximum, dtype);
-    result.mean = (double)mean;
-    result.rms = (double)sqrtl(mean * mean + variance);
-    result.std = (double)sqrtl(variance);
+    result.mean = ingot_wide_to_double(mean);
+    result.rms = ingot_wide_root(ingot_wide_add(ingot_wide_square(mean), variance));
+    result.std = ingot_wide_root(variance);
     return result;
 }

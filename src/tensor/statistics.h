@@ -9,8 +9,11 @@
 /* Start from zero. */
 typedef struct {
     uint64_t finite, zeros, nans, infinities;
-    ingot_wide minimum, maximum, sum; /* Of the finite values. */
-    ingot_wide spread;                /* The sum of their squared distances from their mean. */
+    /* The rest is about the finite values. */
+    ingot_number minimum, maximum, origin; /* The origin is one of them. */
+    ingot_wide sum, lost; /* What rounding left out of the sum, in which integers may cancel. */
+    ingot_wide distances; /* The sum of those from the origin, which stays precise where all are large and close. */
+    ingot_wide spread;    /* The sum of their squared distances from their mean. */
 } ingot_tally;
 
 ingot_status ingot_tally_panel(ingot_tally *tally, ingot_panel panel, uint64_t count, ingot_error *err);

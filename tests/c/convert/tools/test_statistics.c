@@ -114,9 +114,9 @@ static void check_goes_on_past_damage(void **state) {
 
     ingot_report *report;
     assert_ok(ingot_model_check(model, &(ingot_run_options){sizeof(ingot_run_options), .threads = 4}, &report, &err));
-    const ingot_note wanted[] = {{INGOT_NOTE_ERROR, "first", "tensor 'first': bad sector at 524288"},
-                                 {INGOT_NOTE_ERROR, "last", "tensor 'last': bad sector at 524288"},
-                                 {INGOT_NOTE_WARNING, "odd", "non-finite values: 1 NaN, of 2"}};
+    const ingot_note wanted[] = {{INGOT_NOTE_ERROR, "first", "tensor 'first': bad sector at 524288", 0},
+                                 {INGOT_NOTE_ERROR, "last", "tensor 'last': bad sector at 524288", 0},
+                                 {INGOT_NOTE_WARNING, "odd", "non-finite values: 1 NaN, of 2", 0}};
     assert_int_equal(ingot_notes_count(ingot_report_notes(report)), 4);
     for (size_t i = 0; i < 3; i++) {
         const ingot_note *note = ingot_notes_at(ingot_report_notes(report), i);
