@@ -97,8 +97,8 @@ int cli_run_plan(ingot_plan *plan, cli_progress *progress, bool dry_run, bool js
         cli_print_notes(stderr, "ingot: warning: ", place, ingot_plan_notes(output), false);
     }
     cli_progress_start(progress);
-    const ingot_status status = dry_run ? INGOT_OK : ingot_plan_run(plan, &error);
-    const double seconds = cli_progress_finish(progress);
+    const ingot_status status = dry_run ? ingot_plan_check(plan, &error) : ingot_plan_run(plan, &error);
+    const double seconds = cli_progress_finish_writing(progress);
     if (status != INGOT_OK) return cli_fail(&error);
     if (json) print_json(plan);
     for (const ingot_plan *output = plan; output && !json; output = ingot_plan_next(output))

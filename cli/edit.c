@@ -79,7 +79,7 @@ static int edit(const cli_arguments *arguments, const change_list *list) {
     cli_progress_start(&progress);
     const ingot_status status =
         ingot_edit(arguments->operands[0], list->changes, list->count, &chosen, &report, &error);
-    cli_progress_finish(&progress);
+    cli_progress_finish_writing(&progress);
     if (status != INGOT_OK) return cli_fail(&error);
     cli_print_warnings(ingot_report_notes(report));
     const ingot_note *note;

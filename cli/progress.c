@@ -13,11 +13,11 @@ static volatile sig_atomic_t caught_signal;
 static void catch_signal(int number) { caught_signal = number; }
 
 /* A signal that is ignored, as under nohup, stays so. */
-static void handle_ending_signals(void (*handler)(int)) {
+static void handle_ending_signals(void (*handler)(int), int flags) {
     for (size_t i = 0; i < sizeof ending_signals / sizeof *ending_signals; i++) {
         struct sigaction action;
         if (sigaction(ending_signals[i], NULL, &action) != 0 || action.sa_handler == SIG_IGN) continue;
-        action = (struct sigaction){.sa_handler = handler, .sa_flags = SA_RESTART};
+        action = (struct sigaction){.sa_handler = handler, .sa_flags = SA_RESTART | flags};
         sigaction(ending_signals[i], &action, NULL);
     }
 }
@@ -30,7 +30,7 @@ static double now(void) {
 
 void cli_progress_start(cli_progress *progress) {
     *progress = (cli_progress){.on_terminal = isatty(STDERR_FILENO), .started = now()};
-    handle_ending_signals(catch_signal);
+    handle_ending_signals(catch_signal, 0);
 }
 
 static int bar_width(void) {
@@ -64,13 +64,17 @@ bool cli_progress_report(void *context, uint64_t done, uint64_t total) {
         progress->drawn_at = time;
         progress->is_drawn = true;
     }
-    return caught_signal == 0;
+    progress->has_cancelled = caught_signal != 0;
+    return !progress->has_cancelled;
 }
 
-double cli_progress_finish(cli_progress *progress) {
+static double finish(const cli_progress *progress, bool may_end) {
     if (progress->is_drawn) fputs("\r\033[K", stderr);
     fflush(stderr);
-    handle_ending_signals(SIG_DFL);
-    if (caught_signal) raise(caught_signal);
+    handle_ending_signals(may_end || caught_signal ? SIG_DFL : catch_signal, (int)SA_RESETHAND);
+    if (may_end && caught_signal) raise(caught_signal);
     return now() - progress->started;
 }
+
+double cli_progress_finish(cli_progress *progress) { return finish(progress, true); }
+double cli_progress_finish_writing(cli_progress *progress) { return finish(progress, progress->has_cancelled); }

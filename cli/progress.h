@@ -5,7 +5,7 @@
 #include <ingot/convert.h>
 
 typedef struct {
-    bool on_terminal, is_drawn;
+    bool on_terminal, is_drawn, has_cancelled;
     double started, drawn_at; /* Seconds. */
 } cli_progress;
 
@@ -17,5 +17,8 @@ bool cli_progress_report(void *context, uint64_t done, uint64_t total);
 
 /* Clears the bar and returns the seconds taken. If a signal came, the program now ends by it. */
 double cli_progress_finish(cli_progress *progress);
+/* The same after work that writes files. A signal that comes too late to stop it is dropped, now and from here on, so
+ * that a run which ends as interrupted has changed nothing. A second one is not. */
+double cli_progress_finish_writing(cli_progress *progress);
 
 #endif

@@ -60,6 +60,10 @@ typedef struct ingot_plan ingot_plan;
 INGOT_API ingot_status ingot_plan_create(const ingot_model *model, const char *path,
                                          const ingot_convert_options *options, ingot_plan **out, ingot_error *err);
 
+/* Fails as ingot_plan_run() would before it reads any weights: if a file is in the way, or a folder is missing or may
+ * not be written to. It changes nothing. */
+INGOT_API ingot_status ingot_plan_check(const ingot_plan *plan, ingot_error *err);
+
 /* Writes the files of all the plan's outputs, which appear only once all are whole. Progress is reported on the calling
  * thread. Fails with INGOT_ERR_EXISTS if a file is there and `force` is not set, or with INGOT_ERR_CANCELLED. */
 INGOT_API ingot_status ingot_plan_run(ingot_plan *plan, ingot_error *err);

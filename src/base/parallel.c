@@ -14,6 +14,7 @@ typedef struct {
     ingot_job run;
     ingot_watch watch;
     void *context;
+    uint64_t jobs;
     atomic_uint_fast64_t next;
     atomic_uint_fast64_t end; /* Jobs from this one on are not wanted. A failure lowers it. */
     ingot_status watch_status;
@@ -64,7 +65,8 @@ static void work(worker *self) {
     queue *shared = self->queue;
     worker *const outer = current;
     current = self;
-    while (self->status == INGOT_OK && (self->job = atomic_fetch_add(&shared->next, 1)) < atomic_load(&shared->end)) {
+    while (atomic_load(&shared->end) == shared->jobs &&
+           (self->job = atomic_fetch_add(&shared->next, 1)) < shared->jobs) {
         self->status = shared->run(shared->context, self->number, self->job, &self->error);
         if (self->status != INGOT_OK) end_at(shared, self->job);
         if (self->status == INGOT_OK && self->number == 0) run_watch(shared);
@@ -106,7 +108,7 @@ static ingot_status outcome(const queue *shared, const worker *workers, size_t c
 
 ingot_status ingot_parallel_watched(size_t threads, uint64_t jobs, ingot_job run, ingot_watch watch, void *context,
                                     ingot_error *err) {
-    queue shared = {.run = run, .watch = watch, .context = context, .end = jobs};
+    queue shared = {.run = run, .watch = watch, .context = context, .jobs = jobs, .end = jobs};
     worker *workers = calloc(threads, sizeof *workers);
     if (!workers) return ingot_fail_memory(err);
     for (size_t i = 0; i < threads; i++) workers[i] = (worker){.queue = &shared, .number = i};

@@ -13,9 +13,9 @@ typedef ingot_status (*ingot_watch)(void *context, ingot_error *err);
 /* The threads worth starting for `jobs`. Asking for 0 gives one per CPU that the process may use. */
 size_t ingot_thread_count(size_t asked, uint64_t jobs);
 
-/* Starts jobs in order, and none after a failure. It reports the failure of `watch`, which may be NULL, or else that of
- * the lowest job, so the error does not depend on timing. If threads cannot be started, those that were do all the
- * work.
+/* Starts jobs in order, leaving none out, until one fails. It reports the failure of `watch`, which may be NULL, or
+ * else that of the lowest job, so the error does not depend on timing. If threads cannot be started, those that were do
+ * all the work.
  */
 ingot_status ingot_parallel_watched(size_t threads, uint64_t jobs, ingot_job run, ingot_watch watch, void *context,
                                     ingot_error *err);

@@ -14,9 +14,12 @@ const char *ingot_path_name(const char *path) {
 }
 
 char *ingot_path_folder(const char *path) {
-    const size_t length = (size_t)(ingot_path_name(path) - path);
-    return length == 0 ? ingot_copy_text(".", 1) : ingot_copy_text(path, length > 1 ? length - 1 : 1);
+    size_t length = (size_t)(ingot_path_name(path) - path);
+    while (length > 1 && path[length - 1] == '/') length--;
+    return length == 0 ? ingot_copy_text(".", 1) : ingot_copy_text(path, length);
 }
+
+bool ingot_path_is_top(const char *path) { return strcmp(path, ".") == 0 || strcmp(path, "/") == 0; }
 
 char *ingot_path_join(const char *folder, const char *name) {
     char *path;

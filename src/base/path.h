@@ -9,6 +9,7 @@
 const char *ingot_path_name(const char *path);
 /* What comes before it: "." if there is none. */
 char *ingot_path_folder(const char *path);
+bool ingot_path_is_top(const char *path); /* That would give the same again. */
 char *ingot_path_join(const char *folder, const char *name);
 /* `name`, in the folder that holds `path`. */
 char *ingot_path_beside(const char *path, const char *name);

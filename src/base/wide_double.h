@@ -50,8 +50,6 @@ static inline double ingot_wide_root(ingot_wide a) {
     return a.value > 0 ? ldexp(sqrt(a.value), INGOT_WIDE_STEP_BITS / 2 * a.steps) : 0;
 }
 
-static inline bool ingot_wide_is_above(ingot_wide a, ingot_wide b) {
-    return ingot_wide_subtract(a, b).value > 0;
-}
+static inline bool ingot_wide_is_above(ingot_wide a, ingot_wide b) { return ingot_wide_subtract(a, b).value > 0; }
 
 #endif

@@ -56,6 +56,8 @@ int ingot_os_rename_to_free_name(const char *from, const char *to);
 
 /* For reading. It does not wait on a pipe. */
 int ingot_os_open(const char *path, ingot_os_file *out);
+/* For writing to a file that exists, and is no link. */
+int ingot_os_open_to_write(const char *path, ingot_os_file *out);
 /* A new file, to read and write. Gives EEXIST if the name is taken. */
 int ingot_os_create(const char *path, ingot_os_file *out);
 /* A new file in `folder` that has no name until ingot_os_give_name(). Not every file system can. */
@@ -70,6 +72,11 @@ int ingot_os_create_temporary(const char *folder, ingot_os_file *out);
 double ingot_os_share_of_files_open(ingot_os_file file);
 void ingot_os_close(ingot_os_file file); /* Takes INGOT_OS_NO_FILE. */
 
+/* Takes a lock that other threads and processes respect, and that ends with the process. A file is at `path` for as
+ * long as it is held. Gives EAGAIN if it is taken. */
+int ingot_os_try_lock_path(const char *path, ingot_os_file *out);
+void ingot_os_unlock_path(const char *path, ingot_os_file file); /* Takes INGOT_OS_NO_FILE. */
+
 /* ---- Open files. Threads may read and write one at once. */
 
 int ingot_os_file_facts(ingot_os_file file, ingot_os_facts *out);
@@ -78,11 +85,13 @@ int ingot_os_read_at(ingot_os_file file, uint64_t offset, void *dst, size_t size
 int ingot_os_write_at(ingot_os_file file, uint64_t offset, const void *src, size_t size);
 /* Lengthens a new file with zeros, and reserves its space where the file system can. */
 int ingot_os_reserve(ingot_os_file file, uint64_t size);
+/* Has the medium start on what was written so far, where the system can. */
+void ingot_os_start_flush(ingot_os_file file);
 /* Reports a write that failed late, as on a network file system. With `to_disk`, it also waits for the medium. */
 int ingot_os_flush(ingot_os_file file, bool to_disk);
 
 /* These make `file` like the one at `path`, as far as the file system and the user's rights allow. */
-void ingot_os_copy_permissions(ingot_os_file file, const char *path);
+void ingot_os_copy_permissions(ingot_os_file file, const char *path, bool stays_writable);
 void ingot_os_copy_owner(ingot_os_file file, const char *path);
 
 #endif

@@ -11,6 +11,7 @@
 uint64_t ingot_os_process_id(void); /* Never 0. */
 /* Seconds since some moment, on a clock that never goes back. */
 double ingot_os_seconds(void);
+void ingot_os_sleep(double seconds); /* Less than one. A signal may cut it short. */
 
 typedef pthread_t ingot_os_thread;
 

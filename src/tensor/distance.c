@@ -60,7 +60,8 @@ static ingot_status sum_wide(ingot_panel a, ingot_panel b, uint64_t first, size_
         const ingot_number zero = {0};
         ingot_wide error = squared_error(x.real[i], y.real[i]), value = square_if_finite(x.real[i]);
         if (a_is_complex || b_is_complex) {
-            error = ingot_wide_add(error, squared_error(a_is_complex ? x.imaginary[i] : zero, b_is_complex ? y.imaginary[i] : zero));
+            error = ingot_wide_add(
+                error, squared_error(a_is_complex ? x.imaginary[i] : zero, b_is_complex ? y.imaginary[i] : zero));
         }
         if (a_is_complex) value = ingot_wide_add(value, square_if_finite(x.imaginary[i]));
         ingot_error_sums_merge(&sums, &(ingot_error_sums){1, error.value > 0, error, error, value});
@@ -97,8 +98,9 @@ ingot_distance ingot_error_sums_result(const ingot_error_sums *sums) {
     if (sums->differing == 0) return (ingot_distance){.count = sums->count};
     return (ingot_distance){
         .rmse = root_above_zero(ingot_wide_divide(sums->squared_errors, ingot_wide_of((double)sums->count))),
-        .relative_rmse =
-            sums->squared_values.value > 0 ? root_above_zero(ingot_wide_divide(sums->squared_errors, sums->squared_values)) : INFINITY,
+        .relative_rmse = sums->squared_values.value > 0
+                             ? root_above_zero(ingot_wide_divide(sums->squared_errors, sums->squared_values))
+                             : INFINITY,
         .max_abs_error = root_above_zero(sums->largest_squared_error),
         .count = sums->count,
         .differing = sums->differing,

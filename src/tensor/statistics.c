@@ -15,7 +15,8 @@ static ingot_wide over(ingot_wide a, uint64_t count) { return ingot_wide_divide(
 /* Knuth's two-sum. */
 static void add_to_sum(ingot_tally *tally, ingot_wide term, ingot_wide lost) {
     const ingot_wide sum = ingot_wide_add(tally->sum, term), taken = ingot_wide_subtract(sum, tally->sum);
-    const ingot_wide error = ingot_wide_add(ingot_wide_subtract(tally->sum, ingot_wide_subtract(sum, taken)), ingot_wide_subtract(term, taken));
+    const ingot_wide error = ingot_wide_add(ingot_wide_subtract(tally->sum, ingot_wide_subtract(sum, taken)),
+                                            ingot_wide_subtract(term, taken));
     tally->sum = sum;
     tally->lost = ingot_wide_add(tally->lost, ingot_wide_add(error, lost));
 }
@@ -33,7 +34,8 @@ void ingot_tally_merge(ingot_tally *tally, const ingot_tally *other) {
     const ingot_wide distances =
         ingot_wide_add(other->distances, times(ingot_number_difference(other->origin, tally->origin), others));
     if (tally->finite > 0) {
-        const ingot_wide gap = ingot_wide_subtract(over(distances, other->finite), over(tally->distances, tally->finite));
+        const ingot_wide gap =
+            ingot_wide_subtract(over(distances, other->finite), over(tally->distances, tally->finite));
         tally->spread = ingot_wide_add(tally->spread, times(ingot_wide_square(gap), own * others / (own + others)));
     }
     tally->finite += other->finite;

@@ -11,7 +11,7 @@ typedef struct {
     uint64_t finite, zeros, nans, infinities;
     /* The rest is about the finite values. */
     ingot_number minimum, maximum, origin; /* The origin is one of them. */
-    ingot_wide sum, lost; /* What rounding left out of the sum, in which integers may cancel. */
+    ingot_wide sum, lost;                  /* What rounding left out of the sum, in which integers may cancel. */
     ingot_wide distances; /* The sum of those from the origin, which stays precise where all are large and close. */
     ingot_wide spread;    /* The sum of their squared distances from their mean. */
 } ingot_tally;

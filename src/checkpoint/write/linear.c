@@ -4,7 +4,7 @@
 
 #include "base/checked.h"
 #include "base/name_index.h"
-#include "tensor/affine/rounding.h"
+#include "tensor/affine/global_scale.h"
 
 static const char *last_step(const char *name) {
     const char *dot = strrchr(name, '.');

@@ -100,7 +100,6 @@ static ingot_status make_plan(const ingot_model *model, const ingot_request *req
         status = plan_output(model, &requests.items[i], first, last, err);
         if (*last) last = &(*last)->next;
     }
-    if (status == INGOT_OK && first->next) status = ingot_fail(err, INGOT_ERR_UNSUPPORTED, "the run takes one output");
     ingot_requests_free(&requests);
     if (first) status = ingot_plan_qualify_remedy(first, status, err);
     if (status == INGOT_OK) {

@@ -1,4 +1,5 @@
-/* Telling the caller how far threaded work has come. Each call fails if the caller cancels. */
+/* Telling the caller how far threaded work has come. These run on the calling thread, and fail if the caller cancels.
+ */
 #ifndef INGOT_CONVERT_RUN_METER_H
 #define INGOT_CONVERT_RUN_METER_H
 
@@ -6,12 +7,13 @@
 
 #include <ingot/run.h>
 
+#include "base/checked.h"
 #include "base/error.h"
 
 typedef struct {
     ingot_run_options options;
-    uint64_t total; /* Bytes. */
-    atomic_uint_fast64_t done;
+    uint64_t total;            /* Bytes. */
+    atomic_uint_fast64_t done; /* Any worker adds to it. */
 } ingot_meter;
 
 static inline ingot_status ingot_meter_show(const ingot_meter *meter, uint64_t done, ingot_error *err) {
@@ -20,18 +22,15 @@ static inline ingot_status ingot_meter_show(const ingot_meter *meter, uint64_t d
     return ingot_fail(err, INGOT_ERR_CANCELLED, "cancelled");
 }
 
-static inline ingot_status ingot_meter_start(const ingot_meter *meter, ingot_error *err) {
-    return meter->total > 0 ? ingot_meter_show(meter, 0, err) : (ingot_status)INGOT_OK;
+/* It stops short of the total, which is kept for the call below. */
+static inline ingot_status ingot_meter_update(const ingot_meter *meter, ingot_error *err) {
+    if (meter->total == 0) return INGOT_OK;
+    return ingot_meter_show(meter, ingot_min(atomic_load(&meter->done), meter->total - 1), err);
 }
 
-/* Any worker counts its bytes, and the calling thread shows them. The total is shown once, by the call below. */
-static inline ingot_status ingot_meter_advance(ingot_meter *meter, size_t worker, uint64_t bytes, ingot_error *err) {
-    const uint64_t done = atomic_fetch_add(&meter->done, bytes) + bytes;
-    return worker == 0 && done < meter->total ? ingot_meter_show(meter, done, err) : (ingot_status)INGOT_OK;
-}
-
-static inline ingot_status ingot_meter_finish(const ingot_meter *meter, ingot_error *err) {
-    return ingot_meter_show(meter, meter->total, err);
+/* The caller's last chance to cancel. It is an ingot_watch, whose context is a meter. */
+static inline ingot_status ingot_meter_finish(void *meter, ingot_error *err) {
+    return ingot_meter_show(meter, ((const ingot_meter *)meter)->total, err);
 }
 
 #endif

@@ -8,17 +8,35 @@ _Static_assert(INGOT_FLAT_PANEL_VALUES % INGOT_LARGEST_BLOCK == 0, "a cut must n
 /* This many packed values fill whole bytes, whatever their width. */
 enum { VALUES_PER_WHOLE_BYTES = 8 };
 
-ingot_panel_grid ingot_panel_grid_of(const ingot_tensor *tensor, ingot_dtype to, uint64_t flat_values) {
-    const bool is_packed = ingot_dtype_is_packed(ingot_tensor_dtype(tensor)) || ingot_dtype_is_packed(to);
+static ingot_panel_grid flat_grid_of(const ingot_tensor *tensor, uint64_t values) {
+    return (ingot_panel_grid){ingot_tensor_box(tensor), 0, values,
+                              ingot_ceil_div(ingot_tensor_elements(tensor), values)};
+}
+
+ingot_panel_grid ingot_panel_grid_of(const ingot_tensor *tensor, bool becomes_packed, uint64_t flat_values) {
+    const bool is_packed = becomes_packed || ingot_dtype_is_packed(ingot_tensor_dtype(tensor));
     ingot_panel_grid grid = {.whole = ingot_tensor_box(tensor)};
-    const uint64_t elements = ingot_tensor_elements(tensor);
-    if (elements > 0 && ingot_tensor_prefers_boxes(tensor, &grid.rows, &grid.columns)) {
+    if (ingot_tensor_prefers_boxes(tensor, &grid.rows, &grid.columns)) {
         const bool rows_are_whole_bytes = !is_packed || grid.whole.columns % VALUES_PER_WHOLE_BYTES == 0;
         if (!rows_are_whole_bytes) grid.rows = ingot_round_up(grid.rows, VALUES_PER_WHOLE_BYTES);
         grid.count = ingot_ceil_div(grid.whole.rows, grid.rows) * ingot_ceil_div(grid.whole.columns, grid.columns);
         if (rows_are_whole_bytes || grid.columns >= grid.whole.columns) return grid;
     }
-    return (ingot_panel_grid){grid.whole, 0, flat_values, ingot_ceil_div(elements, flat_values)};
+    return flat_grid_of(tensor, flat_values);
+}
+
+ingot_panel_grid ingot_shared_grid_of(const ingot_tensor *a, const ingot_tensor *b) {
+    const bool is_packed =
+        ingot_dtype_is_packed(ingot_tensor_dtype(a)) || (b && ingot_dtype_is_packed(ingot_tensor_dtype(b)));
+    const ingot_panel_grid grid = ingot_panel_grid_of(a, is_packed, INGOT_FLAT_PANEL_VALUES);
+    return grid.rows > 0 || !b ? grid : ingot_panel_grid_of(b, is_packed, INGOT_FLAT_PANEL_VALUES);
+}
+
+ingot_panel_grid ingot_ordered_grid_of(const ingot_tensor *tensor) {
+    enum { MANY_ROWS_OF_VALUES = 16 * INGOT_FLAT_PANEL_VALUES };
+    uint64_t rows, columns;
+    const bool prefers_boxes = ingot_tensor_prefers_boxes(tensor, &rows, &columns);
+    return flat_grid_of(tensor, prefers_boxes ? MANY_ROWS_OF_VALUES : (uint64_t)INGOT_FLAT_PANEL_VALUES);
 }
 
 ingot_panel_place ingot_panel_place_of(const ingot_panel_grid *grid, uint64_t index) {

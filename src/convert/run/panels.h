@@ -19,8 +19,13 @@ typedef struct {
 /* Enough to hide the cost of a read, and little enough that a panel stays in the second-level cache. */
 enum { INGOT_FLAT_PANEL_VALUES = 1 << 17 };
 
-/* For a tensor whose values will become `to`. A flat panel has `flat_values`, a multiple of the number above. */
-ingot_panel_grid ingot_panel_grid_of(const ingot_tensor *tensor, ingot_dtype to, uint64_t flat_values);
+/* A flat panel has `flat_values`, a multiple of the number above. */
+ingot_panel_grid ingot_panel_grid_of(const ingot_tensor *tensor, bool becomes_packed, uint64_t flat_values);
+/* For one tensor, or two of one shape. If either is slow to read in flat ranges, it picks the panels for both. */
+ingot_panel_grid ingot_shared_grid_of(const ingot_tensor *a, const ingot_tensor *b);
+/* Panels that follow each other in row-major order. */
+ingot_panel_grid ingot_ordered_grid_of(const ingot_tensor *tensor);
+
 ingot_panel_place ingot_panel_place_of(const ingot_panel_grid *grid, uint64_t index);
 ingot_status ingot_panel_read(ingot_reader *reader, const ingot_tensor *tensor, const ingot_panel_place *place,
                               ingot_panel *out, ingot_error *err);

@@ -1,99 +1,158 @@
-/* Running a plan: stage every file, fill them, and publish them together. */
+/* Running a plan: stage the files of all its outputs, fill them, and publish them together. */
 #include <stdlib.h>
 
-#include "base/checked.h"
-#include "base/file.h"
 #include "base/path.h"
-#include "base/staged_file.h"
+#include "base/publish.h"
 #include "convert/plan/plan.h"
-#include "convert/run/stream.h"
+#include "convert/run/write.h"
 
-enum { COPY_BYTES = 1 << 18 };
+/* One of the outputs. */
+typedef struct {
+    ingot_plan *plan;
+    ingot_staged_file **files; /* For each of the output's. NULL for one that this run does not write. */
+    size_t listed;             /* Tensors. */
+} target;
 
-static ingot_status copy_piece(const ingot_piece *piece, ingot_os_file descriptor, uint8_t *chunk, ingot_error *err) {
-    const uint64_t size = ingot_buffer_size(piece->bytes);
-    for (uint64_t done = 0; done < size; done += COPY_BYTES) {
-        const size_t length = ingot_min(COPY_BYTES, size - done);
-        INGOT_TRY(ingot_buffer_read(piece->bytes, done, chunk, length, err));
-        INGOT_TRY(ingot_file_write_at(descriptor, piece->offset + done, chunk, length, err));
+typedef struct {
+    target *targets;
+    size_t target_count;
+    ingot_staged_file *files;
+    size_t file_count;
+    ingot_meter meter;
+} runner;
+
+/* ---- Files */
+
+static ingot_staged_file staged_for(const ingot_plan *plan, size_t index) {
+    return (ingot_staged_file){.path = plan->output.files[plan->written[index]].path,
+                               .may_replace = plan->force,
+                               .may_make_folders = plan->folder != NULL};
+}
+
+/* A model's own folder is made, but not those that lead to it. */
+static ingot_status check_folder(const char *path, ingot_error *err) {
+    if (ingot_path_is_folder(path)) return INGOT_OK;
+    char *folder = ingot_path_folder(path), *parent = folder ? ingot_path_folder(folder) : NULL; /* It ends in "/". */
+    const int cause = !parent ? ENOMEM : !ingot_path_is_folder(parent) ? ENOENT : 0;
+    free(parent);
+    free(folder);
+    return ingot_in_file(path, ingot_check_os(cause, "cannot create the folder", err), err);
+}
+
+ingot_status ingot_plan_check(const ingot_plan *plan, ingot_error *err) {
+    INGOT_REQUIRE(plan, err);
+    for (; plan; plan = plan->next) {
+        if (plan->folder) INGOT_TRY(check_folder(plan->folder, err));
+        for (size_t i = 0; i < plan->written_count; i++) {
+            const ingot_staged_file file = staged_for(plan, i);
+            INGOT_TRY(ingot_staged_check(&file, err));
+        }
     }
     return INGOT_OK;
 }
 
-static ingot_status write_pieces(const ingot_output_file *file, ingot_os_file descriptor, ingot_error *err) {
+static ingot_status stage_files(runner *r, ingot_plan *plan, ingot_error *err) {
+    target *t = &r->targets[r->target_count++];
+    *t = (target){plan, calloc(plan->output.file_count, sizeof *t->files), 0};
+    if (!t->files) return ingot_fail_memory(err);
+    for (size_t i = 0; i < plan->written_count; i++) {
+        ingot_staged_file *file = t->files[plan->written[i]] = &r->files[r->file_count++];
+        *file = staged_for(plan, i);
+        INGOT_TRY(ingot_staged_open(file, plan->output.files[plan->written[i]].size, err));
+    }
+    return INGOT_OK;
+}
+
+/* ---- Tensors */
+
+static size_t list_tensors_until(target *t, size_t end, ingot_write *writes) {
+    size_t count = 0;
+    for (; t->listed < end; t->listed++) {
+        ingot_output_tensor *tensor = &t->plan->output.tensors[t->listed];
+        if (!t->files[tensor->file]) continue;
+        writes[count++] = (ingot_write){.tensor = tensor->values,
+                                        .origin = tensor->origin,
+                                        .dtype = tensor->info.dtype,
+                                        .overflow = t->plan->overflow,
+                                        .effort = tensor->effort,
+                                        .importance = tensor->importance,
+                                        .file = t->files[tensor->file],
+                                        .offset = tensor->offset,
+                                        .crc32 = t->plan->container->finish ? &tensor->crc32 : NULL};
+    }
+    return count;
+}
+
+/* The outputs advance side by side. So where two make different tensors of the same bytes, those are still cached. */
+static ingot_status write_tensors(runner *r, ingot_error *err) {
+    target *const end = r->targets + r->target_count;
+    uint64_t total = 0;
+    for (const target *t = r->targets; t < end; t++) total += t->plan->output.tensor_count;
+    ingot_write *writes = calloc(total + 1, sizeof *writes);
+    if (!writes) return ingot_fail_memory(err);
+    size_t count = 0;
+    for (uint64_t step = 1; step <= total; step++) {
+        for (target *t = r->targets; t < end; t++)
+            count += list_tensors_until(t, t->plan->output.tensor_count * step / total, writes + count);
+    }
+    const ingot_status status = ingot_write_tensors(writes, count, &r->meter, err);
+    free(writes);
+    return status;
+}
+
+/* ---- Framing */
+
+enum { COPY_BYTES = 1 << 18 };
+
+static ingot_status copy_piece(const runner *r, const ingot_piece *piece, ingot_staged_file *file, uint8_t *chunk,
+                               ingot_error *err) {
+    const uint64_t size = ingot_buffer_size(piece->bytes);
+    for (uint64_t done = 0; done < size; done += COPY_BYTES) {
+        const size_t length = ingot_min(COPY_BYTES, size - done);
+        if (done > 0) INGOT_TRY(ingot_meter_update(&r->meter, err));
+        INGOT_TRY(ingot_in_file(file->path, ingot_buffer_read(piece->bytes, done, chunk, length, err), err));
+        INGOT_TRY(ingot_staged_write(file, piece->offset + done, chunk, length, err));
+    }
+    return INGOT_OK;
+}
+
+static ingot_status write_framing(const runner *r, const target *t, ingot_error *err) {
+    ingot_output *output = &t->plan->output;
+    if (t->plan->container->finish)
+        INGOT_TRY(ingot_in_file(output->path, t->plan->container->finish(output, err), err));
     uint8_t *chunk = malloc(COPY_BYTES);
     ingot_status status = chunk ? INGOT_OK : ingot_fail_memory(err);
-    for (size_t i = 0; status == INGOT_OK && i < file->piece_count; i++)
-        status = copy_piece(&file->pieces[i], descriptor, chunk, err);
+    for (size_t i = 0; i < output->file_count; i++) {
+        for (size_t k = 0; status == INGOT_OK && t->files[i] && k < output->files[i].piece_count; k++)
+            status = copy_piece(r, &output->files[i].pieces[k], t->files[i], chunk, err);
+    }
     free(chunk);
-    return ingot_in_file(file->path, status, err);
-}
-
-/* `descriptors` has one for each of the output's files, or INGOT_OS_NO_FILE for a file that this plan does not write.
- */
-static ingot_status write_tensors(ingot_plan *plan, const ingot_os_file *descriptors, ingot_error *err) {
-    ingot_output *output = &plan->output;
-    ingot_stream_item *items = calloc(output->tensor_count + 1, sizeof *items);
-    if (!items) return ingot_fail_memory(err);
-    size_t count = 0;
-    for (size_t i = 0; i < output->tensor_count; i++) {
-        ingot_output_tensor *tensor = &output->tensors[i];
-        if (descriptors[tensor->file] == INGOT_OS_NO_FILE) continue;
-        items[count++] = (ingot_stream_item){
-            .tensor = tensor->values,
-            .source = tensor->origin,
-            .dtype = tensor->info.dtype,
-            .overflow = plan->overflow,
-            .effort = tensor->effort,
-            .importance = tensor->importance,
-            .path = output->files[tensor->file].path,
-            .descriptor = descriptors[tensor->file],
-            .offset = tensor->offset,
-            .crc32 = plan->container->finish ? &tensor->crc32 : NULL,
-        };
-    }
-    const ingot_status status = ingot_stream(items, count, &plan->run, err);
-    free(items);
-    return status == INGOT_ERR_CANCELLED ? ingot_in_file(output->path, status, err) : status;
-}
-
-static ingot_status write_files(ingot_plan *plan, ingot_staged_file *staged, ingot_os_file *descriptors,
-                                ingot_error *err) {
-    ingot_output *output = &plan->output;
-    for (size_t i = 0; i < output->file_count; i++) descriptors[i] = INGOT_OS_NO_FILE;
-    for (size_t i = 0; i < plan->written_count; i++) {
-        const ingot_output_file *file = &output->files[plan->written[i]];
-        INGOT_TRY(ingot_staged_open(&staged[i], file->path, file->size, plan->force, err));
-        descriptors[plan->written[i]] = staged[i].handle;
-    }
-    INGOT_TRY(write_tensors(plan, descriptors, err));
-    if (plan->container->finish) INGOT_TRY(ingot_in_file(output->path, plan->container->finish(output, err), err));
-    for (size_t i = 0; i < plan->written_count; i++)
-        INGOT_TRY(write_pieces(&output->files[plan->written[i]], staged[i].handle, err));
-    return ingot_staged_publish(staged, plan->written_count, err);
-}
-
-static ingot_status stage_and_write(ingot_plan *plan, ingot_error *err) {
-    ingot_staged_file *staged = calloc(plan->written_count, sizeof *staged);
-    ingot_os_file *descriptors = calloc(plan->output.file_count, sizeof *descriptors);
-    const ingot_status status =
-        staged && descriptors ? write_files(plan, staged, descriptors, err) : ingot_fail_memory(err);
-    for (size_t i = 0; staged && i < plan->written_count; i++) ingot_staged_close(&staged[i]);
-    free(descriptors);
-    free(staged);
     return status;
+}
+
+/* ---- The run */
+
+static ingot_status run(runner *r, ingot_plan *first, ingot_error *err) {
+    size_t outputs = 0, files = 0;
+    for (const ingot_plan *plan = first; plan; plan = plan->next, outputs++) files += plan->written_count;
+    r->targets = calloc(outputs, sizeof *r->targets);
+    r->files = calloc(files + 1, sizeof *r->files);
+    if (!r->targets || !r->files) return ingot_fail_memory(err);
+    for (ingot_plan *plan = first; plan; plan = plan->next) INGOT_TRY(stage_files(r, plan, err));
+    INGOT_TRY(write_tensors(r, err));
+    for (size_t i = 0; i < r->target_count; i++) INGOT_TRY(write_framing(r, &r->targets[i], err));
+    return ingot_publish(r->files, r->file_count, ingot_meter_finish, &r->meter, err);
 }
 
 ingot_status ingot_plan_run(ingot_plan *plan, ingot_error *err) {
     INGOT_REQUIRE(plan, err);
-    const int cause = plan->folder ? ingot_os_make_folder(plan->folder) : 0;
-    const bool made_folder = plan->folder && !cause;
-    /* Another process, writing another part, may have made it. */
-    if (cause && !ingot_path_is_folder(plan->folder))
-        return ingot_in_file(plan->folder, ingot_fail_os(err, cause, "cannot create the folder"), err);
-    const ingot_status status = ingot_plan_qualify_remedy(plan, stage_and_write(plan, err), err);
-    /* Parts that other processes are staging in it have no names yet, so only a whole run may take it away. */
-    if (status != INGOT_OK && made_folder && plan->written_count == plan->output.file_count)
-        ingot_os_remove_folder(plan->folder);
-    return status;
+    runner r = {.meter.options = plan->run};
+    ingot_status status = ingot_plan_check(plan, err);
+    if (status == INGOT_OK) status = run(&r, plan, err);
+    for (size_t i = 0; i < r.file_count; i++) ingot_staged_close(&r.files[i]);
+    for (size_t i = 0; i < r.target_count; i++) free(r.targets[i].files);
+    free(r.files);
+    free(r.targets);
+    if (status == INGOT_ERR_CANCELLED) ingot_in_file(plan->output.path, status, err);
+    return ingot_plan_qualify_remedy(plan, status, err);
 }

@@ -5,7 +5,7 @@
 #include "base/options.h"
 #include "codec/encode.h"
 #include "codec/transcode.h"
-#include "convert/run/stream.h"
+#include "convert/run/write.h"
 #include "tensor/reader.h"
 
 /* Importance is checked here, so that it is refused whatever the type, as ingot_encode() does. */
@@ -34,22 +34,22 @@ ingot_status ingot_tensor_encode(const ingot_tensor *tensor, ingot_dtype dtype, 
                                  ingot_error *err) {
     INGOT_REQUIRE(tensor, err);
     ingot_encode_options chosen;
-    ingot_run_options running;
+    ingot_meter meter = {0};
     uint64_t bytes;
     INGOT_TRY(ingot_options_read(encoding, &chosen, sizeof chosen, err));
-    INGOT_TRY(ingot_options_read(options, &running, sizeof running, err));
+    INGOT_TRY(ingot_options_read(options, &meter.options, sizeof meter.options, err));
     INGOT_TRY(check_request(tensor, dtype, &chosen, &bytes, err));
     INGOT_REQUIRE(dst || bytes == 0, err);
     ingot_tensor *importance = NULL;
     if (chosen.importance)
         INGOT_TRY(wrap_importance(chosen.importance, ingot_tensor_box(tensor).columns, &importance, err));
-    const ingot_stream_item item = {.tensor = tensor,
-                                    .dtype = dtype,
-                                    .overflow = chosen.overflow,
-                                    .effort = chosen.effort,
-                                    .importance = importance,
-                                    .memory = dst};
-    const ingot_status status = ingot_stream(&item, 1, &running, err);
+    const ingot_write write = {.tensor = tensor,
+                               .dtype = dtype,
+                               .overflow = chosen.overflow,
+                               .effort = chosen.effort,
+                               .importance = importance,
+                               .memory = dst};
+    const ingot_status status = ingot_write_tensors(&write, 1, &meter, err);
     ingot_tensor_release(importance);
-    return status;
+    return status == INGOT_OK ? ingot_meter_finish(&meter, err) : status;
 }

@@ -5,9 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "convert/run/scan.h"
 #include "convert/tools/report.h"
-#include "tensor/statistics.h"
+#include "convert/tools/survey.h"
 
 typedef struct {
     const ingot_model *model;
@@ -15,21 +14,8 @@ typedef struct {
     ingot_notes notes;
 } checker;
 
-static ingot_scan_item item(const void *context, size_t index) {
-    return (ingot_scan_item){&((const checker *)context)->model->entries[index], NULL};
-}
-
-static ingot_status visit(const ingot_scan_panels *panels, void *result, ingot_error *err) {
-    return ingot_tally_non_finite(result, panels->a, panels->count, err);
-}
-
-static void merge(void *context, size_t index, const void *result) {
-    ingot_tally_merge(&((checker *)context)->tallies[index], result);
-}
-
-static void note_damage(void *context, size_t index, const ingot_error *failure) {
-    checker *c = context;
-    ingot_notes_add(&c->notes, INGOT_NOTE_ERROR, c->model->entries[index].info.name, "%s", failure->message);
+static void note_damage(void *context, const ingot_entry *entry, const ingot_error *failure) {
+    ingot_notes_add(&((checker *)context)->notes, INGOT_NOTE_ERROR, entry->info.name, "%s", failure->message);
 }
 
 static void note_non_finite(checker *c, size_t index) {
@@ -51,17 +37,20 @@ static ingot_status check_tensors(checker *c, const ingot_run_options *options, 
     const ingot_model *model = c->model;
     size_t known = 0;
     uint64_t bytes = 0;
-    for (size_t i = 0; i < model->count; i++) {
+    ingot_driver driver = {.note_failure = note_damage, .context = c};
+    ingot_status status = INGOT_OK;
+    for (size_t i = 0; status == INGOT_OK && i < model->count; i++) {
         ingot_error unknown;
         if (ingot_entry_check_known(&model->entries[i], &unknown) != INGOT_OK) {
-            note_damage(c, i, &unknown);
+            note_damage(c, &model->entries[i], &unknown);
             continue;
         }
         known++;
         bytes += model->entries[i].info.bytes;
+        const ingot_consumer counter = {&ingot_counting_non_finite, &c->tallies[i]};
+        status = ingot_driver_add_entries(&driver, &model->entries[i], NULL, counter, err);
     }
-    const ingot_scan scan = {c, model->count, item, visit, sizeof(ingot_tally), merge, note_damage};
-    INGOT_TRY(ingot_scan_run(&scan, options, err));
+    INGOT_TRY(ingot_driver_finish(&driver, status, options, err));
     ingot_notes_add_all(&c->notes, &model->notes);
     ingot_notes_add_all(&c->notes, &model->objections);
     for (size_t i = 0; i < model->count; i++) note_non_finite(c, i);

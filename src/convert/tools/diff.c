@@ -5,7 +5,7 @@
 
 #include <ingot/convert.h>
 
-#include "convert/run/scan.h"
+#include "convert/run/driver.h"
 #include "format/gguf/gguf.h"
 
 /* ---- Metadata */
@@ -111,17 +111,23 @@ static ingot_status match_names(ingot_diff *diff, const char *side, const ingot_
     return INGOT_OK;
 }
 
-static ingot_scan_item item(const void *context, size_t index) {
-    const ingot_diff_row *row = &((const ingot_diff *)context)->rows[index];
-    return row->pair.pairing == INGOT_PAIR_COMPARED ? (ingot_scan_item){row->a, row->b} : (ingot_scan_item){0};
+static ingot_status compare_panel(void *sums, const ingot_delivery *panel, ingot_error *err) {
+    (void)sums;
+    return ingot_error_sums_add(panel->result, panel->values[0], panel->values[1], panel->count, err);
 }
 
-static ingot_status visit(const ingot_scan_panels *panels, void *result, ingot_error *err) {
-    return ingot_error_sums_add(result, panels->a, panels->b, panels->count, err);
-}
+static void merge(void *sums, const void *result) { ingot_error_sums_merge(sums, result); }
 
-static void merge(void *context, size_t index, const void *result) {
-    ingot_error_sums_merge(&((ingot_diff *)context)->rows[index].sums, result);
+static const ingot_consumer_kind comparing = {compare_panel, merge, sizeof(ingot_error_sums)};
+
+static ingot_status compare_values(ingot_diff *diff, const ingot_run_options *options, ingot_error *err) {
+    ingot_driver driver = {0};
+    ingot_status status = INGOT_OK;
+    for (ingot_diff_row *row = diff->rows; status == INGOT_OK && row < diff->rows + diff->row_count; row++) {
+        if (row->pair.pairing == INGOT_PAIR_COMPARED)
+            status = ingot_driver_add_entries(&driver, row->a, row->b, (ingot_consumer){&comparing, &row->sums}, err);
+    }
+    return ingot_driver_finish(&driver, status, options, err);
 }
 
 static ingot_status compare(ingot_diff *diff, const ingot_run_options *options, ingot_error *err) {
@@ -130,8 +136,7 @@ static ingot_status compare(ingot_diff *diff, const ingot_run_options *options, 
     INGOT_TRY(match_names(diff, "B", &b, a, err));
     INGOT_TRY(compare_metadata(diff, &a->metadata, &b->metadata, err));
     INGOT_TRY(pair_tensors(diff, a, b, err));
-    const ingot_scan scan = {diff, diff->row_count, item, visit, sizeof(ingot_error_sums), merge, NULL};
-    INGOT_TRY(ingot_scan_run(&scan, options, err));
+    INGOT_TRY(compare_values(diff, options, err));
     ingot_error_sums total = {0};
     for (ingot_diff_row *row = diff->rows; row < diff->rows + diff->row_count; row++) {
         row->pair.distance = ingot_error_sums_result(&row->sums);

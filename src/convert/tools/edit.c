@@ -3,21 +3,21 @@
 #include <string.h>
 
 #include "base/checked.h"
-#include "base/file.h"
 #include "base/options.h"
 #include "base/path.h"
-#include "base/staged_file.h"
-#include "convert/run/stream.h"
+#include "base/publish.h"
+#include "convert/run/write.h"
 #include "convert/tools/changes.h"
 #include "convert/tools/report.h"
 #include "format/container.h"
+#include "storage/buffer.h"
 
 /* A file that is written. */
 typedef struct {
     const ingot_input *input;
     char *path; /* Where it goes. */
     ingot_rewrite rewrite;
-    ingot_entry source; /* Names the input in errors. */
+    ingot_entry origin; /* Names the input in errors. */
     ingot_tensor *data; /* What follows the old header, as a tensor of bytes. */
 } edited_file;
 
@@ -94,7 +94,7 @@ static ingot_status find_place(editor *e, const char *path, char **out, ingot_er
 
 static ingot_status add_file(editor *e, const ingot_input *input, const ingot_metadata *metadata, ingot_error *err) {
     edited_file *file = &e->files[e->file_count++];
-    *file = (edited_file){.input = input, .source.file = input->path};
+    *file = (edited_file){.input = input, .origin.file = input->path};
     if (!e->options.output) {
         INGOT_TRY(find_place(e, input->path, &file->path, err));
     } else if (!(file->path = strdup(e->options.output))) {
@@ -126,63 +126,38 @@ static ingot_status stage(const editor *e, const edited_file *file, ingot_staged
     const ingot_bytes *header = &file->rewrite.header;
     const uint64_t size = file->rewrite.new_start + ingot_tensor_bytes(file->data);
     const bool in_place = !e->options.output;
-    INGOT_TRY(ingot_staged_open(staged, file->path, size, in_place || e->options.force, err));
-    if (in_place) ingot_os_copy_owner(staged->handle, file->path);
-    return ingot_in_file(file->path, ingot_file_write_at(staged->handle, 0, header->data, header->size, err), err);
+    *staged = (ingot_staged_file){.path = file->path,
+                                  .may_replace = in_place || e->options.force,
+                                  .original = in_place ? ingot_buffer_file_facts(file->input->bytes) : NULL};
+    INGOT_TRY(ingot_staged_open(staged, size, err));
+    return ingot_staged_write(staged, 0, header->data, header->size, err);
 }
 
-static ingot_status copy_data(const editor *e, ingot_error *err) {
-    ingot_stream_item *items = calloc(e->file_count + 1, sizeof *items);
-    if (!items) return ingot_fail_memory(err);
+static ingot_status copy_data(const editor *e, ingot_meter *meter, ingot_error *err) {
+    ingot_write *writes = calloc(e->file_count + 1, sizeof *writes);
+    if (!writes) return ingot_fail_memory(err);
     for (size_t i = 0; i < e->file_count; i++) {
         const edited_file *file = &e->files[i];
-        items[i] = (ingot_stream_item){.tensor = file->data,
-                                       .source = &file->source,
-                                       .dtype = INGOT_DTYPE_U8,
-                                       .path = file->path,
-                                       .descriptor = e->staged[i].handle,
-                                       .offset = file->rewrite.new_start};
+        writes[i] = (ingot_write){file->data, &file->origin, INGOT_DTYPE_U8, .file = &e->staged[i],
+                                  .offset = file->rewrite.new_start};
     }
-    const ingot_run_options options = {sizeof options, e->options.threads, e->options.progress,
-                                       e->options.progress_context};
-    const ingot_status status = ingot_stream(items, e->file_count, &options, err);
-    free(items);
+    const ingot_status status = ingot_write_tensors(writes, e->file_count, meter, err);
+    free(writes);
     return status;
 }
 
-/* Publishing would sync too, but that can take longer than the copy, and a request to stop must still count after it.
- */
-static ingot_status sync_files(const editor *e, ingot_error *err) {
-    uint64_t total = 0;
-    for (size_t i = 0; i < e->file_count; i++) {
-        total += ingot_tensor_bytes(e->files[i].data);
-        const int cause = e->staged[i].replaces ? ingot_os_flush(e->staged[i].handle, true) : 0;
-        INGOT_TRY(ingot_in_file(e->files[i].path, ingot_check_os(cause, "cannot write", err), err));
-    }
-    if (!e->options.progress || e->options.progress(e->options.progress_context, total, total)) return INGOT_OK;
-    return ingot_fail(err, INGOT_ERR_CANCELLED, "cancelled");
-}
-
-/* Another edit may have ended meanwhile, and its changes would be lost. */
-static ingot_status check_not_replaced(const edited_file *file, ingot_error *err) {
-    ingot_os_facts facts;
-    if (ingot_os_path_facts(file->path, &facts) == 0 && ingot_os_same_file(facts.identity, file->input->identity))
-        return INGOT_OK;
-    return ingot_in_file(file->path, ingot_fail(err, INGOT_ERR_IO, "it was replaced during the edit; try again"), err);
-}
-
 static ingot_status write_files(editor *e, ingot_error *err) {
-    for (size_t i = 0; i < e->file_count; i++) INGOT_TRY(stage(e, &e->files[i], &e->staged[i], err));
-    INGOT_TRY(copy_data(e, err));
-    INGOT_TRY(sync_files(e, err));
+    ingot_meter meter = {
+        .options = {sizeof meter.options, e->options.threads, e->options.progress, e->options.progress_context}};
     for (size_t i = 0; i < e->file_count; i++) {
-        if (!e->options.output) INGOT_TRY(check_not_replaced(&e->files[i], err));
+        INGOT_TRY(stage(e, &e->files[i], &e->staged[i], err));
         ingot_inform(&e->notes, NULL, "wrote %s", e->files[i].path);
     }
     if (e->file_count == 0)
         ingot_inform(&e->notes, NULL, "the metadata already has these values, so nothing was written");
     INGOT_TRY(ingot_notes_check(&e->notes, err));
-    return ingot_staged_publish(e->staged, e->file_count, err);
+    INGOT_TRY(copy_data(e, &meter, err));
+    return ingot_publish(e->staged, e->file_count, ingot_meter_finish, &meter, err);
 }
 
 static ingot_status run(editor *e, const char *path, ingot_error *err) {

@@ -1,35 +1,37 @@
 /* The statistics of a tensor, or of every tensor of a model. */
+#include "convert/tools/survey.h"
+
 #include <stdlib.h>
 
-#include "convert/run/scan.h"
-#include "tensor/statistics.h"
-
-typedef struct {
-    const ingot_entry *entries;
-    ingot_tally *tallies;
-} survey;
-
-static ingot_scan_item item(const void *context, size_t index) {
-    return (ingot_scan_item){&((const survey *)context)->entries[index], NULL};
+static ingot_status tally_panel(void *tally, const ingot_delivery *panel, ingot_error *err) {
+    (void)tally;
+    return ingot_tally_panel(panel->result, panel->values[0], panel->count, err);
 }
 
-static ingot_status visit(const ingot_scan_panels *panels, void *result, ingot_error *err) {
-    return ingot_tally_panel(result, panels->a, panels->count, err);
+static ingot_status count_non_finite(void *tally, const ingot_delivery *panel, ingot_error *err) {
+    (void)tally;
+    return ingot_tally_non_finite(panel->result, panel->values[0], panel->count, err);
 }
 
-static void merge(void *context, size_t index, const void *result) {
-    ingot_tally_merge(&((survey *)context)->tallies[index], result);
-}
+static void merge(void *tally, const void *result) { ingot_tally_merge(tally, result); }
+
+static const ingot_consumer_kind tallying = {tally_panel, merge, sizeof(ingot_tally)};
+const ingot_consumer_kind ingot_counting_non_finite = {count_non_finite, merge, sizeof(ingot_tally)};
 
 static ingot_status survey_entries(const ingot_entry *entries, size_t count, const ingot_run_options *options,
                                    ingot_statistics *out, ingot_error *err) {
-    survey s = {entries, calloc(count + 1, sizeof *s.tallies)};
-    if (!s.tallies) return ingot_fail_memory(err);
-    const ingot_scan scan = {&s, count, item, visit, sizeof(ingot_tally), merge, NULL};
-    const ingot_status status = ingot_scan_run(&scan, options, err);
+    ingot_tally *tallies = calloc(count + 1, sizeof *tallies);
+    if (!tallies) return ingot_fail_memory(err);
+    ingot_driver driver = {0};
+    ingot_status status = INGOT_OK;
+    for (size_t i = 0; status == INGOT_OK && i < count; i++) {
+        if (entries[i].info.unknown_type) continue;
+        status = ingot_driver_add_entries(&driver, &entries[i], NULL, (ingot_consumer){&tallying, &tallies[i]}, err);
+    }
+    status = ingot_driver_finish(&driver, status, options, err);
     for (size_t i = 0; status == INGOT_OK && i < count; i++)
-        out[i] = ingot_tally_result(&s.tallies[i], entries[i].info.dtype);
-    free(s.tallies);
+        out[i] = ingot_tally_result(&tallies[i], entries[i].info.dtype);
+    free(tallies);
     return status;
 }
 

@@ -5,6 +5,7 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/file.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -86,6 +87,10 @@ int ingot_os_open(const char *path, ingot_os_file *out) {
     return take_descriptor(open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY), out);
 }
 
+int ingot_os_open_to_write(const char *path, ingot_os_file *out) {
+    return take_descriptor(open(path, O_WRONLY | O_CLOEXEC | O_NOFOLLOW), out);
+}
+
 int ingot_os_create(const char *path, ingot_os_file *out) {
     return take_descriptor(open(path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666), out);
 }
@@ -137,6 +142,35 @@ void ingot_os_close(ingot_os_file file) {
     if (file != INGOT_OS_NO_FILE) close((int)file);
 }
 
+/* The last holder may have removed the file since it was opened. Then it locks nothing. */
+static bool is_at(ingot_os_file file, const char *path) {
+    ingot_os_facts held, named;
+    return ingot_os_file_facts(file, &held) == 0 && ingot_os_link_facts(path, &named) == 0 &&
+           ingot_os_same_file(held.identity, named.identity);
+}
+
+/* NFS locks only a file that is open for writing. Another user's may be one that can only be read. */
+int ingot_os_try_lock_path(const char *path, ingot_os_file *out) {
+    const int flags = O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK;
+    int cause = take_descriptor(open(path, O_RDWR | O_CREAT | flags, 0666), out);
+    if (cause == EACCES) cause = take_descriptor(open(path, O_RDONLY | flags), out);
+    if (cause) return cause;
+    cause = flock((int)*out, LOCK_EX | LOCK_NB) != 0 ? errno : is_at(*out, path) ? 0 : EAGAIN;
+    if (!cause) return 0;
+    if (cause != EAGAIN) unlink(path);
+    ingot_os_close(*out);
+    *out = INGOT_OS_NO_FILE;
+    return cause;
+}
+
+/* Closing alone would leave it locked in a child that was forked meanwhile. */
+void ingot_os_unlock_path(const char *path, ingot_os_file file) {
+    if (file == INGOT_OS_NO_FILE) return;
+    unlink(path);
+    flock((int)file, LOCK_UN);
+    ingot_os_close(file);
+}
+
 /* ---- Open files */
 
 int ingot_os_file_facts(ingot_os_file file, ingot_os_facts *out) {
@@ -170,15 +204,17 @@ int ingot_os_reserve(ingot_os_file file, uint64_t size) {
     return cause_if(errno == ENOSPC || errno == EDQUOT || errno == EFBIG || ftruncate((int)file, (off_t)size) != 0);
 }
 
+void ingot_os_start_flush(ingot_os_file file) { (void)sync_file_range((int)file, 0, 0, SYNC_FILE_RANGE_WRITE); }
+
 /* A network file system may report a failed write only when a descriptor is closed. */
 int ingot_os_flush(ingot_os_file file, bool to_disk) {
     const int result = to_disk ? fsync((int)file) : close(fcntl((int)file, F_DUPFD_CLOEXEC, 0));
     return cause_if(result != 0 && errno != EBADF);
 }
 
-void ingot_os_copy_permissions(ingot_os_file file, const char *path) {
+void ingot_os_copy_permissions(ingot_os_file file, const char *path, bool stays_writable) {
     struct stat old;
-    if (stat(path, &old) == 0) (void)fchmod((int)file, old.st_mode & 0777);
+    if (stat(path, &old) == 0) (void)fchmod((int)file, (old.st_mode & 0777) | (stays_writable ? S_IWUSR : 0));
 }
 
 void ingot_os_copy_owner(ingot_os_file file, const char *path) {

@@ -13,6 +13,8 @@ double ingot_os_seconds(void) {
     return (double)now.tv_sec + (double)now.tv_nsec / NANOSECONDS;
 }
 
+void ingot_os_sleep(double seconds) { nanosleep(&(struct timespec){0, (long)(seconds * NANOSECONDS)}, NULL); }
+
 bool ingot_os_thread_start(ingot_os_thread *thread, void *(*run)(void *argument), void *argument) {
     pthread_attr_t attributes;
     if (pthread_attr_init(&attributes) != 0) return false;

@@ -20,10 +20,6 @@ ingot_status ingot_rounded_codes_new(const ingot_rounding *rounding, ingot_dtype
                                      ingot_error *err);
 ingot_status ingot_rounded_scales_new(const ingot_rounding *rounding, ingot_tensor **out, ingot_error *err);
 
-/* One F32: `top` over the largest magnitude in all the matrices. The threads that first read it share the search. */
-ingot_status ingot_global_scale_new(ingot_tensor *const *matrices, size_t count, float top, ingot_tensor **out,
-                                    ingot_error *err);
-
 /* The size of box in which to read `columns` columns of a matrix, in whole blocks of the given size. */
 ingot_box ingot_strip_size(const ingot_tensor *matrix, uint64_t columns, uint64_t block_rows, uint64_t block_columns);
 /* The box as F32 in scratch memory, followed by zeros for the kernels that run past their end. */

@@ -2,8 +2,7 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
-#include "base/file.h"
-#include "base/staged_file.h"
+#include "base/publish.h"
 #include "source/load.h"
 #include "support/scratch_folder.h"
 
@@ -23,14 +22,15 @@ static size_t count_entries(void) {
 }
 
 static void stage(ingot_staged_file *file, const char *path, const char *text, bool may_replace) {
-    assert_ok(ingot_staged_open(file, path, strlen(text), may_replace, &err));
-    assert_ok(ingot_file_write_at(file->handle, 0, text, strlen(text), &err));
+    *file = (ingot_staged_file){.path = path, .may_replace = may_replace, .may_make_folders = true};
+    assert_ok(ingot_staged_open(file, strlen(text), &err));
+    assert_ok(ingot_staged_write(file, 0, text, strlen(text), &err));
 }
 
 static void write_file(const char *path, const char *text) {
     ingot_staged_file file = {0};
     stage(&file, path, text, true);
-    assert_ok(ingot_staged_publish(&file, 1, &err));
+    assert_ok(ingot_publish(&file, 1, NULL, NULL, &err));
     ingot_staged_close(&file);
 }
 
@@ -46,8 +46,8 @@ static void nothing_changes_until_publishing(void **state) {
     (void)state;
     write_file("out", "old");
     assert_int_equal(chmod("out", 0640), 0);
-    ingot_staged_file file = {0};
-    assert_fails(ingot_staged_open(&file, "out", 3, false, &err), INGOT_ERR_EXISTS, "--force");
+    ingot_staged_file file = {.path = "out"};
+    assert_fails(ingot_staged_open(&file, 3, &err), INGOT_ERR_EXISTS, "--force");
     stage(&file, "out", "discarded", true);
     assert_int_equal(count_entries(), has_unnamed_files ? 1 : 2);
     ingot_staged_close(&file);
@@ -67,7 +67,7 @@ static void a_file_that_appears_meanwhile_is_kept_and_the_set_withdrawn(void **s
     stage(&files[0], "index", "ours", false);
     stage(&files[1], "shard", "ours", false);
     write_file("index", "theirs");
-    assert_fails(ingot_staged_publish(files, 2, &err), INGOT_ERR_EXISTS, "index");
+    assert_fails(ingot_publish(files, 2, NULL, NULL, &err), INGOT_ERR_EXISTS, "index");
     ingot_staged_close(&files[0]);
     ingot_staged_close(&files[1]);
     assert_holds("index", "theirs");
@@ -77,16 +77,39 @@ static void a_file_that_appears_meanwhile_is_kept_and_the_set_withdrawn(void **s
 static void only_regular_files_are_replaced(void **state) {
     (void)state;
     assert_int_equal(mkfifo("pipe", 0600), 0);
-    ingot_staged_file file = {0};
-    assert_fails(ingot_staged_open(&file, "pipe", 1, true, &err), INGOT_ERR_IO, "not a regular file");
-    assert_fails(ingot_staged_open(&file, "absent/out", 1, true, &err), INGOT_ERR_NOT_FOUND, "'absent' does not exist");
-    ingot_staged_close(&file);
+    ingot_staged_file file = {.path = "pipe", .may_replace = true};
+    assert_fails(ingot_staged_check(&file, &err), INGOT_ERR_IO, "not a regular file");
+    file.path = "absent/out";
+    assert_fails(ingot_staged_check(&file, &err), INGOT_ERR_NOT_FOUND, "'absent' does not exist");
+}
+
+static ingot_status take_name(void *path, ingot_error *failure) {
+    (void)failure;
+    write_file(path, "theirs");
+    return INGOT_OK;
+}
+
+static void folders_appear_only_with_their_files(void **state) {
+    (void)state;
+    ingot_staged_file files[2];
+    stage(&files[0], "taken", "ours", false);
+    stage(&files[1], "a//b/c/file", "ours", false);
+    assert_int_not_equal(access("a", F_OK), 0);
+    /* This fails only once the folders are made. */
+    assert_fails(ingot_publish(files, 2, take_name, "taken", &err), INGOT_ERR_EXISTS, "taken");
+    assert_int_not_equal(access("a", F_OK), 0);
+    assert_ok(ingot_publish(&files[1], 1, NULL, NULL, &err));
+    assert_holds("a/b/c/file", "ours");
+    ingot_staged_close(&files[0]);
+    ingot_staged_close(&files[1]);
+    assert_int_equal(count_entries(), 2);
 }
 
 int main(void) {
     const struct CMUnitTest tests[] = {
         scratch_test(nothing_changes_until_publishing),
         scratch_test(a_file_that_appears_meanwhile_is_kept_and_the_set_withdrawn),
+        scratch_test(folders_appear_only_with_their_files),
         scratch_test(only_regular_files_are_replaced),
     };
     int failures = cmocka_run_group_tests_name("with hidden names", tests, NULL, NULL);

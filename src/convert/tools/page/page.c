@@ -5,9 +5,8 @@
 #include <string.h>
 
 #include "base/checked.h"
-#include "base/file.h"
 #include "base/path.h"
-#include "base/staged_file.h"
+#include "base/publish.h"
 #include "convert/tools/page/style.h"
 
 /* A browser is slow with longer tables. */
@@ -252,11 +251,10 @@ static void write_page(ingot_page *page) {
 
 static ingot_status publish(const ingot_bytes *html, const char *path, ingot_error *err) {
     INGOT_TRY(ingot_bytes_check(html, err));
-    ingot_staged_file file = {0};
-    ingot_status status = ingot_staged_open(&file, path, html->size, true, err);
-    if (status == INGOT_OK)
-        status = ingot_in_file(path, ingot_file_write_at(file.handle, 0, html->data, html->size, err), err);
-    if (status == INGOT_OK) status = ingot_staged_publish(&file, 1, err);
+    ingot_staged_file file = {.path = path, .may_replace = true};
+    ingot_status status = ingot_staged_open(&file, html->size, err);
+    if (status == INGOT_OK) status = ingot_staged_write(&file, 0, html->data, html->size, err);
+    if (status == INGOT_OK) status = ingot_publish(&file, 1, NULL, NULL, err);
     ingot_staged_close(&file);
     return status;
 }

@@ -72,9 +72,9 @@ static void changes_are_made_in_order_or_not_at_all(void **state) {
     assert_fails(ingot_edit(PATH, &both, 1, NULL, NULL, &err), INGOT_ERR_INVALID_ARGUMENT, "at most one");
 }
 
-/* The end is reported when the copy is made, and again when it is synced. */
 static bool stop_at_the_end(void *context, uint64_t done, uint64_t total) {
-    return done < total || ++*(int *)context < 2;
+    (void)context;
+    return done < total;
 }
 
 static bool edit_meanwhile(void *context, uint64_t done, uint64_t total) {
@@ -87,8 +87,7 @@ static void a_stopped_or_overtaken_edit_changes_nothing(void **state) {
     (void)state;
     write_model();
     const ingot_change change = {"a", &seven, NULL};
-    int ends = 0;
-    ingot_edit_options options = {sizeof options, .progress = stop_at_the_end, .progress_context = &ends};
+    ingot_edit_options options = {sizeof options, .progress = stop_at_the_end};
     ingot_report *report;
     assert_fails(ingot_edit(PATH, &change, 1, &options, &report, &err), INGOT_ERR_CANCELLED, "cancelled");
     assert_null(report);
