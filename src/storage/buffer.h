@@ -11,7 +11,12 @@
 /* A run announces each range that it will read, in order and ahead of time. It later follows each such notice with one
  * that it is done with the same range, whether or not it read it. Ranges may overlap, and may hold more than is read.
  */
-typedef enum { INGOT_WILL_READ, INGOT_HAS_READ } ingot_read_notice;
+typedef enum {
+    INGOT_WILL_READ,
+    INGOT_WILL_READ_AGAIN, /* Only to a remote source, as the run starts: once it has these bytes, it should keep them.
+                            */
+    INGOT_HAS_READ,
+} ingot_read_notice;
 
 /* For a source that gains by knowing what will be read. Reads that no one announced must work too. */
 typedef struct {

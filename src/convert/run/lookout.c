@@ -80,7 +80,7 @@ ingot_status ingot_lookout_start(ingot_lookout *l, const ingot_item *items, size
     }
     l->next = items;
     if (l->claim_count > 0) keep_shared_claims(l);
-    for (size_t i = 0; i < l->claim_count; i++) tell(&(ingot_read_notice){INGOT_WILL_READ}, l->claims[i].stretch);
+    for (size_t i = 0; i < l->claim_count; i++) tell(&(ingot_read_notice){INGOT_WILL_READ_AGAIN}, l->claims[i].stretch);
     return l->is_out_of_memory ? ingot_fail_memory(err) : INGOT_OK;
 }
 
