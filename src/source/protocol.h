@@ -19,4 +19,10 @@ ingot_status ingot_source_create(const ingot_protocol *protocol, void *context, 
 
 extern const ingot_protocol ingot_local_protocol;
 
+/* For an hf:// address. `*caveat` is left alone, or set to text that the caller frees even on failure. */
+ingot_status ingot_hub_source(const char *address, ingot_source **out, char **caveat, ingot_error *err);
+ingot_status ingot_hub_pin(const char *address, char **out, ingot_error *err);
+/* `entry` is the path that the source gives to `url`. */
+ingot_status ingot_web_source(const char *url, const char *entry, ingot_source **out, ingot_error *err);
+
 #endif

@@ -3,9 +3,12 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include <ingot/hub.h>
+
 #include "base/memory.h"
 #include "base/path.h"
-#include "base/text.h"
+#include "source/http/url.h"
+#include "source/hub/address.h"
 #include "source/protocol.h"
 
 typedef struct redirection {
@@ -20,6 +23,7 @@ struct ingot_source {
     void *context;
     ingot_source *parent;      /* NULL, or the source that it is a folder of, which keeps `context` alive. */
     char *place;               /* NULL if names are whole paths. */
+    char *entry, *caveat; /* NULL, or what ingot_source_entry() and ingot_source_caveat() give. */
     redirection *redirections; /* The latest first. */
 };
 
@@ -36,18 +40,56 @@ ingot_status ingot_source_create(const ingot_protocol *protocol, void *context, 
     return INGOT_OK;
 }
 
-ingot_status ingot_source_for(const char *path, ingot_source **out, ingot_error *err) {
-    *out = NULL;
-    if (ingot_starts_with(path, "hf://")) {
-        return ingot_in_file(path,
-                             ingot_fail(err, INGOT_ERR_NOT_FOUND,
-                                        "this build does not download; fetch the model with 'hf download', or use the "
-                                        "command that pip install 'ingot-tensors[hub]' gives"),
-                             err);
+/* Adds `path` to a failure, and frees it. */
+static ingot_status finish_with(char *path, ingot_status status, ingot_error *err) {
+    ingot_in_file(path, status, err);
+    free(path);
+    return status;
+}
+
+bool ingot_is_address(const char *path) { return ingot_url_starts_with(path, INGOT_HUB_SCHEME) || ingot_is_url(path); }
+
+static ingot_status entry_of(const char *address, char **out, ingot_error *err) {
+    ingot_bytes entry = {0};
+    if (!ingot_is_url(address)) {
+        ingot_bytes_text(&entry, address);
+    } else if (!ingot_hub_address_of_url(address, &entry)) {
+        ingot_url_append_without_secrets(&entry, address);
     }
-    *out = &local_files;
+    return ingot_bytes_take_text(&entry, out, err);
+}
+
+ingot_status ingot_source_for(const char *path, ingot_source **out, ingot_error *err) {
+    *out = ingot_is_address(path) ? NULL : &local_files;
+    if (*out) return INGOT_OK;
+    char *entry, *caveat = NULL;
+    INGOT_TRY(entry_of(path, &entry, err));
+    const ingot_status status =
+        ingot_is_url(entry) ? ingot_web_source(path, entry, out, err) : ingot_hub_source(entry, out, &caveat, err);
+    if (status != INGOT_OK) {
+        free(caveat);
+        return finish_with(entry, status, err);
+    }
+    (*out)->entry = entry;
+    (*out)->caveat = caveat;
     return INGOT_OK;
 }
+
+ingot_status ingot_address_pin(const char *path, char **out, ingot_error *err) {
+    INGOT_REQUIRE(path && out, err);
+    *out = NULL;
+    char *entry = NULL;
+    if (ingot_is_address(path)) INGOT_TRY(entry_of(path, &entry, err));
+    if (entry && !ingot_is_url(entry)) return finish_with(entry, ingot_hub_pin(entry, out, err), err);
+    free(entry);
+    return (*out = strdup(path)) ? INGOT_OK : ingot_fail_memory(err);
+}
+
+const char *ingot_source_entry(const ingot_source *source, const char *path) {
+    return source->entry ? source->entry : path;
+}
+
+const char *ingot_source_caveat(const ingot_source *source) { return source->caveat; }
 
 static char *path_of(const ingot_source *source, const char *name) {
     if (!source->place) return strdup(name);
@@ -80,7 +122,7 @@ ingot_status ingot_source_below(const ingot_source *source, const char *folder, 
         free(place);
         return ingot_fail_memory(err);
     }
-    **out = (ingot_source){1, source->protocol, source->context, ingot_source_retain(source), place, NULL};
+    **out = (ingot_source){1, source->protocol, source->context, ingot_source_retain(source), .place = place};
     return INGOT_OK;
 }
 
@@ -99,14 +141,9 @@ void ingot_source_release(ingot_source *source) {
     }
     ingot_source_release(source->parent);
     free(source->place);
+    free(source->entry);
+    free(source->caveat);
     free(source);
-}
-
-/* Adds `path` to a failure, and frees it. */
-static ingot_status finish_with(char *path, ingot_status status, ingot_error *err) {
-    ingot_in_file(path, status, err);
-    free(path);
-    return status;
 }
 
 ingot_source_kind ingot_source_find(const ingot_source *source, const char *name) {

@@ -14,6 +14,11 @@ typedef enum { INGOT_SOURCE_ABSENT, INGOT_SOURCE_FILE, INGOT_SOURCE_FOLDER } ing
 
 /* The source that serves `path` and the paths beside it, under names that are those whole paths. */
 ingot_status ingot_source_for(const char *path, ingot_source **out, ingot_error *err);
+/* For a source that ingot_source_for() made: the name that it knows `path` by, which is the one to open and to show.
+ * That of a URL has no password or query. */
+const char *ingot_source_entry(const ingot_source *source, const char *path);
+/* For such a source: NULL, or why its files may not be those that the user means. */
+const char *ingot_source_caveat(const ingot_source *source);
 /* That of this machine's files, under their paths. It is never freed. */
 ingot_source *ingot_local_files(void);
 /* One of a source's folders, as a source. */

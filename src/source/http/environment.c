@@ -1,0 +1,27 @@
+#include "source/http/environment.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/checked.h"
+#include "base/text.h"
+
+const char *ingot_variable(const char *name) {
+    const char *value = getenv(name);
+    return value && *value ? value : NULL;
+}
+
+const char *ingot_first_variable(const char *const *names) {
+    const char *value = NULL;
+    while (*names && !value) value = ingot_variable(*names++);
+    return value;
+}
+
+bool ingot_variable_is_on(const char *name) {
+    static const char *const words[] = {"1", "on", "yes", "true"};
+    const char *value = ingot_variable(name);
+    for (size_t i = 0; value && i < INGOT_COUNT_OF(words); i++) {
+        if (strlen(value) == strlen(words[i]) && ingot_same_ignoring_case(value, words[i], strlen(value))) return true;
+    }
+    return false;
+}
