@@ -2,8 +2,8 @@
  * hf://[KIND/]owner/name[@REVISION][/PATH], for the Hugging Face hub, or an http:// or https:// URL.
  *
  * Bytes are fetched as they are read, through libcurl, which is loaded when it is first needed. Without it such a call
- * fails with INGOT_ERR_UNSUPPORTED. The environment gives the token, the endpoint, proxies and the hub's cache, which is
- * read and never written. */
+ * fails with INGOT_ERR_UNSUPPORTED. The environment gives the token, the endpoint, proxies and the hub's cache, which
+ * is read and never written. */
 #ifndef INGOT_HUB_H
 #define INGOT_HUB_H
 

@@ -16,6 +16,7 @@
 #include <ingot/encoding.h>
 #include <ingot/error.h>
 #include <ingot/hash.h>
+#include <ingot/hub.h>
 #include <ingot/layout.h>
 #include <ingot/metadata.h>
 #include <ingot/model.h>

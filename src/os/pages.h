@@ -1,5 +1,5 @@
-/* Memory that goes back to the system as soon as it is freed. Large blocks that many threads take and drop in turn would
- * otherwise stay in each thread's heap. */
+/* Memory that goes back to the system as soon as it is freed. Large blocks that many threads take and drop in turn
+ * would otherwise stay in each thread's heap. */
 #ifndef INGOT_OS_PAGES_H
 #define INGOT_OS_PAGES_H
 

@@ -23,7 +23,7 @@ struct ingot_source {
     void *context;
     ingot_source *parent;      /* NULL, or the source that it is a folder of, which keeps `context` alive. */
     char *place;               /* NULL if names are whole paths. */
-    char *entry, *caveat; /* NULL, or what ingot_source_entry() and ingot_source_caveat() give. */
+    char *entry, *caveat;      /* NULL, or what ingot_source_entry() and ingot_source_caveat() give. */
     redirection *redirections; /* The latest first. */
 };
 

@@ -42,10 +42,6 @@ def test_wrong_usage_exits_2(words, saying, tmp_path):
     assert not os.listdir(tmp_path)
 
 
-def test_a_hub_address_says_what_can_fetch_it():
-    fails("inspect", "hf://owner/name", saying="ingot-tensors[hub]")
-
-
 def test_the_environment_caps_the_instruction_set():
     assert "(portable)" in run("--version", env=os.environ | {"INGOT_ISA": "portable"}).stdout
     fails("dtypes", saying="INGOT_ISA", status=2, env=os.environ | {"INGOT_ISA": "sse"})

@@ -236,6 +236,7 @@ ingot_status ingot_importance_load(const char *path, ingot_importance_filter fil
     const ingot_status created = ingot_model_create_from(source, &importance->file, err);
     ingot_source_release(source);
     INGOT_TRY(created);
+    path = ingot_source_entry(importance->file->source, path);
     INGOT_TRY(ingot_model_open_input(importance->file, path, &input, err));
     return ingot_in_file(path, read_entries(&(loading){importance, filter, 0}, input, err), err);
 }

@@ -15,10 +15,11 @@ void ingot_client_release(ingot_client *client);         /* Takes NULL. */
 /* The first member of a struct that holds whatever else its callbacks need. */
 typedef struct ingot_transfer {
     const char *url;
-    /* NULL, or where the client keeps the URL that `url` last led to, for use until it expires. The owner frees that. */
+    /* NULL, or where the client keeps the URL that `url` last led to, for use until it expires. The owner frees that.
+     */
     char **shortcut;
-    /* The bytes wanted, which `receive` passes as they come, so that a retry resumes. The transfer is whole when `count`
-     * reaches 0. One that starts at 0 is of a document, which is whole when a reply is. */
+    /* The bytes wanted, which `receive` passes as they come, so that a retry resumes. The transfer is whole when
+     * `count` reaches 0. One that starts at 0 is of a document, which is whole when a reply is. */
     uint64_t first, count;
     /* Sees each reply that is a success or a redirect, before its body. */
     ingot_status (*begin)(struct ingot_transfer *transfer, const ingot_reply *reply, bool is_from_hub,

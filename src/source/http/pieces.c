@@ -79,15 +79,18 @@ static ingot_status in_spill(ingot_status status, ingot_error *err) {
 
 static ingot_status spill(ingot_piece_store *store, ingot_piece *piece, ingot_error *err) {
     if (store->spill == INGOT_OS_NO_FILE)
-        INGOT_TRY(ingot_check_os(ingot_os_create_temporary(ingot_os_temporary_folder(), &store->spill), "cannot create", err));
+        INGOT_TRY(ingot_check_os(ingot_os_create_temporary(ingot_os_temporary_folder(), &store->spill), "cannot create",
+                                 err));
     if (store->free_slot_count == 0) {
-        size_t *slots = ingot_grow(store->free_slots, &store->free_slot_capacity, store->spill_slots + 1, sizeof *slots);
+        size_t *slots =
+            ingot_grow(store->free_slots, &store->free_slot_capacity, store->spill_slots + 1, sizeof *slots);
         if (!slots) return ingot_fail_memory(err);
         store->free_slots = slots;
         slots[store->free_slot_count++] = store->spill_slots++;
     }
     piece->spill_slot = store->free_slots[store->free_slot_count - 1];
-    INGOT_TRY(ingot_file_write_at(store->spill, piece->spill_slot * INGOT_LARGEST_PIECE, piece->data, piece->size, err));
+    INGOT_TRY(
+        ingot_file_write_at(store->spill, piece->spill_slot * INGOT_LARGEST_PIECE, piece->data, piece->size, err));
     store->free_slot_count--;
     ingot_piece_become(store, piece, INGOT_PIECE_SPILLED);
     return INGOT_OK;

@@ -69,7 +69,8 @@ static bool take_text(const char **text, const char *expected) {
     return true;
 }
 
-/* Finds which bytes the body of a success holds. `*size` is the file's, and stays as it is if the reply does not say. */
+/* Finds which bytes the body of a success holds. `*size` is the file's, and stays as it is if the reply does not say.
+ */
 static ingot_status place_body(fetch *f, const ingot_reply *reply, uint64_t *size, ingot_error *err) {
     const char *encoding = ingot_reply_header(reply, "Content-Encoding");
     if (encoding && !ingot_url_starts_with(encoding, "identity"))

@@ -61,7 +61,8 @@ ingot_status ingot_fail_hub_reply(const char *url, const char *token, const ingo
         return fail_absent(err, "revision not found: the repository has no such branch, tag or commit");
     if (header_has(reply, "X-Error-Code", "EntryNotFound")) return fail_absent(err, "not found in the repository");
     if (token && status == 401 &&
-        (header_has(reply, "X-Error-Message", "Invalid credentials") || header_has(reply, "X-Error-Message", "expired")))
+        (header_has(reply, "X-Error-Message", "Invalid credentials") ||
+         header_has(reply, "X-Error-Message", "expired")))
         return fail_absent(err, "the hub rejects the token as invalid or expired; %s", remedy);
     if (header_has(reply, "X-Error-Code", "RepoNotFound") || status == 401 || status == 404)
         return fail_absent(err, "repository not found: check its name, or if it is private, %s", remedy);

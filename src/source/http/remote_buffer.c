@@ -11,7 +11,7 @@
 
 enum {
     CONNECTIONS = 16,
-    IDLE_MEMORY = 32 << 20, /* What is kept between runs, such as the scales that a plan has read. */
+    IDLE_MEMORY = 32 << 20,   /* What is kept between runs, such as the scales that a plan has read. */
     LONGEST_SKIP = 128 << 10, /* Reads that leave no more than this between them count as being in order. */
 };
 
@@ -237,7 +237,8 @@ static ingot_status read_pieces(fetching *f, remote *r, uint64_t offset, uint8_t
     for (size_t done = 0; done < length;) {
         const uint64_t at = offset + done;
         const size_t index = ingot_piece_index(&r->table, at);
-        ingot_piece *piece = gap_end(r, index) <= at ? r->table.pieces[index] : guess_piece(r, index, at, length - done);
+        ingot_piece *piece =
+            gap_end(r, index) <= at ? r->table.pieces[index] : guess_piece(r, index, at, length - done);
         if (!piece) return ingot_fail_memory(err);
         if (piece->state == INGOT_PIECE_FAILED) {
             if (err) *err = *piece->failure;
@@ -292,7 +293,8 @@ static void release_remote(void *context) {
 ingot_status ingot_remote_buffer_new(ingot_remote_file *file, ingot_buffer **out, ingot_error *err) {
     static const ingot_read_advice advice = {.advise = advise, .lead = INGOT_READ_AHEAD_BYTES, .is_remote = true};
     remote *r = malloc(sizeof *r);
-    const ingot_buffer_source source = {.read = read_remote, .release = release_remote, .context = r, .advice = &advice};
+    const ingot_buffer_source source = {
+        .read = read_remote, .release = release_remote, .context = r, .advice = &advice};
     if (r && ingot_buffer_new(source, NULL, file->size, out, err) == INGOT_OK) {
         *r = (remote){.file = *file};
         return INGOT_OK;

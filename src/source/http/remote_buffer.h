@@ -1,5 +1,5 @@
-/* A file on a server, as a buffer. What a run announces is fetched ahead of it over several connections, by threads that
- * end with the run. Any other read fetches what it lacks, and more while reads go on in order. */
+/* A file on a server, as a buffer. What a run announces is fetched ahead of it over several connections, by threads
+ * that end with the run. Any other read fetches what it lacks, and more while reads go on in order. */
 #ifndef INGOT_SOURCE_HTTP_REMOTE_BUFFER_H
 #define INGOT_SOURCE_HTTP_REMOTE_BUFFER_H
 

@@ -17,7 +17,9 @@ bool ingot_is_url(const char *text) {
 
 static size_t scheme_length(const char *url) { return strcspn(url, ":") + strlen("://"); }
 
-size_t ingot_url_origin_length(const char *url) { return scheme_length(url) + strcspn(url + scheme_length(url), "/?#"); }
+size_t ingot_url_origin_length(const char *url) {
+    return scheme_length(url) + strcspn(url + scheme_length(url), "/?#");
+}
 
 bool ingot_url_same_origin(const char *a, const char *b) {
     const size_t length = ingot_url_origin_length(a);

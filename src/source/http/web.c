@@ -146,7 +146,8 @@ ingot_status ingot_web_source(const char *url, const char *entry, ingot_source *
     web *w = malloc(sizeof *w);
     if (!w) return ingot_fail_memory(err);
     *w = (web){.url = strdup(url), .entry = strdup(entry)};
-    const ingot_status status = w->url && w->entry ? ingot_client_new(NULL, NULL, &w->client, err) : ingot_fail_memory(err);
+    const ingot_status status =
+        w->url && w->entry ? ingot_client_new(NULL, NULL, &w->client, err) : ingot_fail_memory(err);
     if (status == INGOT_OK) return ingot_source_create(&protocol, w, out, err);
     release(w);
     return status;

@@ -40,7 +40,8 @@ static size_t revision_length(const char *text) {
 }
 
 static ingot_status fail_form(ingot_error *err) {
-    return ingot_fail(err, INGOT_ERR_INVALID_ARGUMENT, "expected hf://owner/name, with an optional @revision and /path");
+    return ingot_fail(err, INGOT_ERR_INVALID_ARGUMENT,
+                      "expected hf://owner/name, with an optional @revision and /path");
 }
 
 ingot_status ingot_hub_address_parse(const char *text, ingot_hub_address *out, ingot_error *err) {

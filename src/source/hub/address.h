@@ -7,10 +7,10 @@
 #define INGOT_HUB_SCHEME "hf://"
 
 typedef struct {
-    const char *kind; /* "models", "datasets" and so on. */
-    char *repository; /* "owner/name". */
-    char *revision;   /* Without escapes. NULL for a bucket, which has none. */
-    char *root;       /* The address as it was spelled, up to any path. */
+    const char *kind;   /* "models", "datasets" and so on. */
+    char *repository;   /* "owner/name". */
+    char *revision;     /* Without escapes. NULL for a bucket, which has none. */
+    char *root;         /* The address as it was spelled, up to any path. */
     size_t revision_at; /* Where "@" is in that, or would be. */
 } ingot_hub_address;
 

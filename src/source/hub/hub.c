@@ -63,7 +63,8 @@ static ingot_source_kind find(void *context, const char *path) {
 static ingot_status check_kind(const ingot_repository *repository, const target *t, ingot_source_kind wanted,
                                ingot_error *err) {
     if (t->kind == wanted) return repository->snapshot && !t->text ? ingot_fail_memory(err) : INGOT_OK;
-    if (t->kind != INGOT_SOURCE_ABSENT) return ingot_fail_os(err, wanted == INGOT_SOURCE_FILE ? EISDIR : ENOTDIR, "cannot open");
+    if (t->kind != INGOT_SOURCE_ABSENT)
+        return ingot_fail_os(err, wanted == INGOT_SOURCE_FILE ? EISDIR : ENOTDIR, "cannot open");
     ingot_error_set(err, INGOT_ERR_NOT_FOUND, "not found in %s",
                     repository->snapshot ? "the cache's copy of the repository" : "the repository");
     if (err) err->os_error = ENOENT;
@@ -74,7 +75,8 @@ static ingot_status open_listed(hub *h, size_t index, ingot_buffer **out, ingot_
     ingot_hub_file *file = &h->repository.files[index];
     const char *previous = atomic_exchange(&h->last_opened, file->path);
     if ((*out = ingot_repository_cached(&h->repository, file))) return INGOT_OK;
-    /* Two such files in a row are the start of a set. A failure may be another file's, so that is left to its reader. */
+    /* Two such files in a row are the start of a set. A failure may be another file's, so that is left to its reader.
+     */
     if (!atomic_load(&file->remote) && previous && ingot_are_numbered_alike(previous, file->path) &&
         ingot_fetch_heads(&h->repository, index, err) == INGOT_ERR_CANCELLED)
         return INGOT_ERR_CANCELLED;
@@ -95,7 +97,8 @@ static ingot_status open_file(void *context, const char *path, ingot_buffer **ou
 
 static ingot_status list_names(const ingot_repository *repository, const target *folder, ingot_name_list *out,
                                ingot_error *err) {
-    for (size_t i = folder->index; i < repository->count && ingot_starts_with(repository->files[i].path, folder->text); i++) {
+    for (size_t i = folder->index; i < repository->count && ingot_starts_with(repository->files[i].path, folder->text);
+         i++) {
         const char *rest = repository->files[i].path + strlen(folder->text);
         char *name = ingot_copy_text(rest, strcspn(rest, "/"));
         const bool is_known = name && out->count > 0 && strcmp(out->names[out->count - 1], name) == 0;
@@ -112,7 +115,8 @@ static ingot_status list(void *context, const char *path, ingot_name_list *out, 
     ingot_status status = check_kind(repository, &t, INGOT_SOURCE_FOLDER, err);
     if (status == INGOT_OK && !t.text) status = ingot_fail_memory(err);
     if (status == INGOT_OK)
-        status = repository->snapshot ? ingot_local_protocol.list(NULL, t.text, out, err) : list_names(repository, &t, out, err);
+        status = repository->snapshot ? ingot_local_protocol.list(NULL, t.text, out, err)
+                                      : list_names(repository, &t, out, err);
     free(t.text);
     return status;
 }

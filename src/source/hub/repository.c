@@ -100,7 +100,8 @@ static ingot_status begin_page(ingot_transfer *transfer, const ingot_reply *repl
 static ingot_status receive_page(ingot_transfer *transfer, const uint8_t *data, size_t size, ingot_error *err) {
     ingot_bytes *body = &((page *)transfer)->body;
     if (body->size + size > MOST_PAGE_BYTES)
-        return ingot_fail(err, INGOT_ERR_LIMIT_EXCEEDED, "the hub's answer is past the limit of %d bytes", MOST_PAGE_BYTES);
+        return ingot_fail(err, INGOT_ERR_LIMIT_EXCEEDED, "the hub's answer is past the limit of %d bytes",
+                          MOST_PAGE_BYTES);
     ingot_bytes_append(body, data, size);
     return ingot_bytes_check(body, err);
 }
@@ -218,7 +219,7 @@ static ingot_status add_file(ingot_repository *repository, const ingot_json *ite
 
 static ingot_status add_files(ingot_repository *repository, const ingot_json *items, ingot_error *err) {
     if (!ingot_json_is(items, INGOT_JSON_ARRAY)) return fail_answer(err);
-    INGOT_JSON_EACH_ITEM(item, items) {
+    INGOT_JSON_EACH_ITEM (item, items) {
         if (ingot_json_equals(ingot_json_get(item, "type"), "file")) INGOT_TRY(add_file(repository, item, err));
     }
     return INGOT_OK;
