@@ -28,6 +28,15 @@ static size_t decode_character(const uint8_t *text, size_t available, uint32_t *
     return length == shortest && *code <= 0x10FFFF && *code >> 11 != 0xD800 >> 11 ? length : 0;
 }
 
+bool cli_is_text(const char *text, size_t length) {
+    uint32_t code;
+    for (size_t at = 0, bytes; at < length; at += bytes) {
+        bytes = decode_character((const uint8_t *)text + at, length - at, &code);
+        if (bytes == 0 || code == 0) return false;
+    }
+    return true;
+}
+
 static bool steers_terminal(uint32_t code) {
     return code < 0x20 || (code >= 0x7F && code < 0xA0) || (code >= 0x2028 && code <= 0x202E) ||
            (code >= 0x2066 && code <= 0x2069);

@@ -9,6 +9,9 @@
 /* Zeroed. It ends the program if memory runs out. */
 void *cli_allocate(size_t count, size_t size);
 
+/* Whether these bytes are UTF-8, with no NUL. */
+bool cli_is_text(const char *text, size_t length);
+
 /* Escapes control characters, marks that reorder text, and bytes that are not UTF-8. Returns the characters printed. */
 size_t cli_print_text(FILE *to, const char *text, size_t length);
 size_t cli_print_string(FILE *to, const char *text);

@@ -23,6 +23,7 @@ enum {
     PRUNE_LAYERS,
     KEEP_SPLIT,
     OVERRIDE_KV,
+    MAX_BUFFER_SIZE,
     DRY_RUN,
     EFFORT,
     JSON,
@@ -44,6 +45,7 @@ static const cli_option options[OPTION_COUNT + 1] = {
     [PRUNE_LAYERS] = {"--prune-layers", "A,B", "leave out these layers, and renumber the rest"},
     [KEEP_SPLIT] = {"--keep-split", NULL, "write the input's shards, not one file"},
     [OVERRIDE_KV] = {"--override-kv", "KEY=TYPE:V", "set metadata; TYPE is int, float, bool or str"},
+    [MAX_BUFFER_SIZE] = {"--max-buffer-size", "MIB", "accepted, and not needed: memory does not grow with a tensor"},
     [DRY_RUN] = {"--dry-run", NULL, "show each tensor's type and the exact size, and write nothing"},
     [EFFORT] = {"--effort", "best", "search more widely: less error, in several times the time", &cli_effort_words},
     [JSON] = {"--json", NULL, "print the result as JSON"},
@@ -73,16 +75,22 @@ static void free_texts(text_list *list) {
 }
 
 static bool add_words_of_file(text_list *list, const char *path) {
-    static const char byte_order_mark[] = "\xEF\xBB\xBF";
-    FILE *file = fopen(path, "r");
-    for (char *word; file && fscanf(file, "%ms", &word) == 1; free(word)) {
-        const size_t mark = strncmp(word, byte_order_mark, strlen(byte_order_mark)) == 0 ? strlen(byte_order_mark) : 0;
-        if (word[mark]) add_text(list, word + mark);
-    }
-    const bool is_read = file && !ferror(file);
-    if (!is_read) cli_complain("%s: cannot read: %s", path, strerror(errno));
+    enum { LARGEST_FILE = 1 << 20 };
+    static const char byte_order_mark[] = "\xEF\xBB\xBF", spaces[] = " \t\r\n\v\f";
+    char *text = cli_allocate(LARGEST_FILE + 2, 1), *rest;
+    FILE *file = fopen(path, "rb");
+    const size_t size = file ? fread(text, 1, LARGEST_FILE + 1, file) : 0;
+    const char *fault = !file || ferror(file)      ? strerror(errno)
+                        : size > LARGEST_FILE      ? "it is past the limit of 1 MiB for a list of tensor types"
+                        : !cli_is_text(text, size) ? "it is not UTF-8 text"
+                                                   : NULL;
     if (file) fclose(file);
-    return is_read;
+    if (fault) cli_complain("%s: cannot read: %s", path, fault);
+    const size_t mark = strncmp(text, byte_order_mark, strlen(byte_order_mark)) == 0 ? strlen(byte_order_mark) : 0;
+    for (char *word = strtok_r(text + mark, spaces, &rest); word && !fault; word = strtok_r(NULL, spaces, &rest))
+        add_text(list, word);
+    free(text);
+    return !fault;
 }
 
 /* The first match wins, so the two options are taken in the order that they were typed. */
@@ -159,7 +167,9 @@ static int run(const cli_arguments *arguments) {
         .keep_split = cli_flag(arguments, KEEP_SPLIT),
     };
     const char *output;
-    if (!read_operands(arguments, &output, &chosen)) return EXIT_USAGE;
+    size_t unused;
+    if (!cli_count(arguments, MAX_BUFFER_SIZE, &unused) || !read_operands(arguments, &output, &chosen))
+        return EXIT_USAGE;
     text_list tensor_types = {0};
     int exit_status = EXIT_FAILED;
     if (read_tensor_types(arguments, &tensor_types)) {
@@ -181,7 +191,7 @@ const cli_command cli_quantize_command = {
                "Presets, of which those marked * need --imatrix:\n"
                "  Q2_K Q2_K_S* Q3_K_S Q3_K_M Q3_K_L Q4_K_S Q4_K_M Q5_K_S Q5_K_M Q6_K\n"
                "  IQ1_S* IQ1_M* IQ2_XXS* IQ2_XS* IQ2_S* IQ2_M* IQ3_XXS* IQ3_XS* IQ3_S IQ3_M IQ4_XS IQ4_NL\n"
-               "  Q1_0 Q4_0 Q4_1 Q5_0 Q5_1 Q8_0 TQ1_0 TQ2_0 MXFP4_MOE F16 BF16 F32 COPY\n"
+               "  Q1_0 Q2_0 Q4_0 Q4_1 Q5_0 Q5_1 Q8_0 TQ1_0 TQ2_0 MXFP4_MOE F16 BF16 F32 COPY\n"
                "Q3_K, Q4_K and Q5_K stand for their _M presets, and llama-quantize's numbers work too.\n",
     .examples = "ingot quantize model.gguf model-q4.gguf Q4_K_M\n"
                 "ingot quantize --imatrix imatrix.gguf model.gguf model-iq2.gguf IQ2_XS 8\n",

@@ -107,6 +107,10 @@ INGOT_API ingot_status ingot_model_with_llama_names(const ingot_model *model, in
  * that ingot does not know gives INGOT_ERR_UNSUPPORTED. */
 INGOT_API ingot_status ingot_model_with_hf_names(const ingot_model *model, ingot_model **out, ingot_error *err);
 
+/* Whether a model folder's file is copied along with its weights into another folder: its configuration, tokenizer,
+ * chat templates, licence and the like. `name` is relative to the folder, with "/" after a subfolder. */
+INGOT_API bool ingot_is_side_file(const char *name);
+
 /* Writes a model to `path`: ingot_plan_create() and ingot_plan_run() in one call, for callers who do not need the
  * plan's notes. */
 INGOT_API ingot_status ingot_model_save(const ingot_model *model, const char *path,

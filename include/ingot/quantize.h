@@ -18,8 +18,8 @@ typedef struct ingot_quantize_options {
 
     const char *token_embedding_type; /* These two come before every other choice, and have no fallback. */
     const char *output_tensor_type;
-    const char *const *tensor_types; /* "REGEX=TYPE". The first match wins. Unused with `pure` or a float preset. */
-    bool pure;                       /* The preset's base type for every weight, with no fallback. */
+    const char *const *tensor_types; /* "REGEX=TYPE". The first match wins. Unused with a float preset. */
+    bool pure;                       /* The preset's base type for every weight, in place of its mix. */
     bool leave_output_tensor;
     bool allow_requantize;
 

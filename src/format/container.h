@@ -30,7 +30,7 @@ typedef struct ingot_container {
     ingot_status (*finish)(ingot_output *output, ingot_error *err);
 
     /* NULL if it has no shards. Otherwise upper bounds on the bytes that a part takes beyond its tensors' data: once,
-     * and for each tensor. */
+     * and for each tensor. They give 0 if memory runs out. */
     uint64_t (*part_overhead)(const ingot_output *output, bool is_first);
     uint64_t (*tensor_overhead)(const ingot_output *output, const ingot_tensor_info *info);
 

@@ -31,13 +31,14 @@ def run_json(*words, **options):
 
 
 def fails(*words, saying, status=1, **options):
-    """Checks for one line on stderr that holds each text of `saying`, and nothing on stdout."""
+    """Checks for one line on stderr, after any warnings, that holds each text of `saying`, and nothing on stdout."""
     result = run(*words, status=status, **options)
     assert result.stdout == ""
-    assert result.stderr.startswith("ingot: ") and result.stderr.count("\n") == 1, result.stderr
+    message = re.sub(r"\A(ingot: warning: .*\n)*", "", result.stderr)
+    assert message.startswith("ingot: ") and message.count("\n") == 1, result.stderr
     for text in [saying] if isinstance(saying, str) else saying:
-        assert str(text) in result.stderr
-    return result.stderr
+        assert str(text) in message
+    return message
 
 
 def commands():

@@ -30,7 +30,6 @@ FLAGS = [
     r"--tensor-type blk\.[01]\.(attn_v|ffn_down)=q8_0 --tensor-type attn=q5_0 Q4_K_M",
     "--tensor-type-file {types} --tensor-type attn=q5_0 Q4_K_M",
     "--tensor-type attn=q5_0 --tensor-type-file {types} Q4_K_M",
-    "--tensor-type attn=q5_0 --pure Q4_0",
     "--tensor-type attn=q5_0 BF16",
     "--prune-layers 1,5 Q4_K_M",
     "--prune-layers 7 --prune-layers 0 --imatrix {imatrix} Q4_K_M",
@@ -166,3 +165,22 @@ def test_a_failure_leaves_the_input_and_the_old_output(tmp_path):
     fails("quantize", model, out, "Q4_K_M", saying=["blk.1.ffn_up.weight", "row 2, column 3"])
     fails("quantize", model, model, "Q4_K_M", saying="same file")
     assert out.read_text() == "old"
+
+
+@pytest.mark.parametrize(
+    ("content", "saying"),
+    [
+        ("attn=q8_0\r\n".encode("utf-16"), "not UTF-8"),
+        ("attn=q8_0".encode("utf-16-le"), "not UTF-8"),
+        (b"attn=q8_0 " * 110_000, "limit of 1 MiB"),
+    ],
+    ids=["UTF-16", "with no mark", "too large"],
+)
+def test_a_file_of_types_that_is_not_one_is_named(tmp_path, model, content, saying):
+    (tmp_path / "types.txt").write_bytes(content)
+    fails("quantize", model, "Q4_0", "--tensor-type-file", tmp_path / "types.txt", saying=["types.txt", saying])
+
+
+def test_patterns_have_a_limit(tmp_path, model):
+    (tmp_path / "types.txt").write_text("a=f16\n" * 16385)
+    fails("quantize", model, "Q4_0", "--tensor-type-file", tmp_path / "types.txt", saying="limit of 16384")

@@ -1,5 +1,6 @@
 /* Which type `convert` gives each tensor. */
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/text.h"
 #include "convert/plan/checkpoints.h"
@@ -17,12 +18,13 @@ typedef struct {
 } chooser;
 
 static bool is_weight(const chooser *c, const ingot_tensor_info *info) {
-    if (c->follows_llama) return ingot_is_llama_weight(info);
+    if (c->follows_llama) return ingot_is_llama_weight(&c->plan->output.metadata, info);
     return info->rank >= 2 && (!c->has_weight_names || ingot_ends_with(info->name, "weight"));
 }
 
 static bool needs_f32(const chooser *c, const ingot_tensor_info *info) {
-    return c->follows_llama && c->plan->container == &ingot_gguf && !ingot_is_llama_weight(info);
+    return c->follows_llama && c->plan->container == &ingot_gguf &&
+           !ingot_is_llama_weight(&c->plan->output.metadata, info);
 }
 
 /* Whether `dtype` goes to this tensor when the user has not singled it out. */
@@ -79,15 +81,25 @@ static bool takes_f32(const chooser *c, const ingot_tensor_info *info) {
     return c->has_type && !ingot_dtype_is_for_weights(c->type) && ingot_dtype_is_real(info->dtype);
 }
 
+/* gpt-oss's experts are published as MXFP4, which llama.cpp has too. */
+static bool is_mxfp4_for_llama(const chooser *c, const ingot_output_tensor *tensor) {
+    const char *scheme = tensor->origin->info.scheme;
+    return c->plan->is_for_llama && scheme && strcmp(scheme, "mxfp4") == 0 && ingot_is_expert_name(tensor->info.name);
+}
+
 static ingot_status choose_type(const chooser *c, const ingot_output_tensor *tensor, ingot_role_counts *before,
                                 ingot_type_choice *out, ingot_error *err) {
     const ingot_tensor_info *info = &tensor->info;
     *out = (ingot_type_choice){0};
     INGOT_TRY(follow_rules(c, info, out, err));
     if (out->rule) return INGOT_OK;
-    if (c->is_lossless && !needs_f32(c, info)) return ingot_fit_lossless_type(c->plan, tensor, out, err);
+    if ((c->is_lossless || (!c->has_type && is_mxfp4_for_llama(c, tensor))) && !needs_f32(c, info))
+        return ingot_fit_lossless_type(c->plan, tensor, out, err);
     if (c->has_type && usually_takes(c, info, c->type)) {
-        *out = ingot_fit_wanted_type(c->plan, info, c->mix.preset ? ingot_mix_type(&c->mix, info, before) : c->type);
+        const ingot_dtype wanted = c->mix.preset ? ingot_mix_type(&c->mix, info, before) : c->type;
+        const bool needs_floats =
+            c->follows_llama && ingot_dtype_is_quantized(wanted) && ingot_takes_no_blocks(info->name);
+        *out = ingot_fit_wanted_type(c->plan, info, needs_floats ? INGOT_DTYPE_F16 : wanted);
         ingot_mix_count(&c->mix, info->name, before);
         return INGOT_OK;
     }

@@ -30,7 +30,8 @@ static ingot_status choose_folder(const char *path, ingot_plan *plan, ingot_erro
     plan->container = &ingot_safetensors;
     plan->output.in_folder = true;
     plan->folder = strdup(path);
-    plan->output.path = ingot_path_join(path, "model.safetensors");
+    plan->output.path =
+        ingot_path_join(path, plan->model->weights_name ? plan->model->weights_name : "model.safetensors");
     return plan->folder && plan->output.path ? check_not_input(plan, plan->output.path, err) : ingot_fail_memory(err);
 }
 

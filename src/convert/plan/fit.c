@@ -48,7 +48,7 @@ ingot_status ingot_fit_own_type(const ingot_plan *plan, const ingot_output_tenso
     ingot_dtype dtype = own;
     const bool is_held = container->holds(own) || plan->model->container == container;
     if ((is_held && !(container->packs_whole_bytes && ends_inside_byte)) || find_wider_type(container, own, &dtype)) {
-        *out = (ingot_type_choice){.wanted = dtype, .dtype = dtype};
+        *out = (ingot_type_choice){.wanted = dtype, .dtype = dtype, .is_own = true};
         return INGOT_OK;
     }
     return ingot_fail(err, INGOT_ERR_UNSUPPORTED_DTYPE, "%s cannot hold %s, or any type with all its values; %s",

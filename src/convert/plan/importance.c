@@ -53,29 +53,71 @@ static ingot_status fail_unweighted(const ingot_request *request, const ingot_pl
     return ingot_in_entry(tensor->origin, status, err);
 }
 
+/* Their encoders search for nothing, so they have nothing to weigh. */
+static bool ignores_importance(ingot_dtype dtype) {
+    switch (dtype) {
+    case INGOT_DTYPE_Q1_0:
+    case INGOT_DTYPE_Q2_0:
+    case INGOT_DTYPE_TQ1_0:
+    case INGOT_DTYPE_TQ2_0:
+    case INGOT_DTYPE_MXFP4:
+    case INGOT_DTYPE_NVFP4:
+    case INGOT_DTYPE_Q8_0:
+    case INGOT_DTYPE_Q8_1:
+    case INGOT_DTYPE_Q8_K: return true;
+    default: return false;
+    }
+}
+
+typedef struct {
+    size_t able;     /* Tensors that will be encoded in a type that can use importance. */
+    size_t weighted; /* Those of them that have it. */
+    size_t lacking;  /* Those that have none, and need it. */
+    size_t missed;   /* Those that have none, where llama-imatrix would have measured it. */
+    const char *first_missed;
+} tally;
+
+static void report(const ingot_request *request, ingot_plan *plan, tally t) {
+    ingot_notes *notes = &plan->output.notes;
+    if (t.lacking > 0) {
+        ingot_warn(notes, NULL, "%zu tensor(s) get a type that needs an importance matrix; with none, %s", t.lacking,
+                   request->preset ? "quality suffers, and the command refuses the preset in a real run"
+                                   : "importance is taken as uniform and quality suffers");
+    }
+    if (!plan->importance) return;
+    if (t.weighted == 0) {
+        ingot_warn(notes, NULL, "--imatrix has no effect: %s",
+                   request->scheme ? "--scheme does not use it"
+                   : t.able == 0   ? "no tensor is encoded in a type that uses it"
+                                   : "it has no entry for any tensor that is quantized");
+    } else if (t.missed > 0) {
+        ingot_inform(notes, NULL, "%zu weight(s) have no entry in the importance matrix, such as '%.200s'", t.missed,
+                     t.first_missed);
+    }
+}
+
 ingot_status ingot_plan_attach_importance(const ingot_request *request, ingot_plan *plan, ingot_error *err) {
     if (request->is_projector) return INGOT_OK; /* The matrix is the text model's. */
     ingot_output *output = &plan->output;
-    size_t weighted = 0, lacking = 0;
-    for (size_t i = 0; i < output->tensor_count; i++) {
-        ingot_output_tensor *tensor = &output->tensors[i];
-        if (!ingot_dtype_is_quantized(tensor->info.dtype) || tensor->info.dtype == ingot_tensor_dtype(tensor->values))
-            continue;
+    tally t = {0};
+    for (ingot_output_tensor *tensor = output->tensors; tensor != output->tensors + output->tensor_count; tensor++) {
+        const ingot_tensor_info *info = &tensor->info;
+        if (!ingot_dtype_is_quantized(info->dtype) || info->dtype == ingot_tensor_dtype(tensor->values)) continue;
         INGOT_TRY(attach(plan, tensor, err));
-        const bool lacks = !tensor->importance && needs_importance(request, &tensor->info);
+        if (ignores_importance(info->dtype)) continue;
+        t.able++;
+        t.weighted += tensor->importance != NULL;
+        if (tensor->importance) continue;
+        const bool lacks = needs_importance(request, info);
         if (lacks && !request->allow_missing_importance && request->preset)
             return fail_unweighted(request, plan, tensor, err);
-        weighted += tensor->importance != NULL;
-        lacking += lacks;
+        t.lacking += lacks;
+        if (!(ingot_role_of(info->name) & (INGOT_ROLE_EMBEDDING | INGOT_ROLE_OUTPUT)) && t.missed++ == 0)
+            t.first_missed = info->name;
     }
-    if (lacking > 0) {
-        ingot_warn(&output->notes, NULL,
-                   "%zu tensor(s) get a type that needs an importance matrix; with none, importance is taken as "
-                   "uniform and quality suffers",
-                   lacking);
-    }
-    if (weighted == 0 && plan->importance)
-        ingot_warn(&output->notes, NULL, "--imatrix has no effect: it has no entry for any tensor that is quantized");
-    if (!plan->importance || plan->importance->means->count == 0) return INGOT_OK;
-    return ingot_importance_describe(plan->importance, &output->metadata, err);
+    report(request, plan, t);
+    /* llama-quantize records a matrix even if it changes no value. */
+    const bool is_recorded =
+        request->is_quantize ? plan->importance && plan->importance->means->count > 0 : t.weighted > 0;
+    return is_recorded ? ingot_importance_describe(plan->importance, &output->metadata, err) : INGOT_OK;
 }

@@ -1,8 +1,8 @@
 /* Which metadata carries over, and the keys that describe the output's types. */
 #include <string.h>
 
-#include "convert/plan/checkpoints.h"
 #include "convert/plan/override_keys.h"
+#include "convert/plan/policy.h"
 #include "format/gguf/gguf.h"
 
 static bool describes_the_files(const char *key, const ingot_container *to) {
@@ -47,8 +47,7 @@ static bool find_file_type(const ingot_request *request, const ingot_plan *plan,
         return true;
     }
     ingot_dtype dtype;
-    if (request->type && ingot_dtype_parse(request->type, &dtype, NULL) == INGOT_OK)
-        return ingot_file_type_of(dtype, out);
+    if (ingot_request_base_type(request, &dtype)) return ingot_file_type_of(dtype, out);
     return plan->is_for_llama && ingot_file_type_of(ingot_plan_main_type(plan), out);
 }
 
@@ -56,16 +55,17 @@ ingot_status ingot_plan_describe_types(const ingot_request *request, ingot_plan 
     if (request->is_quantize) return count_kept_layers(plan, err);
     ingot_output *output = &plan->output;
     const bool is_gguf = plan->container == &ingot_gguf, follows_llama = ingot_plan_follows_llama(plan);
-    const bool has_type = request->preset || (request->type && !ingot_asks_for_lossless(request->type));
+    ingot_dtype base;
+    const bool has_type = ingot_request_base_type(request, &base);
     uint32_t file_type;
     if (is_gguf && find_file_type(request, plan, &file_type)) {
         INGOT_TRY(set_file_type(&output->metadata, file_type, err));
     } else if (has_type || (!is_gguf && plan->model->container == &ingot_gguf)) {
         ingot_metadata_delete(&output->metadata, INGOT_FILE_TYPE_KEY);
     }
-    if (request->preset && ingot_dtype_is_quantized(request->preset->base) && !follows_llama) {
+    if (has_type && request->preset && ingot_dtype_is_quantized(base) && !follows_llama) {
         ingot_inform(&output->notes, NULL, "%s mixes types by llama.cpp's tensor names, so these weights all get %s",
-                     request->preset->name, ingot_dtype_name(request->preset->base));
+                     request->preset->name, ingot_dtype_name(base));
     }
     if (is_gguf && !ingot_is_for_llama(&output->metadata)) {
         ingot_inform(&output->notes, NULL,

@@ -4,18 +4,22 @@
 #include <string.h>
 
 #include "base/checked.h"
+#include "base/path.h"
 #include "base/sha256.h"
+#include "base/text.h"
 #include "convert/plan/passes.h"
 #include "format/gguf/gguf.h"
 #include "format/part_name.h"
 
-static void cut_by_size(ingot_plan *plan, uint64_t max_size) {
+static ingot_status cut_by_size(ingot_plan *plan, uint64_t max_size, ingot_error *err) {
     ingot_output *output = &plan->output;
     const uint64_t later_overhead = plan->container->part_overhead(output, false);
     uint64_t size = plan->container->part_overhead(output, true);
+    if (size == 0 || later_overhead == 0) return ingot_fail_memory(err);
     for (size_t i = 0; i < output->tensor_count; i++) {
         const ingot_tensor_info *info = &output->tensors[i].info;
-        const uint64_t bytes = info->bytes + plan->container->tensor_overhead(output, info);
+        const uint64_t overhead = plan->container->tensor_overhead(output, info), bytes = info->bytes + overhead;
+        if (overhead == 0) return ingot_fail_memory(err);
         if (i > 0 && !ingot_range_fits(size, bytes, max_size)) {
             output->part_starts[output->part_count++] = i;
             size = later_overhead;
@@ -24,6 +28,7 @@ static void cut_by_size(ingot_plan *plan, uint64_t max_size) {
         if (info->bytes > max_size)
             ingot_warn(&output->notes, info->name, "it is larger than --split-max-size, so its shard is too");
     }
+    return INGOT_OK;
 }
 
 /* Fills each part up to `limit`, but leaves a tensor for each part to come. Returns whether `parts` were enough. */
@@ -161,9 +166,13 @@ ingot_status ingot_plan_cut_parts(const ingot_request *request, ingot_plan *plan
     output->part_count = 1;
     if (kept > 1) cut_as_input(output, kept);
     if (request->keep_split && kept == 1) INGOT_TRY(number_lone_part(output, err));
-    if (request->split_max_size > 0) cut_by_size(plan, request->split_max_size);
+    if (request->split_max_size > 0) INGOT_TRY(cut_by_size(plan, request->split_max_size, err));
     if (request->parts > 1) cut_evenly(output, request->parts);
     output->part_starts[output->part_count] = output->tensor_count;
+    if (output->part_count > 1 && plan->folder && ingot_starts_with(ingot_path_name(output->path), "adapter_model.")) {
+        return ingot_in_file(request->path,
+                             ingot_fail(err, INGOT_ERR_UNSUPPORTED, "PEFT loads no adapter that is in shards"), err);
+    }
     if (output->part_count > INGOT_MAX_PARTS) {
         return ingot_in_file(output->path,
                              ingot_fail(err, INGOT_ERR_LIMIT_EXCEEDED, "%zu parts are past the limit of %d",

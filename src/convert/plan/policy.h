@@ -17,6 +17,7 @@ typedef struct {
     ingot_dtype wanted;
     ingot_dtype dtype;      /* The same, or else what stands in for it since the tensor's rows do not fit. */
     const ingot_rule *rule; /* NULL, or the one that asked for it. */
+    bool is_own;            /* Nothing asked for a type, so it has its own, or one that is wider. */
     bool is_lossless;       /* It is known to hold a checkpoint's values exactly. */
 } ingot_type_choice;
 
@@ -33,6 +34,11 @@ ingot_type_choice ingot_fit_wanted_type(const ingot_plan *plan, const ingot_tens
 /* The type that keeps its values: its own, or a wider one if the container lacks that. */
 ingot_status ingot_fit_own_type(const ingot_plan *plan, const ingot_output_tensor *tensor, ingot_type_choice *out,
                                 ingot_error *err);
+
+/* ---- remarks.c */
+
+/* Once the choices are applied: notes what was decoded, passed over or made larger than was asked. */
+void ingot_remark_on_types(const ingot_request *request, ingot_plan *plan, const ingot_type_choice *choices);
 
 /* ---- types.c: what the policies and the later passes share */
 

@@ -84,3 +84,8 @@ ingot_status ingot_request_of_quantize(const char *path, const ingot_quantize_op
     INGOT_TRY(ingot_preset_parse(given.preset, &out->preset, err));
     return check(out, err);
 }
+
+bool ingot_request_base_type(const ingot_request *request, ingot_dtype *out) {
+    if (request->preset) *out = request->preset->base;
+    return request->preset || (request->type && ingot_dtype_parse(request->type, out, NULL) == INGOT_OK);
+}

@@ -49,6 +49,9 @@ ingot_status ingot_request_of_convert(const char *path, const ingot_convert_opti
 ingot_status ingot_request_of_quantize(const char *path, const ingot_quantize_options *options, ingot_request *out,
                                        ingot_error *err);
 
+/* The dtype that it asks for, or its preset's base type. False if there is neither. */
+bool ingot_request_base_type(const ingot_request *request, ingot_dtype *out);
+
 static inline bool ingot_has_items(const char *const *list) { return list && list[0]; }
 
 #endif

@@ -3,9 +3,15 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* Enough for one for each weight of any GGUF model. Each is tried on every name. */
+enum { MOST_RULES = 16384 };
+
 ingot_status ingot_rules_compile(const char *const *list, const char *value_name, ingot_rules *out, ingot_error *err) {
     size_t count = 0;
     while (list && list[count]) count++;
+    *out = (ingot_rules){0};
+    if (count > MOST_RULES)
+        return ingot_fail(err, INGOT_ERR_LIMIT_EXCEEDED, "%zu patterns are past the limit of %d", count, MOST_RULES);
     *out = (ingot_rules){.items = calloc(count + 1, sizeof *out->items)};
     if (!out->items) return ingot_fail_memory(err);
     for (; out->count < count; out->count++) {

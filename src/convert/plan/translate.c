@@ -7,6 +7,7 @@
 #include "format/gguf/gguf.h"
 #include "model/config.h"
 #include "model/projector.h"
+#include "model/tokenizer/tokenizer.h"
 
 static ingot_status add_remedy(ingot_status status, const char *remedy, ingot_error *err) {
     if (err &&
@@ -66,21 +67,28 @@ ingot_status ingot_plan_take_projector(const ingot_request *request, ingot_plan 
         err);
 }
 
+static ingot_status put_file(void *context, const char *name, ingot_bytes *content, ingot_error *err) {
+    ingot_plan *plan = context;
+    size_t file;
+    INGOT_TRY(ingot_output_add_file(&plan->output, ingot_path_join(plan->folder, name), 0, &file, err));
+    return ingot_output_put_bytes(&plan->output, file, 0, content, err);
+}
+
 ingot_status ingot_plan_add_config(const ingot_request *request, ingot_plan *plan, ingot_error *err) {
     (void)request;
     if (!plan->is_for_transformers) return INGOT_OK;
-    ingot_output *output = &plan->output;
-    ingot_inform(&output->notes, NULL, "%s",
-                 plan->folder ? "the tokenizer is not restored; copy its files from the original model"
-                              : "transformers also needs a " INGOT_CONFIG_FILE
-                                "; to get one, end the output's name in /");
-    if (!plan->folder) return INGOT_OK;
+    if (!plan->folder) {
+        ingot_inform(&plan->output.notes, NULL,
+                     "transformers also needs a " INGOT_CONFIG_FILE
+                     " and a tokenizer; to get them, end the output's name in /");
+        return INGOT_OK;
+    }
     ingot_bytes text = {0};
-    size_t file;
-    ingot_status status = ingot_translate_config(plan->model, ingot_plan_main_type(plan), &text, err);
-    if (status == INGOT_OK)
-        status = ingot_output_add_file(output, ingot_path_join(plan->folder, INGOT_CONFIG_FILE), 0, &file, err);
-    if (status == INGOT_OK) status = ingot_output_put_bytes(output, file, 0, &text, err);
+    ingot_status status = ingot_translate_config(plan->untranslated, ingot_plan_main_type(plan), &text, err);
+    if (status == INGOT_OK) status = put_file(plan, INGOT_CONFIG_FILE, &text, err);
     ingot_bytes_free(&text);
-    return status;
+    INGOT_TRY(status);
+    const ingot_file_sink sink = {put_file, plan};
+    return ingot_in_file(plan->model->path,
+                         ingot_tokenizer_to_hf(&plan->untranslated->metadata, &sink, &plan->output.notes, err), err);
 }

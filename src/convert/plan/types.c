@@ -6,6 +6,13 @@
 #include "convert/plan/checkpoints.h"
 #include "dtype/dtype.h"
 
+static const char *advice_for(const ingot_plan *plan, ingot_dtype dtype) {
+    if (!ingot_dtype_is_quantized(dtype)) return "";
+    if (!plan->folder) return "; write a .gguf file";
+    return dtype == INGOT_DTYPE_NVFP4 ? " as a type; --scheme nvfp4 writes such a folder"
+                                      : "; write a .gguf file, or quantize a folder with --scheme";
+}
+
 ingot_status ingot_types_parse(const ingot_plan *plan, const char *text, ingot_dtype *out, ingot_error *err) {
     if (ingot_dtype_parse(text, out, NULL) != INGOT_OK) {
         return ingot_fail(
@@ -16,8 +23,7 @@ ingot_status ingot_types_parse(const ingot_plan *plan, const char *text, ingot_d
     if (container->holds(*out)) return INGOT_OK;
     return ingot_in_file(plan->output.path,
                          ingot_fail(err, INGOT_ERR_UNSUPPORTED_DTYPE, "%s cannot hold %s%s", container->name,
-                                    ingot_dtype_name(*out),
-                                    ingot_dtype_is_quantized(*out) ? "; write a .gguf file" : ""),
+                                    ingot_dtype_name(*out), advice_for(plan, *out)),
                          err);
 }
 
@@ -138,6 +144,7 @@ static ingot_status choose_types(const ingot_request *request, ingot_plan *plan,
         INGOT_TRY(ingot_in_entry(tensor->origin, check_conversion(request, tensor, &requantized, err), err));
     }
     ingot_warn_of_requantizing(plan, requantized);
+    ingot_remark_on_types(request, plan, choices);
     return INGOT_OK;
 }
 

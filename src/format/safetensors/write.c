@@ -164,6 +164,11 @@ static ingot_status add_index(ingot_output *output, bool *has_index, ingot_error
     if (output->part_count > 1 && output->in_folder && ingot_path_exists(output->path)) {
         ingot_warn(&output->notes, NULL, "transformers will load %s and not the new shards; remove it", output->path);
     }
+    if (!*has_index && ingot_path_exists(path)) {
+        ingot_warn(&output->notes, NULL,
+                   "%s lists older shards, and a loader that prefers an index will not read the new file; remove it",
+                   path);
+    }
     size_t file;
     if (*has_index) return ingot_output_add_file(output, path, 0, &file, err);
     free(path);
@@ -182,17 +187,18 @@ ingot_status ingot_safetensors_lay_out(ingot_output *output, ingot_error *err) {
     return has_index ? write_index(output, 0, err) : INGOT_OK;
 }
 
-static uint64_t size_and_free(ingot_bytes *bytes) {
-    const uint64_t size = bytes->size;
-    ingot_bytes_free(bytes);
+/* The size of `json`, which it frees, and `more`. */
+static uint64_t measure(ingot_bytes *json, uint64_t more) {
+    const uint64_t size = json->failed ? 0 : json->size + more;
+    ingot_bytes_free(json);
     return size;
 }
 
 uint64_t ingot_safetensors_part_overhead(const ingot_output *output, bool is_first) {
     ingot_bytes json = {0};
-    write_part_metadata(&json, &output->metadata, is_first, NULL);
-    return sizeof(uint64_t) + sizeof "{\"" INGOT_SAFETENSORS_METADATA_KEY "\":{\"" FRAMEWORK_KEY "\":\"pt\"}}" +
-           WIDEST_ELEMENT + size_and_free(&json);
+    if (write_part_metadata(&json, &output->metadata, is_first, NULL) != INGOT_OK) json.failed = true;
+    return measure(&json, sizeof(uint64_t) + WIDEST_ELEMENT +
+                              sizeof "{\"" INGOT_SAFETENSORS_METADATA_KEY "\":{\"" FRAMEWORK_KEY "\":\"pt\"}}");
 }
 
 uint64_t ingot_safetensors_tensor_overhead(const ingot_output *output, const ingot_tensor_info *info) {
@@ -200,5 +206,5 @@ uint64_t ingot_safetensors_tensor_overhead(const ingot_output *output, const ing
     const uint64_t late_offset = 1000000000000U; /* No shard has one with more digits. */
     ingot_bytes json = {0};
     write_entry(&json, info, late_offset);
-    return size_and_free(&json) + strlen(",");
+    return measure(&json, strlen(","));
 }

@@ -1,4 +1,4 @@
-/* The rules give the types that llama-quantize gives, as of build 9222. */
+/* The rules give the types that llama-quantize gives. */
 #include "model/recipe/mix.h"
 
 #include <string.h>
@@ -16,13 +16,14 @@ enum {
     WEIGHTED = 1 << 5, /* There is an importance matrix. */
     UNWEIGHTED = 1 << 6,
     RAGGED = 1 << 7,  /* Its rows are not whole blocks of the base type. */
-    STACKED = 1 << 8, /* It holds several matrices. */
+    EXPERTS = 1 << 8, /* It is a stack of them. */
     FIRST_TWO = 1 << 9,
     FIRST_FOUR = 1 << 10,
     FIRST_SIXTEENTH = 1 << 11,
     EARLY = 1 << 12,  /* The first eighth. */
     MIDDLE = 1 << 13, /* Neither the first eighth nor the last. */
     SPREAD = 1 << 14, /* Those two eighths, and every third between them. */
+    DELICATE = 1 << 15,
 };
 
 #define P(name) (UINT64_C(1) << INGOT_PRESET_##name)
@@ -58,18 +59,20 @@ typedef struct {
 /* The first that applies decides. With none, a weight takes the preset's base type. */
 /* clang-format off */
 static const rule rules[] = {
+    {EVERY,                            ANY,       DELICATE,                 GETS(Q8_0)},
+
     {P(Q8_0) | P(MXFP4_MOE),           OUTPUT,    ALWAYS,                   GETS(Q8_0)},
     {EVERY,                            OUTPUT,    FALCON,                   GETS(Q8_0)},
     {EVERY,                            OUTPUT,    RAGGED,                   GETS(Q8_0)},
     {LOW | P(IQ3_XXS),                 OUTPUT,    ALWAYS,                   GETS(Q5_K)},
     {EVERY,                            OUTPUT,    ALWAYS,                   GETS(Q6_K)},
 
-    {P(MXFP4_MOE),                     ANY,       STACKED,                  BASE},
+    {P(MXFP4_MOE),                     ANY,       EXPERTS,                  BASE},
     {P(MXFP4_MOE),                     ANY,       ALWAYS,                   GETS(Q8_0)},
 
     {LOWEST,                           EMBEDDING, ALWAYS,                   GETS(Q2_K)},
     {LOW | P(IQ3_XXS),                 EMBEDDING, ALWAYS,                   GETS(IQ3_S)},
-    {P(TQ1_0) | P(TQ2_0),              EMBEDDING, ALWAYS,                   GETS(Q4_K)},
+    {P(TQ1_0) | P(TQ2_0) | P(Q2_0),    EMBEDDING, ALWAYS,                   GETS(Q4_K)},
 
     {LOW,                              V,         GROUPED,                  GETS(Q4_K)},
     {LOW,                              V,         FOUR_EXPERTS_UP,          GETS(Q4_K)},
@@ -123,7 +126,7 @@ static unsigned fact_if(bool holds, unsigned fact) { return holds ? fact : 0; }
 
 static bool is_seventy_b(const ingot_metadata *metadata, uint64_t layers, bool shares_heads, uint64_t experts) {
     static const char *const by_depth_alone[] = {"qwen2", "qwen2vl", "olmo", "deci"};
-    if (layers != 80) return false;
+    if (layers != 80) return layers == 68 && ingot_architecture_is(metadata, "jais2");
     for (size_t i = 0; i < INGOT_COUNT_OF(by_depth_alone); i++) {
         if (ingot_architecture_is(metadata, by_depth_alone[i])) return true;
     }
@@ -140,7 +143,8 @@ ingot_mix ingot_mix_start(const ingot_preset *preset, const ingot_metadata *meta
                            fact_if(kv_heads > 0 && heads / kv_heads >= 4, GROUPED) |
                            fact_if(experts >= 4, FOUR_EXPERTS_UP) | fact_if(experts == 8, EIGHT_EXPERTS) |
                            (has_importance ? WEIGHTED : UNWEIGHTED);
-    return (ingot_mix){.preset = preset, .facts = facts, .has_experts = experts > 1, .layers = layers};
+    return (ingot_mix){
+        .preset = preset, .metadata = metadata, .facts = facts, .has_experts = experts > 1, .layers = layers};
 }
 
 void ingot_mix_survey(ingot_mix *mix, const char *name) {
@@ -160,9 +164,10 @@ static unsigned facts_of_depth(uint64_t depth, uint64_t count) {
            fact_if(!is_middle || (depth - count / 8) % 3 == 2, SPREAD);
 }
 
-static unsigned facts_of_shape(const ingot_tensor_info *info, ingot_dtype base) {
-    return fact_if(ingot_info_columns(info) % ingot_dtype_block_elements(base) != 0, RAGGED) |
-           fact_if(ingot_matrix_count(info) > 1, STACKED);
+static unsigned facts_of_tensor(const ingot_mix *mix, const ingot_tensor_info *info) {
+    return fact_if(ingot_info_columns(info) % ingot_dtype_block_elements(mix->preset->base) != 0, RAGGED) |
+           fact_if(ingot_is_expert_name(info->name), EXPERTS) |
+           fact_if(ingot_is_delicate(mix->metadata, info->name), DELICATE);
 }
 
 static ingot_role role_in_mix(const ingot_mix *mix, const char *name) {
@@ -181,7 +186,7 @@ ingot_dtype ingot_mix_type(const ingot_mix *mix, const ingot_tensor_info *info, 
     uint64_t depth = before->of[__builtin_ctz(role)];
     /* A layer with experts may have several weights of one role. */
     if (mix->has_experts && role != INGOT_ROLE_VALUE && !(preset & LOW)) ingot_layer_of(info->name, &depth);
-    const unsigned facts = mix->facts | facts_of_shape(info, base) |
+    const unsigned facts = mix->facts | facts_of_tensor(mix, info) |
                            facts_of_depth(depth, role == INGOT_ROLE_VALUE ? mix->value_count : mix->layers);
 
     const rule *r = rules, *end = rules + INGOT_COUNT_OF(rules);

@@ -7,7 +7,8 @@
 
 typedef struct {
     const ingot_preset *preset;
-    unsigned facts; /* What the rules ask about the model as a whole. */
+    const ingot_metadata *metadata; /* Borrowed. */
+    unsigned facts;                 /* What the rules ask about the model as a whole. */
     bool has_experts, has_output;
     uint64_t layers, value_count;
 } ingot_mix;

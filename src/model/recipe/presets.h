@@ -40,7 +40,8 @@
     ROW(TQ1_0,     36, TQ1_0) \
     ROW(TQ2_0,     37, TQ2_0) \
     ROW(MXFP4_MOE, 38, MXFP4) \
-    ROW(Q1_0,      40, Q1_0)
+    ROW(Q1_0,      40, Q1_0) \
+    ROW(Q2_0,      41, Q2_0)
 /* clang-format on */
 
 #define INGOT_PRESET_NUMBER(name, file_type, base) INGOT_PRESET_##name = (file_type),

@@ -12,6 +12,7 @@ ingot_role ingot_role_of(const char *name) {
         ingot_role role;
     } roles[] = {
         {"attn_qkv.weight", INGOT_ROLE_VALUE},
+        {"attn_qkv_gate.weight", INGOT_ROLE_VALUE},
         {"attn_kv_b.weight", INGOT_ROLE_VALUE},
         {"attn_v.weight", INGOT_ROLE_VALUE},
         {"attn_k.weight", INGOT_ROLE_KEY},
@@ -56,29 +57,73 @@ bool ingot_is_llama_name(const char *name) {
            (ingot_starts_with(name, "blk.") && name[4] >= '0' && name[4] <= '9');
 }
 
-static bool is_excluded(const char *name) {
-    /* clang-format off */
-    static const char *const parts[] = {
-        "_norm.weight", "ffn_gate_inp.weight", "altup", "laurel", "per_layer_model_proj", "ssm_conv1d",
-        "shortconv.conv.weight", "attn_rel_b.weight", ".position_embd", ".patch_embd", ".patch_merger", ".rel_pos",
-        "sam.pos_embd", "sam.neck.", "sam.net_",
-        "time_mix_first.weight", "time_mix_lerp_fused.weight", "time_mix_decay_w1.weight", "time_mix_decay_w2.weight",
-        "time_mix_w0.weight", "time_mix_w1.weight", "time_mix_w2.weight", "time_mix_g1.weight", "time_mix_g2.weight",
-        "time_mix_v0.weight", "time_mix_v1.weight", "time_mix_v2.weight",
-        "time_mix_a0.weight", "time_mix_a1.weight", "time_mix_a2.weight",
-    };
-    /* clang-format on */
-    for (size_t i = 0; i < INGOT_COUNT_OF(parts); i++) {
-        if (strstr(name, parts[i])) return true;
+/* Parts of names, in one architecture or, if that is NULL, in all. A part that starts with ^ starts the name. */
+typedef struct {
+    const char *architecture;
+    const char *const *parts;
+} name_parts;
+
+#define PARTS(...) ((const char *const[]){__VA_ARGS__, NULL})
+#define INDEXER "indexer.attn_q_b", "indexer.attn_k", "indexer.proj"
+#define INKLING "_conv.weight", "_clip.weight", "_res_query.weight", "attn_rel_bias.weight", ".loop_"
+
+/* clang-format off */
+static const name_parts spared[] = {
+    {NULL, PARTS("_norm.weight", "^position_embd.weight", "^token_types.weight", "attn_rel_b.weight",
+                 "ffn_gate_inp.weight", "ffn_gate_tid2eid.weight", "engram_gate.weight", "altup", "laurel",
+                 "per_layer_model_proj", "indexer.k_proj.weight", "indexer.q_proj.weight",
+                 /* Convolutions */
+                 "ssm_conv1d", "shortconv.conv.weight", "conv_dw", "conv2d_spatial.weight", "^a.conv1d.",
+                 /* Towers */
+                 ".position_embd", ".patch_embd", ".patch_merger", ".rel_pos", "sam.pos_embd", "sam.neck.", "sam.net_",
+                 "a.rvq.codebook", "mm.a.code_embd", "^a.gen.wav.quant.",
+                 /* RWKV */
+                 "time_mix_first.weight", "time_mix_lerp_fused.weight", "time_mix_decay_w1.weight",
+                 "time_mix_decay_w2.weight", "time_mix_w0.weight", "time_mix_w1.weight", "time_mix_w2.weight",
+                 "time_mix_g1.weight", "time_mix_g2.weight", "time_mix_v0.weight", "time_mix_v1.weight",
+                 "time_mix_v2.weight", "time_mix_a0.weight", "time_mix_a1.weight", "time_mix_a2.weight")},
+    {"glm5-next",      PARTS(INDEXER, "hc_", "indexer_compressor_gate", "indexer_compressor_ape", "ssm_f_a.weight",
+                             "ssm_f_b.weight", "ssm_g_a.weight", "ssm_g_b.weight", "ssm_beta.weight",
+                             "attn_kv_a_mqa.weight", "attn_k_b.weight", "attn_v_b.weight")},
+    {"inkling2",       PARTS(INKLING)},
+    {"inkling2_loop",  PARTS(INKLING)},
+    {"kimi-k31",       PARTS(INDEXER)},
+    {"limite",         PARTS("attn_gate.weight", "attn_ve_gate.weight", "mudd_")},
+    {"metis16",        PARTS("stream_embd", "attn_pass_lora", "ffn_exp_embd", "hc_", "^depth_mem_", "^cont_")},
+    {"vllm-decision2", PARTS("^decision.")},
+    {"xing4_0",        PARTS("hc_")},
+    {"zaya1",          PARTS("ffn_router_", "cca_conv_grp")},
+    {0}};
+
+static const name_parts delicate[] = {
+    {"glm5-next",  PARTS("attn_q_a", "attn_q_b", "nextn.eh_proj")},
+    {"muse-spark", PARTS("ffn_latent", "attn_gate.weight")},
+    {0}};
+/* clang-format on */
+
+static bool is_listed(const name_parts *list, const ingot_metadata *metadata, const char *name) {
+    for (; list->parts; list++) {
+        if (list->architecture && !ingot_architecture_is(metadata, list->architecture)) continue;
+        for (const char *const *part = list->parts; *part; part++) {
+            if (**part == '^' ? ingot_starts_with(name, *part + 1) : strstr(name, *part) != NULL) return true;
+        }
     }
-    return strcmp(name, "position_embd.weight") == 0 || strcmp(name, "token_types.weight") == 0;
+    return false;
 }
 
-bool ingot_is_llama_weight(const ingot_tensor_info *info) {
+bool ingot_is_llama_weight(const ingot_metadata *metadata, const ingot_tensor_info *info) {
     bool has_several_rows = false; /* ggml does not count outer dimensions of 1. */
     for (size_t k = 0; k + 1 < info->rank; k++) has_several_rows |= info->shape[k] > 1;
-    return has_several_rows && ingot_ends_with(info->name, "weight") && !is_excluded(info->name);
+    const bool is_factor = ingot_ends_with(info->name, "weight.lora_a") || ingot_ends_with(info->name, "weight.lora_b");
+    return has_several_rows && (is_factor || ingot_ends_with(info->name, "weight")) &&
+           !is_listed(spared, metadata, info->name);
 }
+
+bool ingot_takes_no_blocks(const char *name) { return strcmp(name, "mm.input_projection.weight") == 0; }
+
+bool ingot_is_expert_name(const char *name) { return strstr(name, "_exps.") || strstr(name, "_chexps."); }
+
+bool ingot_is_delicate(const ingot_metadata *metadata, const char *name) { return is_listed(delicate, metadata, name); }
 
 bool ingot_narrow_block_type(ingot_dtype dtype, ingot_dtype *out) {
     switch (dtype) {
@@ -90,6 +135,7 @@ bool ingot_narrow_block_type(ingot_dtype dtype, ingot_dtype *out) {
     case INGOT_DTYPE_IQ3_XXS:
     case INGOT_DTYPE_IQ3_S:
     case INGOT_DTYPE_IQ4_XS: *out = INGOT_DTYPE_IQ4_NL; return true;
+    case INGOT_DTYPE_Q2_0:
     case INGOT_DTYPE_Q2_K:
     case INGOT_DTYPE_Q3_K:
     case INGOT_DTYPE_TQ1_0:

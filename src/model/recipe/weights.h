@@ -43,8 +43,17 @@ bool ingot_is_for_llama(const ingot_metadata *metadata);
 /* Whether only a model with llama.cpp's names would have this one. */
 bool ingot_is_llama_name(const char *name);
 
-/* Whether llama.cpp quantizes this tensor. It computes with the others as F32. */
-bool ingot_is_llama_weight(const ingot_tensor_info *info);
+/* Whether llama.cpp quantizes this tensor of a model with this metadata. It computes with the others as F32. */
+bool ingot_is_llama_weight(const ingot_metadata *metadata, const ingot_tensor_info *info);
+
+/* Whether this weight must be of a float type, since llama.cpp transposes it as it runs. */
+bool ingot_takes_no_blocks(const char *name);
+
+/* Whether the tensor is a stack of experts. */
+bool ingot_is_expert_name(const char *name);
+
+/* Whether every mix gives this weight Q8_0, because of its architecture. */
+bool ingot_is_delicate(const ingot_metadata *metadata, const char *name);
 
 /* The type with blocks of 32 that replaces one with blocks of 256. False if there is none. */
 bool ingot_narrow_block_type(ingot_dtype dtype, ingot_dtype *out);
