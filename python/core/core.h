@@ -91,17 +91,21 @@ PyObject *core_list_of(const void *owner, size_t count, PyObject *(*item)(const 
 typedef struct {
     PyObject *callback;
     PyThreadState *thread;
-    double shown_at;
+    double shown_at, checked_at;
+    ingot_waiter outer_waiter;
 } core_long_call;
 
 bool core_progress(void *context, uint64_t done, uint64_t total);
+/* Between these two, Ctrl-C also ends a wait for the network. */
+void core_release_gil(core_long_call *call);
+void core_take_gil(core_long_call *call);
 
 /* Sets `status` to the result of `expression`, which must touch no Python object. */
 #define CORE_WITHOUT_GIL(call, status, expression) \
     do {                                           \
-        (call)->thread = PyEval_SaveThread();      \
+        core_release_gil(call);                    \
         (status) = (expression);                   \
-        PyEval_RestoreThread((call)->thread);      \
+        core_take_gil(call);                       \
     } while (0)
 
 static inline ingot_run_options core_run_options(core_long_call *call, size_t threads) {
@@ -124,6 +128,6 @@ PyObject *core_make_exporter_type(void);
 /* Each file's functions. */
 extern PyMethodDef core_dtype_methods[], core_layout_methods[], core_storage_methods[], core_tensor_methods[],
     core_exchange_methods[], core_schema_methods[], core_metadata_methods[], core_model_methods[], core_plan_methods[],
-    core_tool_methods[];
+    core_tool_methods[], core_hub_methods[];
 
 #endif

@@ -3,10 +3,17 @@
 #include <stdio.h>
 #include <string.h>
 
+#include <ingot/hub.h>
+
 #include "base/error.h"
 #include "base/memory.h"
 #include "base/text.h"
 #include "os/file.h"
+
+bool ingot_is_address(const char *path) {
+    return ingot_starts_with_any_case(path, "hf://") || ingot_starts_with_any_case(path, "http://") ||
+           ingot_starts_with_any_case(path, "https://");
+}
 
 const char *ingot_path_name(const char *path) {
     const char *slash = strrchr(path, '/');

@@ -4,6 +4,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include <ingot/hub.h>
+
 #include "base/error.h"
 #include "base/file.h"
 #include "base/path.h"
@@ -16,6 +18,8 @@ static ingot_status fail_exists(ingot_error *err) {
 }
 
 static ingot_status check_path(const ingot_staged_file *file, bool *is_taken, ingot_error *err) {
+    if (ingot_is_address(file->path))
+        return ingot_fail(err, INGOT_ERR_UNSUPPORTED, "an address cannot be written to; give a path on this machine");
     ingot_os_facts facts;
     const int cause = ingot_os_link_facts(file->path, &facts);
     *is_taken = !cause;

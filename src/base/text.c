@@ -16,6 +16,11 @@ bool ingot_same_ignoring_case(const char *a, const char *b, size_t length) {
 
 bool ingot_starts_with(const char *text, const char *prefix) { return strncmp(text, prefix, strlen(prefix)) == 0; }
 
+bool ingot_starts_with_any_case(const char *text, const char *prefix) {
+    const size_t length = strlen(prefix);
+    return strnlen(text, length) == length && ingot_same_ignoring_case(text, prefix, length);
+}
+
 bool ingot_ends_with(const char *text, const char *suffix) {
     const size_t length = strlen(text), suffix_length = strlen(suffix);
     return length >= suffix_length && strcmp(text + length - suffix_length, suffix) == 0;

@@ -7,6 +7,7 @@
 
 bool ingot_same_ignoring_case(const char *a, const char *b, size_t length); /* ASCII letters only. */
 bool ingot_starts_with(const char *text, const char *prefix);
+bool ingot_starts_with_any_case(const char *text, const char *prefix);
 bool ingot_ends_with(const char *text, const char *suffix);
 
 /* How many leading bytes of `text` are well-formed UTF-8. */

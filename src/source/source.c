@@ -47,8 +47,6 @@ static ingot_status finish_with(char *path, ingot_status status, ingot_error *er
     return status;
 }
 
-bool ingot_is_address(const char *path) { return ingot_url_starts_with(path, INGOT_HUB_SCHEME) || ingot_is_url(path); }
-
 static ingot_status entry_of(const char *address, char **out, ingot_error *err) {
     ingot_bytes entry = {0};
     if (!ingot_is_url(address)) {

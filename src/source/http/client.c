@@ -6,6 +6,7 @@
 
 #include "base/guard.h"
 #include "base/memory.h"
+#include "base/text.h"
 #include "source/http/environment.h"
 #include "source/http/libcurl.h"
 #include "source/http/refusal.h"
@@ -145,8 +146,8 @@ static ingot_status follow(attempt *a) {
     if (++a->redirects > MOST_REDIRECTS)
         return ingot_fail(a->err, INGOT_ERR_LIMIT_EXCEEDED, "%s redirects more than %d times", host.text,
                           MOST_REDIRECTS);
-    const bool is_secure = ingot_url_starts_with(a->url, "https:");
-    if (!ingot_is_url(location) || (is_secure && !ingot_url_starts_with(location, "https:"))) {
+    const bool is_secure = ingot_starts_with_any_case(a->url, "https:");
+    if (!ingot_is_url(location) || (is_secure && !ingot_starts_with_any_case(location, "https:"))) {
         return ingot_fail(a->err, INGOT_ERR_IO, "%s redirects to an address that is not %s", host.text,
                           is_secure ? "https" : "http or https");
     }

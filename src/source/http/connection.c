@@ -6,10 +6,10 @@
 
 #include "base/checked.h"
 #include "base/parallel.h"
+#include "base/text.h"
 #include "os/thread.h"
 #include "source/http/environment.h"
 #include "source/http/libcurl.h"
-#include "source/http/url.h"
 #include "source/http/wait.h"
 
 enum {
@@ -53,7 +53,7 @@ static size_t take_body(char *data, size_t one, size_t size, void *context) {
 const char *ingot_reply_header(const ingot_reply *reply, const char *name) {
     const char *lines = (const char *)reply->headers.data;
     for (size_t at = 0; at < reply->headers.size; at += strlen(lines + at) + 1) {
-        if (!ingot_url_starts_with(lines + at, name) || lines[at + strlen(name)] != ':') continue;
+        if (!ingot_starts_with_any_case(lines + at, name) || lines[at + strlen(name)] != ':') continue;
         const char *value = lines + at + strlen(name) + 1;
         return value + strspn(value, " \t");
     }
@@ -166,7 +166,7 @@ ingot_status ingot_connection_ask(ingot_connection *connection, const ingot_http
     connection->reply = out;
     void *easy = connection->easy, *headers = headers_of(request);
     /* libcurl reads the proxy variables itself, but for this spelling. */
-    const bool is_plain = ingot_url_starts_with(request->url, "http:");
+    const bool is_plain = ingot_starts_with_any_case(request->url, "http:");
     const char *proxy = is_plain ? INGOT_FIRST_VARIABLE("http_proxy", "HTTP_PROXY") : NULL;
     ingot_curl.easy_setopt(easy, CURLOPT_HTTPHEADER, headers);
     const bool has_started = headers && ingot_curl.easy_setopt(easy, CURLOPT_URL, request->url) == CURLE_OK &&

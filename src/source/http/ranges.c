@@ -40,7 +40,8 @@ static const char *bare_tag(const char *tag, size_t *length) {
 
 static ingot_status check_with_listing(const ingot_remote_file *file, const ingot_reply *reply, ingot_error *err) {
     const char *commit = ingot_reply_header(reply, "X-Repo-Commit"), *tag = ingot_reply_header(reply, "X-Linked-ETag");
-    if (commit && *file->commit && !ingot_url_starts_with(commit, file->commit)) return fail_changed("revision", err);
+    if (commit && *file->commit && !ingot_starts_with_any_case(commit, file->commit))
+        return fail_changed("revision", err);
     if (!tag && reply->status / 100 == 2) tag = ingot_reply_header(reply, "ETag");
     if (!tag) return INGOT_OK;
     size_t length;
@@ -64,7 +65,7 @@ static ingot_status check_version(ingot_remote_file *file, const ingot_reply *re
 }
 
 static bool take_text(const char **text, const char *expected) {
-    if (!*text || !ingot_url_starts_with(*text, expected)) return false;
+    if (!*text || !ingot_starts_with_any_case(*text, expected)) return false;
     *text += strlen(expected);
     return true;
 }
@@ -73,7 +74,7 @@ static bool take_text(const char **text, const char *expected) {
  */
 static ingot_status place_body(fetch *f, const ingot_reply *reply, uint64_t *size, ingot_error *err) {
     const char *encoding = ingot_reply_header(reply, "Content-Encoding");
-    if (encoding && !ingot_url_starts_with(encoding, "identity"))
+    if (encoding && !ingot_starts_with_any_case(encoding, "identity"))
         return ingot_fail(err, INGOT_ERR_UNSUPPORTED, "the server compresses the file unasked; download it first");
     INGOT_TRY(check_version(f->file, reply, err));
     if (reply->status == 200) {

@@ -162,7 +162,7 @@ static ingot_piece *cover(remote *r, size_t index, uint64_t offset, uint64_t siz
 }
 
 /* If memory runs out the rest is not held, which costs only time: a read fetches whatever is missing. */
-static void hold(fetching *f, remote *r, uint64_t offset, uint64_t end) {
+static void hold(fetching *f, remote *r, uint64_t offset, uint64_t end, bool is_due) {
     for (uint64_t at = offset; at < end;) {
         const size_t index = ingot_piece_index(&r->table, at);
         const uint64_t next = gap_end(r, index);
@@ -171,7 +171,7 @@ static void hold(fetching *f, remote *r, uint64_t offset, uint64_t end) {
         const bool has_grown_since_held = next > at && at > offset && piece->offset < at;
         piece->holds += !has_grown_since_held;
         if (piece->state == INGOT_PIECE_READ) ingot_piece_become(&f->store, piece, INGOT_PIECE_READ);
-        if (piece->state == INGOT_PIECE_EMPTY) enqueue(f, piece);
+        if (piece->state == INGOT_PIECE_EMPTY && is_due) enqueue(f, piece);
         at = piece->offset + piece->size;
     }
 }
@@ -192,7 +192,7 @@ static void advise(void *context, uint64_t offset, uint64_t length, ingot_read_n
     crew *dismissed = NULL;
     if (notice != INGOT_HAS_READ) {
         f->announcements++;
-        hold(f, r, offset, end);
+        hold(f, r, offset, end, notice == INGOT_WILL_READ);
     } else if (f->announcements > 0) {
         release_holds(f, r, offset, end);
         if (--f->announcements == 0) {

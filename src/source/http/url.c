@@ -6,13 +6,8 @@
 
 #include "base/text.h"
 
-bool ingot_url_starts_with(const char *text, const char *prefix) {
-    const size_t length = strlen(prefix);
-    return strnlen(text, length) == length && ingot_same_ignoring_case(text, prefix, length);
-}
-
 bool ingot_is_url(const char *text) {
-    return ingot_url_starts_with(text, "http://") || ingot_url_starts_with(text, "https://");
+    return ingot_starts_with_any_case(text, "http://") || ingot_starts_with_any_case(text, "https://");
 }
 
 static size_t scheme_length(const char *url) { return strcspn(url, ":") + strlen("://"); }

@@ -4,9 +4,7 @@
 
 #include "base/bytes.h"
 
-/* Whether `text` starts with `prefix`, in any letter case. */
-bool ingot_url_starts_with(const char *text, const char *prefix);
-/* Whether it starts with http:// or https://. The next three need that. */
+/* Whether it starts with http:// or https://. Each `url` below does. */
 bool ingot_is_url(const char *text);
 
 /* Where the path starts: the length of the scheme, any user's name and password, the host and the port. */

@@ -40,8 +40,7 @@ static size_t revision_length(const char *text) {
 }
 
 static ingot_status fail_form(ingot_error *err) {
-    return ingot_fail(err, INGOT_ERR_INVALID_ARGUMENT,
-                      "expected hf://owner/name, with an optional @revision and /path");
+    return ingot_fail(err, INGOT_ERR_UNKNOWN_FORMAT, "expected hf://owner/name, with an optional @revision and /path");
 }
 
 ingot_status ingot_hub_address_parse(const char *text, ingot_hub_address *out, ingot_error *err) {
@@ -54,7 +53,7 @@ ingot_status ingot_hub_address_parse(const char *text, ingot_hub_address *out, i
     at += length;
     out->revision_at = (size_t)(at - text);
     const size_t revision = *at == '@' ? revision_length(at + 1) : 0;
-    if (*at == '@' && is_bucket) return ingot_fail(err, INGOT_ERR_INVALID_ARGUMENT, "a bucket has no revisions");
+    if (*at == '@' && is_bucket) return ingot_fail(err, INGOT_ERR_UNKNOWN_FORMAT, "a bucket has no revisions");
     if (*at == '@' && revision == 0) return fail_form(err);
     out->root = ingot_copy_text(text, out->revision_at + (revision > 0) + revision);
     if (!out->repository || !out->root) return ingot_fail_memory(err);

@@ -44,7 +44,7 @@ static ingot_status trim_token(const char *text, const char *origin, char **out,
     size_t length = 0;
     while (text[length] > ' ' && text[length] <= '~') length++;
     if (text[length + strspn(text + length, space)])
-        return ingot_fail(err, INGOT_ERR_INVALID_ARGUMENT, "%.300s does not hold a token, which is one word", origin);
+        return ingot_fail(err, INGOT_ERR_UNKNOWN_FORMAT, "%.300s does not hold a token, which is one word", origin);
     *out = length > 0 ? ingot_copy_text(text, length) : NULL;
     return *out || length == 0 ? INGOT_OK : ingot_fail_memory(err);
 }
@@ -77,7 +77,7 @@ ingot_status ingot_hub_client_new(ingot_client **out, ingot_error *err) {
     size_t length;
     const char *endpoint = ingot_hub_endpoint(&length);
     if (!ingot_is_url(endpoint))
-        return ingot_fail(err, INGOT_ERR_INVALID_ARGUMENT, "HF_ENDPOINT must start with https:// or http://");
+        return ingot_fail(err, INGOT_ERR_UNKNOWN_FORMAT, "HF_ENDPOINT must start with https:// or http://");
     char *token;
     INGOT_TRY(find_token(&token, err));
     const ingot_status status = ingot_client_new(endpoint, token, out, err);
