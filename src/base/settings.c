@@ -7,7 +7,6 @@
 #include <string.h>
 
 #include "base/json_writer.h"
-#include "base/pattern.h"
 #include "base/text.h"
 
 const ingot_json *ingot_setting(const ingot_json *config, const char *key) {
@@ -102,20 +101,6 @@ ingot_status ingot_setting_block(const ingot_json *config, const char *key, uint
     if (first && value->length == 2 && ingot_json_count(first, &out[0]) && ingot_json_count(first + 1, &out[1]))
         return INGOT_OK;
     return fail_setting(config, key, INGOT_ERR_BAD_FILE, "is not two positive integers", err);
-}
-
-ingot_status ingot_setting_matches(const char *expression, const char *name, bool *out, ingot_error *err) {
-    ingot_bytes anchored = {0};
-    ingot_bytes_printf(&anchored, "^(?:%s)", expression);
-    ingot_pattern *pattern = NULL;
-    ingot_status status = ingot_bytes_check(&anchored, err);
-    if (status == INGOT_OK) status = ingot_pattern_compile((const char *)anchored.data, anchored.size, &pattern, err);
-    if (status == INGOT_OK) status = ingot_pattern_search(pattern, name, out, err);
-    ingot_pattern_free(pattern);
-    ingot_bytes_free(&anchored);
-    if (status != INGOT_ERR_INVALID_ARGUMENT) return status;
-    if (err) err->status = INGOT_ERR_BAD_FILE; /* The fault is the file's, not the caller's. */
-    return INGOT_ERR_BAD_FILE;
 }
 
 bool ingot_flag_or(const ingot_json *object, const char *key, bool otherwise) {

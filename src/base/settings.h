@@ -37,9 +37,6 @@ bool ingot_json_count(const ingot_json *value, uint64_t *out);
 /* Fails with INGOT_ERR_UNSUPPORTED, quoting the key and its value. */
 ingot_status ingot_setting_refuse(const ingot_json *config, const char *key, ingot_error *err);
 
-/* Whether the regular expression matches at the start of `name`. */
-ingot_status ingot_setting_matches(const char *expression, const char *name, bool *out, ingot_error *err);
-
 bool ingot_flag_or(const ingot_json *object, const char *key, bool otherwise);
 
 /* These leave `*out` alone if the key is absent. A count is from 1 and fits 32 bits; a number is a positive float. */

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "checkpoint/known.h"
 #include "tensor/strided.h"
 
 void ingot_module_start_again(ingot_stored_module *module) {
@@ -31,16 +32,12 @@ bool ingot_module_has_plain_weight(ingot_stored_module *module) {
     return weight && !ingot_holds_codes(weight);
 }
 
-static bool lists_word(const char *list, const char *word) {
-    for (size_t length; *list; list += length + (list[length] == ' ')) {
-        length = strcspn(list, " ");
-        if (length == strlen(word) && memcmp(list, word, length) == 0) return true;
-    }
-    return false;
+const ingot_json *ingot_module_settings(const ingot_stored_module *module, const char *key) {
+    return ingot_setting(module->own, key) ? module->own : module->config;
 }
 
 /* A suffix without the dot or underscore that joins it on. */
-static const char *component_name(const char *suffix) { return suffix + 1; }
+static const char *component_name(const char *suffix) { return *suffix ? suffix + 1 : "weight"; }
 
 static ingot_status fail_shape(const char *suffix, const ingot_tensor *tensor, const char *wanted, ingot_error *err) {
     return ingot_fail(err, INGOT_ERR_BAD_COMPONENT, "component '%s' has shape %s, but should %s",
@@ -73,7 +70,7 @@ ingot_status ingot_module_take(ingot_stored_module *module, const char *suffix, 
     const ingot_entry *entry = ingot_module_find(module, suffix);
     if (!entry) return ingot_fail(err, INGOT_ERR_BAD_COMPONENT, "component '%s' is missing", component_name(suffix));
     const char *dtype = entry->info.unknown_type ? entry->info.unknown_type : ingot_dtype_name(entry->info.dtype);
-    if (entry->info.unknown_type || (form.dtypes && !lists_word(form.dtypes, dtype))) {
+    if (entry->info.unknown_type || (form.dtypes && !ingot_lists_word(form.dtypes, dtype))) {
         return ingot_fail(err, INGOT_ERR_BAD_COMPONENT, "component '%s' has dtype %.40s, but should have %s%s",
                           component_name(suffix), dtype, form.dtypes && strchr(form.dtypes, ' ') ? "one of " : "",
                           form.dtypes ? form.dtypes : "a known one");
@@ -93,6 +90,19 @@ ingot_status ingot_module_take_number(ingot_stored_module *module, const char *s
     return ingot_tensor_read(tensor, 0, 1, INGOT_DTYPE_F32, out, err);
 }
 
+ingot_status ingot_module_take_json(ingot_stored_module *module, const char *suffix, ingot_json_document *out,
+                                    ingot_error *err) {
+    ingot_tensor *stored;
+    char text[4096];
+    INGOT_TRY(ingot_module_take(module, suffix, (ingot_form){"U8", .rank = 1}, &stored, err));
+    if (stored->elements > sizeof text) {
+        return ingot_fail(err, INGOT_ERR_BAD_COMPONENT, "component '%s' is longer than %zu bytes",
+                          component_name(suffix), sizeof text);
+    }
+    INGOT_TRY(ingot_tensor_read(stored, 0, stored->elements, INGOT_DTYPE_U8, text, err));
+    return ingot_in("component", component_name(suffix), ingot_json_parse(text, stored->elements, out, err), err);
+}
+
 ingot_tensor **ingot_module_slot(ingot_stored_module *module) {
     module->made[module->made_count] = NULL;
     return &module->made[module->made_count++];
@@ -105,12 +115,17 @@ ingot_status ingot_module_transpose(ingot_stored_module *module, ingot_tensor **
     return INGOT_OK;
 }
 
-ingot_status ingot_module_reshape(ingot_stored_module *module, ingot_tensor **tensor, uint64_t rows, uint64_t columns,
-                                  ingot_error *err) {
+ingot_status ingot_module_reshape_as(ingot_stored_module *module, ingot_tensor **tensor, const uint64_t *shape,
+                                     size_t rank, ingot_error *err) {
     ingot_tensor **view = ingot_module_slot(module);
-    INGOT_TRY(ingot_tensor_reshape(*tensor, (const uint64_t[]){rows, columns}, 2, view, err));
+    INGOT_TRY(ingot_tensor_reshape(*tensor, shape, rank, view, err));
     *tensor = *view;
     return INGOT_OK;
+}
+
+ingot_status ingot_module_reshape(ingot_stored_module *module, ingot_tensor **tensor, uint64_t rows, uint64_t columns,
+                                  ingot_error *err) {
+    return ingot_module_reshape_as(module, tensor, (const uint64_t[]){rows, columns}, 2, err);
 }
 
 ingot_status ingot_module_relabel(ingot_stored_module *module, ingot_tensor **tensor, ingot_dtype dtype, uint64_t rows,

@@ -5,17 +5,29 @@
 #include "base/bytes.h"
 #include "base/checked.h"
 #include "base/json.h"
+#include "checkpoint/targets.h"
 #include "format/model.h"
 #include "tensor/affine/affine.h"
+
+/* What a scheme works out once from its configuration. Each uses the fields that it needs. */
+typedef struct {
+    ingot_targets targets;
+    unsigned bits;
+    uint64_t group_size;
+    size_t variant;
+} ingot_setup;
 
 /* Every tensor that the calls below give is borrowed from the module, so a scheme releases none. */
 typedef struct {
     const ingot_model *model;
-    const ingot_json *config; /* The object that describes the quantization. */
-    const char *name;         /* Without the suffix of any component. */
-    const char *scheme;       /* As users see it. A scheme may make it more exact. */
-    bool *is_taken;           /* For each of the model's tensors: it is part of some module. */
-    uint64_t bytes;           /* Of the components taken so far. */
+    const ingot_json *config; /* The object that describes the quantization, or NULL if there is none. */
+    const ingot_setup *setup;
+    const ingot_json *own;     /* NULL, or the settings that the setup's targets give this module. */
+    const char *name;          /* Without the suffix of any component. */
+    const char *weight_suffix; /* What follows that in its weight's name: ".weight", or "" for a bare parameter. */
+    const char *scheme;        /* As users see it. A scheme may make it more exact. */
+    bool *is_taken;            /* For each of the model's tensors: it is part of some module. */
+    uint64_t bytes;            /* Of the components taken so far. */
 
     ingot_bytes full_name;
     ingot_tensor *made[24];
@@ -25,6 +37,9 @@ typedef struct {
 void ingot_stored_module_free(ingot_stored_module *module);
 /* Forgets what has been made, for another attempt on the same components. */
 void ingot_module_start_again(ingot_stored_module *module);
+
+/* The module's own settings if they have the key, and otherwise the common ones. */
+const ingot_json *ingot_module_settings(const ingot_stored_module *module, const char *key);
 
 /* What a component must be. A shape has up to two extents, where 0 allows any. */
 typedef struct {
@@ -51,6 +66,10 @@ ingot_status ingot_module_take(ingot_stored_module *module, const char *suffix, 
 /* Takes a component with one float. */
 ingot_status ingot_module_take_number(ingot_stored_module *module, const char *suffix, float *out, ingot_error *err);
 
+/* Takes a component that holds JSON. The caller frees the document if this succeeds. */
+ingot_status ingot_module_take_json(ingot_stored_module *module, const char *suffix, ingot_json_document *out,
+                                    ingot_error *err);
+
 /* Fails, naming the component, unless it has this shape. */
 ingot_status ingot_check_component(const char *suffix, const ingot_tensor *tensor, const uint64_t *shape, size_t rank,
                                    ingot_error *err);
@@ -62,6 +81,8 @@ ingot_tensor **ingot_module_slot(ingot_stored_module *module);
 ingot_status ingot_module_transpose(ingot_stored_module *module, ingot_tensor **tensor, ingot_error *err);
 ingot_status ingot_module_reshape(ingot_stored_module *module, ingot_tensor **tensor, uint64_t rows, uint64_t columns,
                                   ingot_error *err);
+ingot_status ingot_module_reshape_as(ingot_stored_module *module, ingot_tensor **tensor, const uint64_t *shape,
+                                     size_t rank, ingot_error *err);
 /* For a component as it was taken: its bytes, as a matrix of another dtype that they have room for. */
 ingot_status ingot_module_relabel(ingot_stored_module *module, ingot_tensor **tensor, ingot_dtype dtype, uint64_t rows,
                                   uint64_t columns, ingot_error *err);

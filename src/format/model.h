@@ -32,6 +32,14 @@ typedef struct {
     uint64_t offset;
 } ingot_entry;
 
+/* How the quantization settings that came with a model stand to the tensors that it lists. */
+typedef enum {
+    INGOT_QUANTIZATION_AS_STORED,      /* There are none, or they are still true. */
+    INGOT_QUANTIZATION_IS_GONE,        /* The weights were decoded, or were plain floats all along. */
+    INGOT_QUANTIZATION_CHANGES_FLOATS, /* The weights are plain floats, but mean something else without them. */
+    INGOT_QUANTIZATION_IS_UNKNOWN,     /* It lists codes and scales, and nothing says what they mean. */
+} ingot_quantization_state;
+
 struct ingot_model {
     const struct ingot_container *container; /* NULL if it was made in memory. */
     char *path;                              /* As the caller gave it. */
@@ -40,6 +48,7 @@ struct ingot_model {
     const char *weights_name; /* With `folder`: the safetensors file that the folder's own loader looks for. Static. */
     bool has_adapter;         /* With `folder`: a PEFT adapter lies beside these weights, and is not part of them. */
     bool is_raw;              /* Readers list all that the files hold, as it is stored. */
+    ingot_quantization_state quantization;
     ingot_input *inputs;
     const char *npy_dtype; /* The option of that name, while its file is being read. */
     ingot_metadata metadata;

@@ -150,7 +150,7 @@ def test_zeros_and_extremes_stay_finite(scheme, tmp_path):
 @pytest.mark.parametrize("scheme", ERRORS)
 @pytest.mark.parametrize("bad", [np.nan, -np.inf])
 def test_value_that_is_not_finite_is_refused(scheme, bad, tmp_path):
-    values = weights(300, 256)
+    values = weights(384, 256)
     values[200, 77] = bad
     words = ["convert", source_of(tmp_path, {"w.weight": values}), f"{tmp_path}/out/", "--scheme", scheme]
     fails(*words, saying=["w.weight", "row 200, column 77", "not finite"])

@@ -3,20 +3,18 @@
  *   weight_scale float, one value   divides for the class bitlinear, and multiplies for autobitlinear */
 #include "checkpoint/scheme.h"
 
-static ingot_status read_class(const ingot_json *config, size_t *multiplies, ingot_error *err) {
-    INGOT_TRY(
-        ingot_setting_choice(config, "quantization_mode", (const char *const[]){"offline", "online", NULL}, NULL, err));
-    *multiplies = 0;
+static ingot_status prepare(const ingot_json *config, ingot_setup *out, ingot_error *err) {
+    INGOT_TRY(ingot_check_known(config, "linear_class quantization_mode rms_norm_eps", err));
+    INGOT_TRY(ingot_setting_choice(config, "quantization_mode", (const char *const[]){"offline", NULL}, NULL, err));
     return ingot_setting_choice(config, "linear_class", (const char *const[]){"bitlinear", "autobitlinear", NULL},
-                                multiplies, err);
+                                &out->variant, err);
 }
 
-static ingot_status check(const ingot_json *config, ingot_error *err) { return read_class(config, &(size_t){0}, err); }
-
 static ingot_status build(ingot_stored_module *module, ingot_tensor **out, ingot_error *err) {
-    if (ingot_module_has_plain_weight(module)) return INGOT_OK;
-    size_t multiplies;
-    INGOT_TRY(read_class(module->config, &multiplies, err));
+    const bool multiplies = module->setup->variant;
+    /* Only autobitlinear also loads its codes unpacked, as floats. */
+    if (ingot_module_has_plain_weight(module))
+        return multiplies ? ingot_module_scale_floats(module, ".weight_scale", out, err) : INGOT_OK;
     ingot_affine w = {.packing = INGOT_CODES_FAR_ROWS,
                       .bits = 2,
                       .zero_point = 1,
@@ -28,4 +26,4 @@ static ingot_status build(ingot_stored_module *module, ingot_tensor **out, ingot
     return ingot_module_decode(module, &w, out, err);
 }
 
-const ingot_scheme ingot_bitnet = {"bitnet", {".weight_scale"}, ".weight", check, build};
+const ingot_scheme ingot_bitnet = {"bitnet", "bitnet", {".weight_scale"}, prepare, build, false};

@@ -2,10 +2,11 @@
  *   weight F8_E4M3 or I8 [N, K]          for 8-bit formats
  *   weight_packed I32 [N, K * b / 32]    integers raised by 2^(b - 1), with weight_shape = (N, K) as rows are padded
  *   weight_packed U8 [N, K / 2]          E2M1 codes
- *   weight_scale                         for the tensor, or for each row, group or block
+ *   weight_scale                         for the tensor, or for each row, group or block; U8 is E8M0
  *   weight_zero_point, weight_g_idx      optional
  *   weight_global_scale                  for NVFP4; divides every scale */
 #include <inttypes.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/text.h"
@@ -13,33 +14,74 @@
 
 typedef enum { INTEGERS, NVFP4, MXFP4, UNSPECIFIED } module_format;
 
-/* Those past the packed ones leave the format to the components. */
-static const char *const formats[] = {"pack-quantized",
-                                      "nvfp4-pack-quantized",
-                                      "mxfp4-pack-quantized",
-                                      "float-quantized",
-                                      "int-quantized",
-                                      "naive-quantized",
-                                      "mixed-precision",
-                                      "dense",
-                                      NULL};
+enum { MOST_GROUPS_TRIED = 64 };
 
-static bool has_members(const ingot_json *value) {
-    return value && (!ingot_json_is(value, INGOT_JSON_OBJECT) || value->length > 0);
+/* Those past the packed ones leave the format to the components. */
+static const char *const formats[] = {
+    "pack-quantized", "nvfp4-pack-quantized", "mxfp4-pack-quantized", "float-quantized", "mxfp8-quantized",
+    "int-quantized",  "naive-quantized",      "mixed-precision",      "dense",           NULL};
+
+static ingot_status check_group(const ingot_json *group, ingot_error *err) {
+    INGOT_TRY(ingot_setting_choice(group, "format", formats, NULL, err));
+    INGOT_TRY(ingot_check_known(group, "targets weights format input_activations output_activations", err));
+    const ingot_json *targets = ingot_setting(group, "targets");
+    INGOT_JSON_EACH_ITEM (item, targets) {
+        if (!ingot_json_string(item)) return ingot_setting_refuse(group, "targets", err);
+    }
+    return ingot_check_known(ingot_setting(group, "weights"),
+                             "num_bits type symmetric strategy group_size block_structure dynamic actorder scale_dtype "
+                             "zp_dtype observer observer_kwargs",
+                             err);
 }
 
-static ingot_status check(const ingot_json *config, ingot_error *err) {
-    if (has_members(ingot_setting(config, "transform_config")))
-        return ingot_setting_refuse(config, "transform_config", err);
+typedef struct {
+    const char *text;
+    const ingot_json *group;
+} target;
+
+/* As in the package: names before patterns, each in byte order, and of two that are the same the later group's. */
+static int compare_targets(const void *left, const void *right) {
+    const target *a = left, *b = right;
+    const int kinds = ingot_starts_with(a->text, "re:") - ingot_starts_with(b->text, "re:");
+    const int texts = strcmp(a->text, b->text);
+    return kinds ? kinds : texts ? texts : (a->group < b->group) - (a->group > b->group);
+}
+
+/* A class is added as a name, by which a module that nothing else fits is looked up. */
+static ingot_status add_targets(const ingot_json *groups, ingot_targets *out, ingot_error *err) {
+    target *targets = calloc(groups ? groups->span : 1, sizeof *targets);
+    if (!targets) return ingot_fail_memory(err);
+    size_t count = 0;
+    INGOT_JSON_EACH_KEY (key, groups) {
+        const ingot_json *list = ingot_setting(key + 1, "weights") ? ingot_setting(key + 1, "targets") : NULL;
+        INGOT_JSON_EACH_ITEM (item, list) {
+            targets[count++] = (target){item->text, key + 1};
+        }
+    }
+    qsort(targets, count, sizeof *targets, compare_targets);
+    ingot_status status = INGOT_OK;
+    for (const target *t = targets; status == INGOT_OK && t < targets + count; t++) {
+        status = ingot_starts_with(t->text, "re:") ? ingot_targets_add_pattern(out, t->text + 3, false, t->group, err)
+                                                   : ingot_targets_add_name(out, t->text, t->group, err);
+    }
+    free(targets);
+    return status;
+}
+
+static ingot_status prepare(const ingot_json *config, ingot_setup *out, ingot_error *err) {
     const ingot_json *sparsity = ingot_setting(config, "sparsity_config");
-    if (has_members(sparsity) && !ingot_setting_says(ingot_setting(sparsity, "format"), "dense"))
+    if (ingot_is_set(sparsity) && !ingot_setting_says(ingot_setting(sparsity, "format"), "dense"))
         return ingot_setting_refuse(config, "sparsity_config", err);
     INGOT_TRY(ingot_setting_choice(config, "format", formats, NULL, err));
+    INGOT_TRY(ingot_check_known(config,
+                                "config_groups format quantization_status global_compression_ratio sparsity_config "
+                                "version run_compressed use_optimized_inference",
+                                err));
     const ingot_json *groups = ingot_setting(config, "config_groups");
     INGOT_JSON_EACH_KEY (key, groups) {
-        INGOT_TRY(ingot_setting_choice(key + 1, "format", formats, NULL, err));
+        INGOT_TRY(check_group(key + 1, err));
     }
-    return INGOT_OK;
+    return add_targets(groups, &out->targets, err);
 }
 
 static ingot_status take_bytes(ingot_stored_module *module, ingot_affine *w, ingot_error *err) {
@@ -54,6 +96,7 @@ static ingot_status take_bytes(ingot_stored_module *module, ingot_affine *w, ing
 
 static ingot_status take_integers(ingot_stored_module *module, const ingot_json *weights, ingot_affine *w,
                                   ingot_error *err) {
+    INGOT_TRY(ingot_setting_choice(weights, "type", (const char *const[]){"int", NULL}, NULL, err));
     INGOT_TRY(ingot_setting_bits(weights, "num_bits", "48", &w->bits, err));
     module->scheme = w->bits == 4 ? "compressed-tensors-int4" : "compressed-tensors-int8";
     ingot_tensor *stored_shape;
@@ -108,9 +151,12 @@ static ingot_status take_groups(ingot_stored_module *module, const char *suffix,
 }
 
 static ingot_status take_scales(ingot_stored_module *module, module_format format, ingot_affine *w, ingot_error *err) {
-    const char *dtypes = format == MXFP4 ? "U8 F8_E8M0" : format == NVFP4 ? "F8_E4M3" : INGOT_FLOATS;
+    const char *dtypes = format == MXFP4                          ? "U8 F8_E8M0"
+                         : format == NVFP4                        ? "F8_E4M3"
+                         : w->codes->dtype == INGOT_DTYPE_F8_E4M3 ? INGOT_FLOATS " U8 F8_E8M0"
+                                                                  : INGOT_FLOATS;
     INGOT_TRY(take_groups(module, ".weight_scale", dtypes, w, &w->scales, err));
-    if (format != MXFP4) return INGOT_OK;
+    if (w->scales->dtype != INGOT_DTYPE_U8) return INGOT_OK;
     return ingot_module_relabel(module, &w->scales, INGOT_DTYPE_F8_E8M0, w->scales->shape[0], w->scales->shape[1], err);
 }
 
@@ -145,7 +191,9 @@ static ingot_status is_unset(const ingot_tensor *index, bool *out, ingot_error *
 
 static ingot_status take_group_index(ingot_stored_module *module, const ingot_json *weights, ingot_affine *w,
                                      ingot_error *err) {
-    const bool is_needed = ingot_setting_says(ingot_setting(weights, "actorder"), "group");
+    const ingot_json *order = ingot_setting(weights, "actorder");
+    const bool is_needed = ingot_setting_says(order, "group") || ingot_setting_says(order, "dynamic") ||
+                           ingot_json_is(order, INGOT_JSON_TRUE);
     if (!is_needed && !ingot_module_find(module, ".weight_g_idx")) return INGOT_OK;
     ingot_tensor *index;
     bool is_ignored;
@@ -183,31 +231,15 @@ static ingot_status build_in_group(ingot_stored_module *module, const ingot_json
     return ingot_module_decode(module, &w, out, err);
 }
 
-/* How well a group's targets fit a module, the best first. A file does not say which class a module has. */
-typedef enum { BY_NAME, BY_PATTERN, BY_CLASS, NOT_AT_ALL } fit;
-
-static ingot_status fit_of(const ingot_json *group, const char *name, fit *out, ingot_error *err) {
-    const ingot_json *targets = ingot_setting(group, "targets");
-    *out = NOT_AT_ALL;
-    INGOT_JSON_EACH_ITEM (item, targets) {
-        const char *target = ingot_json_string(item);
-        if (!target) return ingot_setting_refuse(group, "targets", err);
-        bool matches = false;
-        if (ingot_starts_with(target, "re:")) INGOT_TRY(ingot_setting_matches(target + 3, name, &matches, err));
-        const bool is_class = !strpbrk(target, ".:") && (strcmp(target, "Embedding") == 0) == !!strstr(name, "embed");
-        const fit found = strcmp(target, name) == 0 ? BY_NAME : matches ? BY_PATTERN : is_class ? BY_CLASS : NOT_AT_ALL;
-        if (found < *out) *out = found;
-    }
-    return INGOT_OK;
-}
-
 /* Targets name the modules of a loaded model, which are not always the names in its files. So if none fits, any group
  * whose settings suit the components will do. */
 static ingot_status build_in_any_group(ingot_stored_module *module, const ingot_json *groups, ingot_tensor **out,
                                        ingot_error *err) {
     ingot_status status =
         ingot_fail(err, INGOT_ERR_BAD_FILE, "the configuration's 'config_groups' describe no weights");
+    size_t tried = 0;
     INGOT_JSON_EACH_KEY (key, groups) {
+        if (++tried > MOST_GROUPS_TRIED) break;
         if (!ingot_setting(key + 1, "weights")) continue;
         ingot_module_start_again(module);
         status = build_in_group(module, key + 1, out, err);
@@ -218,17 +250,17 @@ static ingot_status build_in_any_group(ingot_stored_module *module, const ingot_
 
 static ingot_status build(ingot_stored_module *module, ingot_tensor **out, ingot_error *err) {
     if (!ingot_module_find(module, ".weight_packed") && ingot_module_has_plain_weight(module)) return INGOT_OK;
-    const ingot_json *groups = ingot_setting(module->config, "config_groups"), *chosen = NULL;
-    fit best = NOT_AT_ALL;
-    INGOT_JSON_EACH_KEY (key, groups) {
-        fit found = NOT_AT_ALL;
-        if (ingot_setting(key + 1, "weights")) INGOT_TRY(fit_of(key + 1, module->name, &found, err));
-        if (found >= best) continue;
-        best = found;
-        chosen = key + 1;
-    }
-    return chosen ? build_in_group(module, chosen, out, err) : build_in_any_group(module, groups, out, err);
+    const ingot_json *group = module->own;
+    /* A file does not say which class a module has. */
+    const char *kind = strstr(module->name, "embed") ? "Embedding" : "Linear";
+    if (!group) INGOT_TRY(ingot_targets_find(&module->setup->targets, kind, &group, err));
+    return group ? build_in_group(module, group, out, err)
+                 : build_in_any_group(module, ingot_setting(module->config, "config_groups"), out, err);
 }
 
-const ingot_scheme ingot_compressed_tensors = {
-    "compressed-tensors", {".weight_packed", ".weight_scale", ".weight_shape"}, ".weight", check, build};
+const ingot_scheme ingot_compressed_tensors = {"compressed-tensors",
+                                               "compressed-tensors",
+                                               {".weight_packed", ".weight_scale", ".weight_shape"},
+                                               prepare,
+                                               build,
+                                               false};

@@ -5,50 +5,14 @@
  *   g_idx   I32 [K]               each input's group; optional */
 #include <inttypes.h>
 
-#include "base/text.h"
-#include "checkpoint/scheme.h"
+#include "checkpoint/schemes/words.h"
 
-static const char *const widths = "2348";
-
-typedef struct {
-    unsigned bits;
-    uint64_t group_size;
-    size_t version; /* From 0. */
-} settings;
-
-static ingot_status read_settings(const ingot_json *config, settings *out, ingot_error *err) {
-    static const char *const formats[] = {"gptq", "gptq_v2", NULL};
-    *out = (settings){0};
-    INGOT_TRY(ingot_setting_choice(config, "format", formats, &out->version, err));
-    INGOT_TRY(ingot_setting_choice(config, "checkpoint_format", formats, &out->version, err));
-    INGOT_TRY(ingot_setting_choice(config, "pack_dtype", (const char *const[]){"int32", NULL}, NULL, err));
-    INGOT_TRY(ingot_setting_bits(config, ingot_setting_key(config, "bits", "w_bit"), widths, &out->bits, err));
-    return ingot_setting_group_size(config, ingot_setting_key(config, "group_size", "q_group_size"), &out->group_size,
-                                    err);
-}
-
-static ingot_status check(const ingot_json *config, ingot_error *err) {
-    bool is_marlin = false;
-    INGOT_TRY(ingot_setting_flag(config, "is_marlin_format", &is_marlin, err));
-    if (is_marlin) return ingot_setting_refuse(config, "is_marlin_format", err);
-    return read_settings(config, &(settings){0}, err);
-}
-
-/* The first pattern of `dynamic` that matches decides. One that starts with "-:" is about modules that are plain. */
-static ingot_status override_settings(const ingot_stored_module *module, settings *s, ingot_error *err) {
-    const ingot_json *dynamic = ingot_setting(module->config, "dynamic");
-    INGOT_JSON_EACH_KEY (key, dynamic) {
-        if (ingot_starts_with(key->text, "-:")) continue;
-        bool matches;
-        INGOT_TRY(ingot_setting_matches(key->text + (ingot_starts_with(key->text, "+:") ? 2 : 0), module->name,
-                                        &matches, err));
-        if (!matches) continue;
-        const ingot_json *own = key + 1;
-        if (ingot_setting(own, "bits")) INGOT_TRY(ingot_setting_bits(own, "bits", widths, &s->bits, err));
-        return ingot_setting(own, "group_size") ? ingot_setting_group_size(own, "group_size", &s->group_size, err)
-                                                : INGOT_OK;
-    }
-    return INGOT_OK;
+static ingot_status prepare(const ingot_json *config, ingot_setup *out, ingot_error *err) {
+    static const char *const formats[] = {[INGOT_GPTQ_V1] = "gptq", [INGOT_GPTQ_V2] = "gptq_v2", NULL};
+    INGOT_TRY(ingot_setting_choice(config, "format", formats, &out->variant, err));
+    INGOT_TRY(ingot_setting_choice(config, "checkpoint_format", formats, &out->variant, err));
+    INGOT_TRY(ingot_check_known(config, INGOT_CALIBRATION_KEYS INGOT_WORD_KEYS, err));
+    return ingot_prepare_words(config, INGOT_GPTQ_WIDTHS, out, err);
 }
 
 /* Version 1 subtracted from whole words, so a zero point of 0 borrowed from its neighbour. Only adding to whole words
@@ -62,37 +26,33 @@ static void raise_by_one(ingot_affine *zeros) {
     }
 }
 
-static ingot_status take_zero_points(ingot_stored_module *module, const settings *s, uint64_t groups, uint64_t outputs,
-                                     ingot_tensor **out, ingot_error *err) {
-    ingot_affine zeros = {.rows = groups, .columns = outputs, .packing = INGOT_CODES_ALONG_ROW, .bits = s->bits};
-    const ingot_form form = {"I32", 2, {groups, ingot_ceil_div(outputs * s->bits, 32)}};
+static ingot_status take_zero_points(ingot_stored_module *module, uint64_t groups, ingot_affine *w, ingot_error *err) {
+    ingot_affine zeros = {.rows = groups, .columns = w->rows, .packing = INGOT_CODES_ALONG_ROW, .bits = w->bits};
+    const ingot_form form = {"I32", 2, {groups, ingot_ceil_div(w->rows * w->bits, 32)}};
     INGOT_TRY(ingot_module_take(module, ".qzeros", form, &zeros.codes, err));
-    if (s->version == 0) raise_by_one(&zeros);
-    INGOT_TRY(ingot_module_decode(module, &zeros, out, err));
-    return ingot_module_transpose(module, out, err);
+    if (module->setup->variant == INGOT_GPTQ_V1) raise_by_one(&zeros);
+    INGOT_TRY(ingot_module_decode(module, &zeros, &w->zero_points, err));
+    return ingot_module_transpose(module, &w->zero_points, err);
 }
 
 static ingot_status build(ingot_stored_module *module, ingot_tensor **out, ingot_error *err) {
-    settings s;
-    INGOT_TRY(read_settings(module->config, &s, err));
-    INGOT_TRY(override_settings(module, &s, err));
-    ingot_affine w = {.packing = INGOT_CODES_ALONG_ROW, .bits = s.bits, .group_columns = s.group_size};
+    ingot_affine w = {.packing = INGOT_CODES_ALONG_ROW};
+    INGOT_TRY(ingot_module_word_settings(module, INGOT_GPTQ_WIDTHS, &w, err));
     INGOT_TRY(ingot_module_take(module, ".qweight", (ingot_form){"I32", .rank = 2}, &w.codes, err));
     const uint64_t words = w.codes->shape[0];
-    if (words * 32 % s.bits != 0) {
+    if (words * 32 % w.bits != 0) {
         return ingot_fail(err, INGOT_ERR_BAD_COMPONENT,
-                          "component 'qweight' has %" PRIu64 " rows, which is no shape for %u bits", words, s.bits);
+                          "component 'qweight' has %" PRIu64 " rows, which is no shape for %u bits", words, w.bits);
     }
     w.rows = w.codes->shape[1];
-    w.columns = words * 32 / s.bits;
-    const uint64_t groups = ingot_ceil_div(w.columns, s.group_size);
+    w.columns = words * 32 / w.bits;
+    const uint64_t groups = ingot_ceil_div(w.columns, w.group_columns);
     INGOT_TRY(ingot_module_take(module, ".scales", (ingot_form){INGOT_FLOATS, 2, {groups, w.rows}}, &w.scales, err));
-    INGOT_TRY(take_zero_points(module, &s, groups, w.rows, &w.zero_points, err));
-    if (ingot_module_find(module, ".g_idx"))
-        INGOT_TRY(ingot_module_take(module, ".g_idx", (ingot_form){"I32 I64", 1, {w.columns}}, &w.group_index, err));
+    INGOT_TRY(take_zero_points(module, groups, &w, err));
+    INGOT_TRY(ingot_module_take_group_index(module, &w, err));
     INGOT_TRY(ingot_module_transpose(module, &w.codes, err));
     INGOT_TRY(ingot_module_transpose(module, &w.scales, err));
     return ingot_module_decode(module, &w, out, err);
 }
 
-const ingot_scheme ingot_gptq = {"gptq", {".qweight", ".qzeros", ".scales", ".g_idx"}, ".weight", check, build};
+const ingot_scheme ingot_gptq = {"gptq", "gptq", {".qweight", ".qzeros", ".scales", ".g_idx"}, prepare, build, false};

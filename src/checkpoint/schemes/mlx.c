@@ -6,19 +6,27 @@
 
 #include "checkpoint/scheme.h"
 
-static ingot_status check(const ingot_json *config, ingot_error *err) {
-    return ingot_setting_choice(config, "mode", (const char *const[]){"affine", NULL}, NULL, err);
+#define OWN_KEYS "bits group_size mode"
+
+/* Leaves alone what the settings lack. */
+static ingot_status read_settings(const ingot_json *settings, unsigned *bits, uint64_t *group_size, ingot_error *err) {
+    INGOT_TRY(ingot_setting_choice(settings, "mode", (const char *const[]){"affine", NULL}, NULL, err));
+    if (!*bits || ingot_setting(settings, "bits")) INGOT_TRY(ingot_setting_bits(settings, "bits", "234568", bits, err));
+    if (*group_size && !ingot_setting(settings, "group_size")) return INGOT_OK;
+    return ingot_setting_count(settings, "group_size", group_size, err);
 }
 
-/* A key with the module's name holds settings that replace the common ones. */
-static ingot_status read_settings(const ingot_stored_module *module, ingot_affine *w, ingot_error *err) {
-    const ingot_json *common = module->config, *own = ingot_setting(common, module->name);
-    if (ingot_json_is(own, INGOT_JSON_FALSE))
-        return ingot_fail(err, INGOT_ERR_BAD_FILE,
-                          "it has quantized components, but the configuration says it is plain");
-    INGOT_TRY(check(own, err));
-    INGOT_TRY(ingot_setting_bits(ingot_setting(own, "bits") ? own : common, "bits", "234568", &w->bits, err));
-    return ingot_setting_count(ingot_setting(own, "group_size") ? own : common, "group_size", &w->group_columns, err);
+/* A key with a module's name says whether it is quantized, or holds settings that replace the common ones. */
+static ingot_status prepare(const ingot_json *config, ingot_setup *out, ingot_error *err) {
+    INGOT_TRY(read_settings(config, &out->bits, &out->group_size, err));
+    INGOT_JSON_EACH_KEY (key, config) {
+        const bool is_module = ingot_json_is(key + 1, INGOT_JSON_OBJECT) || ingot_json_is(key + 1, INGOT_JSON_FALSE) ||
+                               (ingot_json_is(key + 1, INGOT_JSON_TRUE) && strchr(key->text, '.'));
+        INGOT_TRY(is_module ? ingot_check_known(key + 1, OWN_KEYS, err)
+                            : ingot_check_known_key(key, OWN_KEYS " output", err));
+        if (is_module) INGOT_TRY(ingot_targets_add_name(&out->targets, key->text, key + 1, err));
+    }
+    return INGOT_OK;
 }
 
 static ingot_status take_groups(ingot_stored_module *module, const char *suffix, const uint64_t *shape, size_t rank,
@@ -30,8 +38,12 @@ static ingot_status take_groups(ingot_stored_module *module, const char *suffix,
 
 static ingot_status build(ingot_stored_module *module, ingot_tensor **out, ingot_error *err) {
     module->scheme = "mlx-affine";
-    ingot_affine w = {.packing = INGOT_CODES_ALONG_ROW};
-    INGOT_TRY(read_settings(module, &w, err));
+    if (ingot_json_is(module->own, INGOT_JSON_FALSE))
+        return ingot_fail(err, INGOT_ERR_BAD_FILE,
+                          "it has quantized components, but the configuration says it is plain");
+    ingot_affine w = {
+        .packing = INGOT_CODES_ALONG_ROW, .bits = module->setup->bits, .group_columns = module->setup->group_size};
+    INGOT_TRY(read_settings(module->own, &w.bits, &w.group_columns, err));
     INGOT_TRY(ingot_module_take(module, ".weight", (ingot_form){"U32", .rank = INGOT_ANY_RANK}, &w.codes, err));
     const size_t rank = w.codes->rank;
     const ingot_box words = ingot_tensor_box(w.codes);
@@ -52,4 +64,4 @@ static ingot_status build(ingot_stored_module *module, ingot_tensor **out, ingot
     return ingot_module_decode_as(module, &w, shape, rank, out, err);
 }
 
-const ingot_scheme ingot_mlx = {"mlx", {".scales", ".biases"}, ".weight", check, build};
+const ingot_scheme ingot_mlx = {"mlx", "mlx", {".scales", ".biases"}, prepare, build, false};

@@ -7,7 +7,13 @@
 
 enum { GROUP = 32, GROUP_BYTES = GROUP / 2 };
 
+static ingot_status prepare(const ingot_json *config, ingot_setup *out, ingot_error *err) {
+    (void)out;
+    return ingot_check_known(config, "", err);
+}
+
 static ingot_status build(ingot_stored_module *module, ingot_tensor **out, ingot_error *err) {
+    module->weight_suffix = "";
     const bool has_dots = ingot_module_find(module, ".blocks") || ingot_module_find(module, ".scales");
     const char *blocks = has_dots ? ".blocks" : "_blocks", *scales = has_dots ? ".scales" : "_scales";
     ingot_affine w = {.packing = INGOT_CODES_ALONG_ROW, .group_columns = GROUP};
@@ -30,4 +36,5 @@ static ingot_status build(ingot_stored_module *module, ingot_tensor **out, ingot
     return ingot_module_decode_as(module, &w, shape, rank, out, err);
 }
 
-const ingot_scheme ingot_mxfp4 = {"mxfp4", {"_blocks", "_scales", ".blocks", ".scales"}, "", NULL, build};
+const ingot_scheme ingot_mxfp4 = {"mxfp4", "mxfp4", {"_blocks", "_scales", ".blocks", ".scales"},
+                                  prepare, build,   false};

@@ -1,4 +1,4 @@
-/* Writing block FP8. schemes/fp8_block.c has the layout. */
+/* Writing block FP8. schemes/fp8.c has the layout. */
 #include "checkpoint/write/writer.h"
 #include "tensor/affine/rounding.h"
 

@@ -19,6 +19,9 @@ typedef enum {
     INGOT_CODES_FAR_ROWS,      /* Field n / R of unit [n % R, k], in a matrix of R rows. */
 } ingot_code_layout;
 
+/* What becomes of every scale first. */
+typedef enum { INGOT_NO_FACTOR, INGOT_TIMES_FACTOR, INGOT_OVER_FACTOR, INGOT_FACTOR_OVER_SCALE } ingot_factor_use;
+
 typedef struct {
     uint64_t rows, columns;
 
@@ -34,8 +37,7 @@ typedef struct {
     /* A matrix each, of any real dtype, with a value for each group. Each may be NULL. */
     ingot_tensor *scales, *zero_points, *biases;
     float zero_point; /* Of every group, or added to `zero_points`. */
-    /* Every scale is multiplied, or divided, by `factor` first. */
-    enum { INGOT_NO_FACTOR, INGOT_TIMES_FACTOR, INGOT_OVER_FACTOR } factor_use;
+    ingot_factor_use factor_use;
     float factor;
     /* NULL, or a vector that gives each column's group. Then groups are one row high, and have no biases. */
     ingot_tensor *group_index;

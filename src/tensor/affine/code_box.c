@@ -95,6 +95,8 @@ static void apply_factor(const ingot_affine *affine, float *scales, size_t count
         for (size_t i = 0; i < count; i++) scales[i] *= factor;
     } else if (affine->factor_use == INGOT_OVER_FACTOR) {
         for (size_t i = 0; i < count; i++) scales[i] /= factor;
+    } else if (affine->factor_use == INGOT_FACTOR_OVER_SCALE) {
+        for (size_t i = 0; i < count; i++) scales[i] = factor / scales[i];
     }
 }
 

@@ -1,0 +1,63 @@
+#include "checkpoint/substitute.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+ingot_status ingot_substitution_start(const ingot_model *model, ingot_substitution *out, ingot_error *err) {
+    *out = (ingot_substitution){model, model->count, calloc(model->count + 1, sizeof *out->is_taken),
+                                calloc(model->count + 1, sizeof *out->substitutes)};
+    return out->is_taken && out->substitutes ? INGOT_OK : ingot_fail_memory(err);
+}
+
+void ingot_substitution_free(ingot_substitution *substitution) {
+    for (size_t i = 0; substitution->substitutes && i < substitution->count; i++) {
+        ingot_tensor_release(substitution->substitutes[i].tensor);
+        free(substitution->substitutes[i].name);
+    }
+    free(substitution->substitutes);
+    free(substitution->is_taken);
+}
+
+static ingot_status list_substitute(ingot_model *list, const ingot_substitute *s, const char *file, ingot_error *err) {
+    INGOT_TRY(ingot_model_adopt(list, s->name, strlen(s->name), ingot_tensor_retain(s->tensor), file, err));
+    list->entries[list->count - 1].info.scheme = s->scheme;
+    list->entries[list->count - 1].info.bytes = s->bytes;
+    return INGOT_OK;
+}
+
+static ingot_status list_unchanged(ingot_model *list, const ingot_entry *entry, ingot_error *err) {
+    const ingot_tensor_info *info = &entry->info;
+    if (info->unknown_type) {
+        return ingot_model_add_unknown(list, info->name, strlen(info->name), info->unknown_type, info->shape,
+                                       info->rank, entry->file, err);
+    }
+    ingot_substitute same = {.name = (char *)info->name, .scheme = info->scheme, .bytes = info->bytes};
+    INGOT_TRY(ingot_entry_tensor(entry, &same.tensor, err));
+    return list_substitute(list, &same, entry->file, err);
+}
+
+ingot_status ingot_substitution_list(const ingot_substitution *substitution, ingot_model *list, ingot_error *err) {
+    for (size_t i = 0; i < substitution->count; i++) {
+        const ingot_entry *entry = &substitution->model->entries[i];
+        if (substitution->substitutes[i].tensor)
+            INGOT_TRY(list_substitute(list, &substitution->substitutes[i], entry->file, err));
+        if (!substitution->is_taken[i]) INGOT_TRY(list_unchanged(list, entry, err));
+    }
+    return INGOT_OK;
+}
+
+static void swap_tensors(ingot_model *a, ingot_model *b) {
+    const ingot_model old = *a;
+    a->entries = b->entries, a->count = b->count, a->capacity = b->capacity, a->index = b->index;
+    b->entries = old.entries, b->count = old.count, b->capacity = old.capacity, b->index = old.index;
+    ingot_arena_absorb(&a->descriptions, &b->descriptions); /* A container's remainder may point to the old names. */
+}
+
+ingot_status ingot_substitution_apply(const ingot_substitution *substitution, ingot_model *model, ingot_error *err) {
+    ingot_model *list;
+    INGOT_TRY(ingot_model_create(&list, err));
+    const ingot_status status = ingot_substitution_list(substitution, list, err);
+    if (status == INGOT_OK) swap_tensors(model, list);
+    ingot_model_close(list);
+    return status;
+}
