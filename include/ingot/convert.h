@@ -50,6 +50,12 @@ typedef struct ingot_convert_options {
     /* The path of a GGUF file for a vision model's projector, which is a further output. It has `type` if that is F32,
      * F16, BF16 or Q8_0, and otherwise F16. */
     const char *mmproj;
+    /* LoRA adapters to merge into the model, in turn: "ADAPTER" or "ADAPTER=SCALE". Each is PEFT's folder, kohya's file
+     * or llama.cpp's. */
+    const char *const *lora;
+    /* If the model is itself an adapter, and is written as GGUF: the model that it adapts. NULL for the one that its
+     * settings name. */
+    const char *base;
 } ingot_convert_options;
 
 typedef struct ingot_plan ingot_plan;

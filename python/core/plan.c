@@ -31,6 +31,8 @@ static const field convert_fields[] = {CONVERT(type, TEXT),
                                        CONVERT(part, COUNT),
                                        CONVERT(threads, COUNT),
                                        CONVERT(mmproj, TEXT),
+                                       CONVERT(lora, TEXTS),
+                                       CONVERT(base, TEXT),
                                        {0}};
 
 #define QUANTIZE(name, kind) \

@@ -12,6 +12,7 @@ PathLike = str | bytes | os.PathLike[str] | os.PathLike[bytes]
 Progress = Callable[[int, int], object]
 Effort = Literal["default", "best"]
 Patterns = str | Iterable[str]
+Adapters = PathLike | Iterable[PathLike | tuple[PathLike, float]] | Mapping[PathLike, float]
 Rules = Mapping[str, object] | Iterable[str] | str
 
 
@@ -49,6 +50,16 @@ def encoded_rules(rules: Rules | None) -> tuple[bytes, ...]:
     """From a mapping, or from texts of the form "LEFT=RIGHT"."""
     return encoded_patterns(
         [f"{left}={right}" for left, right in rules.items()] if isinstance(rules, Mapping) else rules
+    )
+
+
+def encoded_adapters(adapters: Adapters) -> tuple[bytes, ...]:
+    """From one path, from paths and pairs of a path and a scale, or from a mapping of path to scale."""
+    if isinstance(adapters, str | bytes | os.PathLike):
+        return (encoded_path(adapters),)
+    return tuple(
+        b"%b=%r" % (encoded_path(item[0]), float(item[1])) if isinstance(item, tuple) else encoded_path(item)
+        for item in (adapters.items() if isinstance(adapters, Mapping) else adapters)
     )
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, TypedDict, Unpack
 
 from . import _arguments, _core, _dtypes
-from ._arguments import Effort, PathLike, Patterns, Progress, Rules, encoded, encoded_path
+from ._arguments import Adapters, Effort, PathLike, Patterns, Progress, Rules, encoded, encoded_path
 from ._dtypes import DTypeLike
 from ._metadata import fill_metadata
 from ._model import INFO, WARNING, Model, Note, TensorInfo, as_model, info_of, notes_of, warn
@@ -21,6 +21,8 @@ class ConvertOptions(TypedDict, total=False):
     scheme: str | None
     imatrix: PathLike | None
     mmproj: PathLike | None
+    lora: Adapters | None
+    base: PathLike | None
     tensor_types: Rules | None
     include: Patterns | None
     exclude: Patterns | None
@@ -97,7 +99,8 @@ _ENCODERS: dict[str, Any] = {
     **dict.fromkeys(["include", "exclude", "include_weights", "exclude_weights"], _arguments.encoded_patterns),
     **dict.fromkeys(["tensor_types", "rename", "override_kv"], _arguments.encoded_rules),
     **dict.fromkeys(["type", "preset"], _type_names),
-    **dict.fromkeys(["imatrix", "mmproj"], encoded_path),
+    **dict.fromkeys(["imatrix", "mmproj", "base"], encoded_path),
+    "lora": _arguments.encoded_adapters,
     "effort": _arguments.effort_number,
     "split_max_size": _arguments.byte_count,
     "prune_layers": lambda layers: _arguments.encoded_patterns(map(str, layers)),

@@ -14,8 +14,8 @@ class LlamaCpp:
         flags = [f"-I{PEER / 'include'}", f"-L{library}", f"-Wl,-rpath,{library}", "-Wl,--allow-shlib-undefined"]
         subprocess.run(["cc", source, "-o", self.program, *flags, "-lllama", "-lggml"], check=True)
 
-    def ask(self, question, model, given):
-        words = [self.program, question, model]
+    def ask(self, question, model, given, *more):
+        words = [self.program, question, model, *more]
         result = subprocess.run(words, input=given, capture_output=True, cwd=PEER / "bin", check=False)
         assert result.returncode == 0, result.stderr.decode(errors="replace")[-2000:]
         return result.stdout
@@ -24,6 +24,6 @@ class LlamaCpp:
         lines = self.ask("tokens", model, "".join(text + "\0" for text in texts).encode()).splitlines()
         return [[int(word) for word in line.split()] for line in lines]
 
-    def logits(self, model, ids):
-        answer = self.ask("logits", model, np.array(ids, np.int32).tobytes())
+    def logits(self, model, ids, *adapter):
+        answer = self.ask("logits", model, np.array(ids, np.int32).tobytes(), *adapter)
         return np.frombuffer(answer, np.float32).reshape(len(ids), -1)

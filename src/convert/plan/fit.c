@@ -43,7 +43,7 @@ static bool find_wider_type(const ingot_container *container, ingot_dtype dtype,
 ingot_status ingot_fit_own_type(const ingot_plan *plan, const ingot_output_tensor *tensor, ingot_type_choice *out,
                                 ingot_error *err) {
     const ingot_container *container = plan->container;
-    const ingot_dtype own = tensor->origin->info.scheme ? INGOT_DTYPE_F32 : tensor->origin->info.dtype;
+    const ingot_dtype own = tensor->origin->info.scheme ? INGOT_DTYPE_F32 : tensor->info.dtype;
     const bool ends_inside_byte = ingot_info_elements(&tensor->origin->info) % ingot_dtype_block_elements(own) != 0;
     ingot_dtype dtype = own;
     const bool is_held = container->holds(own) || plan->model->container == container;

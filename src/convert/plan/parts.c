@@ -130,6 +130,7 @@ static ingot_status record_hash(const ingot_request *request, ingot_plan *plan, 
     ingot_sha256_start(&hash);
     hash_number(&hash, request->effort);
     hash_number(&hash, request->overflow);
+    if (plan->adapter_hash) hash_number(&hash, plan->adapter_hash);
     hash_bytes(&hash, output->part_starts, (output->part_count + 1) * sizeof *output->part_starts);
     for (size_t i = 0; i < output->tensor_count; i++) INGOT_TRY(hash_tensor(&hash, &output->tensors[i], err));
     for (size_t i = 0; i < output->metadata.count; i++) {

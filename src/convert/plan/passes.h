@@ -15,6 +15,10 @@ ingot_pass ingot_plan_choose_container;
 
 /* importance.c */
 ingot_pass ingot_plan_load_importance;
+/* adapters.c: the model with its adapters merged in. From then on that is the plan's model. */
+ingot_pass ingot_plan_merge_adapters;
+/* adapters.c: if the model is an adapter, that in llama.cpp's form. */
+ingot_pass ingot_plan_convert_adapter;
 /* translate.c: llama.cpp's names or transformers', if they are to change. */
 ingot_pass ingot_plan_translate;
 
@@ -27,6 +31,8 @@ void ingot_plan_derive(ingot_plan *plan, ingot_model *derived);
 ingot_pass ingot_plan_take_projector;
 /* names.c: lists the output's tensors, under their new names and in their old types. */
 ingot_pass ingot_plan_list_tensors;
+/* adapters.c: a merged tensor's old type is the one that it had in the base. */
+ingot_pass ingot_plan_restore_merged_types;
 /* metadata.c: copies the keys that are about the model, and not about the files that it came in. */
 ingot_pass ingot_plan_copy_metadata;
 /* types.c: gives each tensor its type, size and effort. */

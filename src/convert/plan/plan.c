@@ -10,12 +10,15 @@
 /* clang-format off */
 static ingot_pass *const passes_once[] = {
     ingot_plan_load_importance,
+    ingot_plan_merge_adapters,
+    ingot_plan_convert_adapter,
     ingot_plan_translate,
 };
 
 static ingot_pass *const passes_for_each_output[] = {
     ingot_plan_take_projector,
     ingot_plan_list_tensors,
+    ingot_plan_restore_merged_types,
     ingot_plan_copy_metadata,
     ingot_plan_choose_types,
     ingot_plan_describe_types,
@@ -63,6 +66,8 @@ static ingot_status run_passes(ingot_pass *const *passes, size_t count, const in
 /* Later outputs have the very tensors of the first, which is how the run knows to read them once. */
 static void share_input(const ingot_plan *first, ingot_plan *plan) {
     plan->output.origin = first->output.origin;
+    plan->model = first->model;
+    plan->adapter_hash = first->adapter_hash;
     plan->untranslated = first->untranslated;
     plan->is_for_llama = first->is_for_llama;
     plan->is_for_transformers = first->is_for_transformers;

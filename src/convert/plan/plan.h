@@ -24,13 +24,14 @@ struct ingot_plan {
     ingot_run_options run;
 
     /* What the passes leave for those after them. */
-    const ingot_model *model;        /* The caller's. The output's origin is this, or the last one derived from it. */
+    const ingot_model *model; /* The caller's, with its adapters. The output's origin is this, or comes from it. */
     const ingot_model *untranslated; /* The last of those that has the input's names. */
     ingot_model *derived[INGOT_MOST_DERIVED_MODELS];
     size_t derived_count;
     bool is_for_llama;            /* It was given llama.cpp's names, so every type must be one that llama.cpp runs. */
     bool is_for_transformers;     /* It was given transformers' names back. */
     ingot_importance *importance; /* NULL if there is none. All outputs share it, and the first owns it. */
+    uint64_t adapter_hash;        /* 0 unless adapters are merged, and the output is in parts. */
     size_t pruned_layers;         /* If there are any, the layers after them have new numbers. */
     char *quantization;           /* NULL, or the quantization_config of the scheme that is written, as JSON. */
 };

@@ -33,6 +33,8 @@ ingot_status ingot_request_of_convert(const char *path, const ingot_convert_opti
         .raw = given.raw,
         .npy_dtype = given.npy_dtype,
         .mmproj = given.mmproj,
+        .lora = given.lora,
+        .base = given.base,
         .include = given.include,
         .exclude = given.exclude,
         .rename = given.rename,

@@ -14,6 +14,7 @@ typedef struct {
     const char *mmproj;
 
     /* Tensors and keys */
+    const char *const *lora, *base;
     ingot_names names;
     const char *pre_tokenizer;
     bool raw;
