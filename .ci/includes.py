@@ -12,7 +12,7 @@ FOLDERS = "os base dtype codec layout storage source tensor format checkpoint mo
 STANDARD = """assert ctype errno fenv float inttypes limits math setjmp stdalign stdarg stdatomic stdbool stddef stdint
     stdio stdlib string"""
 COMPILERS = "arm_neon cpuid emmintrin immintrin xmmintrin"
-DEPENDENCIES = "cuda nettle/sha2 pcre2 vulkan/vulkan_core yajl/yajl_parse zlib"
+DEPENDENCIES = "cuda nettle/base64 nettle/sha2 pcre2 vulkan/vulkan_core yajl/yajl_parse zlib"
 PORTABLE = {f"{name}.h" for name in f"{STANDARD} {COMPILERS} {DEPENDENCIES}".split()}
 INCLUDE = re.compile(r'^\s*#\s*include\s*([<"])([^>"]+)', re.MULTILINE)
 

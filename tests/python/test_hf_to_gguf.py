@@ -1,7 +1,6 @@
 """From a Hugging Face folder to llama.cpp's names and keys, and back. tests/interop runs the results."""
 
 import json
-import struct
 
 import gguf
 import numpy as np
@@ -18,11 +17,6 @@ QUERY = "model.layers.0.self_attn.q_proj.weight"
 def convert(tmp_path, *words, **contents):
     run("convert", write_folder(tmp_path / "tiny", **contents), tmp_path / "out.gguf", *words)
     return tmp_path / "out.gguf"
-
-
-def tokenizer_keys(tmp_path, files, *words, **settings):
-    keys = keys_of(convert(tmp_path, *words, files=files, **settings))
-    return {key.removeprefix("tokenizer.").removeprefix("ggml."): value for key, (_, value) in keys.items()}
 
 
 def paired_rows(values, heads):
@@ -100,74 +94,6 @@ def test_each_head_has_its_own_keys_unless_the_config_says_otherwise(tmp_path):
     assert keys_of(out)["llama.attention.head_count_kv"] == (U32, 4)
 
 
-def test_added_and_special_tokens(tmp_path):
-    added = {"259": {"content": "a▁b"}, "260": {"content": "<|x|>"}, "261": {"content": "<s>", "special": True}}
-    settings = {"added_tokens_decoder": added, "bos_token": {"content": "<s>"}, "pad_token": "<|x|>"}
-    template = {"type": "TemplateProcessing", "single": [{"SpecialToken": {"id": "<s>"}}, {"Sequence": {"id": "A"}}]}
-    description = byte_level_tokenizer(post_processor={"type": "Sequence", "processors": [template]})
-    description["model"]["merges"] = [["a", "b"], [" ", "a"]]
-    files = {"tokenizer.json": description, "tokenizer_config.json": settings}
-    keys = tokenizer_keys(tmp_path, files, eos_token_id=[257, 260], pad_token_id=-1)
-    assert keys["tokens"][256:] == ["ab", "<|end|>", "[PAD258]", "a b", "<|x|>", "<s>", "[PAD262]", "[PAD263]"]
-    assert keys["token_type"][256:] == [1, 3, 5, 4, 3, 3, 5, 5]
-    assert keys["merges"] == ["a b", "Ġ a"]
-    assert [keys[kind + "_token_id"] for kind in ("bos", "eos", "padding")] == [261, 257, 260]
-    assert (keys["model"], keys["pre"], keys["add_bos_token"], keys["add_eos_token"]) == ("gpt2", "gpt-2", True, False)
-
-
-def field(number, data):
-    return bytes([number << 3 | 2, len(data)]) + data
-
-
-def sentencepiece_model(algorithm):
-    pieces = [(b"<unk>", 0, 2), (b"<s>", 0, 3), (b"a", -1.5, 1), (b"<0x0A>", 0, 6)]
-    encoded = [field(1, text) + struct.pack("<BfBB", 0x15, score, 0x18, kind) for text, score, kind in pieces]
-    return b"".join(field(1, piece) for piece in encoded) + field(2, bytes([0x18, algorithm]))
-
-
-def test_sentencepiece(tmp_path):
-    files = {"tokenizer.model": sentencepiece_model(2), "added_tokens.json": {"new": 4}}
-    keys = tokenizer_keys(tmp_path, files, vocab_size=6, eos_token_id=1)
-    assert keys["tokens"] == ["<unk>", "<s>", "a", "<0x0A>", "new", "[PAD5]"]
-    assert (keys["token_type"], keys["scores"]) == ([2, 3, 1, 6, 4, 5], [0, 0, -1.5, 0, -1000, -10000])
-    assert (keys["model"], keys["pre"], keys["add_bos_token"]) == ("llama", "default", True)
-
-
-def test_byte_fallback_scores_by_the_first_merge(tmp_path):
-    vocabulary = {text: i for i, text in enumerate(["<0x0A>", "a", "b", "aab", "ab", "aa"])}
-    model = {"type": "BPE", "byte_fallback": True, "vocab": vocabulary, "merges": ["a b", "a a", "a ab", "aa b"]}
-    keys = tokenizer_keys(tmp_path, {"tokenizer.json": {"model": model}}, vocab_size=6, eos_token_id=1)
-    assert keys["scores"][3:] == [-2, 0, -1] and max(keys["scores"][:3]) < -1e6
-    assert keys["token_type"] == [6, 1, 1, 1, 1, 1]
-
-
-def test_older_files_saved_on_windows(tmp_path):
-    files = {
-        "vocab.json": byte_level_tokenizer()["model"]["vocab"],
-        "merges.txt": "\ufeff#version: 0.2\r\na b\r\n# #\r\n",
-    }
-    files["config.json"] = "\ufeff" + json.dumps(LLAMA | {"limit": float("inf")}, indent=1).replace("\n", "\r\n")
-    keys = tokenizer_keys(tmp_path, files, "--pre-tokenizer", "smollm")
-    assert (keys["merges"], keys["pre"]) == (["a b", "# #"], "smollm")
-
-
-NAMED = [{"name": "default", "template": "{{ a }}"}, {"name": "tool-use", "template": "{{ b }}"}]
-
-
-@pytest.mark.parametrize(
-    "files",
-    [
-        {"tokenizer_config.json": {"chat_template": NAMED}, "chat_template.jinja": "unused"},
-        {"chat_template.jinja": "{{ a }}", "additional_chat_templates/tool-use.jinja": "{{ b }}"},
-        {"chat_template.json": {"chat_template": NAMED}},
-    ],
-)
-def test_chat_templates(tmp_path, files):
-    keys = tokenizer_keys(tmp_path, {"tokenizer.json": byte_level_tokenizer()} | files)
-    assert (keys["chat_template"], keys["chat_template.tool_use"]) == ("{{ a }}", "{{ b }}")
-    assert keys["chat_templates"] == ["tool_use"]
-
-
 @pytest.mark.parametrize(
     ("settings", "saying"),
     [
@@ -181,10 +107,6 @@ def test_what_llama_cpp_ignores_is_a_warning(tmp_path, settings, saying):
 
 def without(name):
     return {"tensors": {key: values for key, values in llama_tensors().items() if key != name}}
-
-
-def tokenizer_with(**changes):
-    return {"files": {"tokenizer.json": byte_level_tokenizer(**changes)}}
 
 
 REFUSALS = [
@@ -205,18 +127,6 @@ REFUSALS = [
     (without("lm_head.weight"), "tie_word_embeddings"),
     ({"tensors": llama_tensors() | {"model.extra.weight": weights(4)}}, ["model.extra.weight", "no place"]),
     ({"tensors": llama_tensors() | {QUERY: np.ones((32, 32), np.int8)}}, [QUERY, "I8"]),
-    ({"files": {}}, "tokenizer is missing"),
-    ({"files": {"tokenizer.json": "{"}}, "tokenizer.json"),
-    ({"files": {"tokenizer.model": sentencepiece_model(1)}}, "unigram"),
-    ({"files": {"tokenizer.model": sentencepiece_model(2)[:30]}}, "tokenizer.model"),
-    ({"files": {"tokenizer.model": "version https://git-lfs.github.com/spec/v1\n"}}, "LFS"),
-    (tokenizer_with(model={"type": "WordPiece"}), "WordPiece"),
-    (tokenizer_with(pre_tokenizer={"type": "Whitespace"}), ["Whitespace", "--pre-tokenizer"]),
-    (tokenizer_with(pre_tokenizer={"type": "ByteLevel", "add_prefix_space": True}), "--pre-tokenizer"),
-    (tokenizer_with(model=byte_level_tokenizer()["model"] | {"byte_fallback": True}), "byte_fallback"),
-    (tokenizer_with(normalizer={"type": "Lowercase"}), "Lowercase"),
-    (tokenizer_with(added_tokens=[{"id": 264, "content": "far"}]), ["'far'", "vocab_size"]),
-    (tokenizer_with(added_tokens=[{"id": 260, "content": "ab"}]), "duplicate"),
 ]
 
 

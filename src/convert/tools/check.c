@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "convert/tools/loadable.h"
 #include "convert/tools/report.h"
 #include "convert/tools/survey.h"
 
@@ -53,6 +54,7 @@ static ingot_status check_tensors(checker *c, const ingot_run_options *options, 
     INGOT_TRY(ingot_driver_finish(&driver, status, options, err));
     ingot_notes_add_all(&c->notes, &model->notes);
     ingot_notes_add_all(&c->notes, &model->objections);
+    INGOT_TRY(ingot_check_loadable(model, &c->notes, err));
     for (size_t i = 0; i < model->count; i++) note_non_finite(c, i);
     ingot_inform(&c->notes, NULL, "checked %zu tensor%s, %" PRIu64 " bytes", known, known == 1 ? "" : "s", bytes);
     return INGOT_OK;

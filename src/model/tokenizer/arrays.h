@@ -1,9 +1,33 @@
-/* Building an array of metadata where it will stay, since a vocabulary is too large to hold twice. */
+/* Helpers for metadata. An array is built where it will stay, since a vocabulary is too large to hold twice. */
 #ifndef INGOT_MODEL_TOKENIZER_ARRAYS_H
 #define INGOT_MODEL_TOKENIZER_ARRAYS_H
 
+#include <string.h>
+
 #include "base/endian.h"
-#include "format/value.h"
+#include "base/text.h"
+#include "base/words.h"
+#include "format/metadata.h"
+
+/* A key that is absent gives a u8, which is no string, flag or array. */
+static inline ingot_value ingot_value_or_none(const ingot_metadata *metadata, const char *key) {
+    ingot_value value;
+    return ingot_metadata_get(metadata, key, &value) ? value : (ingot_value){.type = INGOT_VALUE_U8};
+}
+
+static inline bool ingot_metadata_flag_or(const ingot_metadata *metadata, const char *key, bool otherwise) {
+    const ingot_value value = ingot_value_or_none(metadata, key);
+    return value.type == INGOT_VALUE_BOOL ? value.as.b : otherwise;
+}
+
+static inline ingot_status ingot_metadata_set_flag(ingot_metadata *metadata, const char *key, bool flag,
+                                                   ingot_error *err) {
+    return ingot_metadata_set(metadata, key, &(ingot_value){INGOT_VALUE_BOOL, .as.b = flag}, err);
+}
+
+static inline bool ingot_is_array_of(const ingot_value *value, ingot_value_type type) {
+    return value->type == INGOT_VALUE_ARRAY && value->as.array.type == type;
+}
 
 static inline void ingot_array_start(ingot_bytes *out, ingot_value_type type, uint64_t count) {
     ingot_bytes_number(out, type, sizeof(uint32_t));

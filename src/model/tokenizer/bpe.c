@@ -1,14 +1,14 @@
 /* Byte-pair encoding, as tokenizer.json or the older vocab.json and merges.txt give it. */
+#include <math.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "base/checked.h"
 #include "base/text.h"
+#include "model/keys.h"
 #include "model/tokenizer/arrays.h"
 #include "model/tokenizer/parts.h"
 
-#define OLD_VOCABULARY_FILE "vocab.json"
-#define OLD_MERGES_FILE "merges.txt"
+#define MERGES_FILE "merges.txt"
 #define BYTE_LEVEL_SPACE "\xC4\xA0" /* U+0120 */
 
 typedef struct {
@@ -20,34 +20,43 @@ typedef struct {
 typedef struct {
     ingot_tokenizer *t;
     uint64_t count;
-    ingot_bytes bytes;      /* llama.cpp's array or, when scoring, the latest merge's result. */
-    ingot_name_index index; /* When scoring: the ids of the tokens. */
+    bool lists, scores;
+    ingot_bytes list, joined; /* llama.cpp's array, and the latest merge's result. */
+
+    const ingot_vocabulary *pieces; /* Those of a SentencePiece model, while their scores fall as the merges go on. */
+    float piece_score;
 } merger;
 
 /* Below the score of any merge. */
 static const float unmerged_score = -1e9F;
 
 static void list_merge(merger *m, const merge *pair) {
-    const size_t start = ingot_array_start_string(&m->bytes);
-    ingot_append_replacing(&m->bytes, pair->texts[0], pair->lengths[0], " ", BYTE_LEVEL_SPACE);
-    ingot_bytes_text(&m->bytes, " ");
-    ingot_append_replacing(&m->bytes, pair->texts[1], pair->lengths[1], " ", BYTE_LEVEL_SPACE);
-    ingot_array_end_string(&m->bytes, start);
+    const size_t start = ingot_array_start_string(&m->list);
+    ingot_append_replacing(&m->list, pair->texts[0], pair->lengths[0], " ", BYTE_LEVEL_SPACE);
+    ingot_bytes_text(&m->list, " ");
+    ingot_append_replacing(&m->list, pair->texts[1], pair->lengths[1], " ", BYTE_LEVEL_SPACE);
+    ingot_array_end_string(&m->list, start);
 }
 
-/* llama.cpp runs this kind as SentencePiece, by scores. Ranking each token by its first merge gives the same cuts. */
+/* Ranking each token by its first merge makes SentencePiece's algorithm give the same cuts. */
 static void score_merge(merger *m, const merge *pair) {
-    m->bytes.size = 0;
-    for (size_t half = 0; half < 2; half++) ingot_bytes_append(&m->bytes, pair->texts[half], pair->lengths[half]);
-    if (m->bytes.failed) return;
-    const size_t id = ingot_name_index_find(&m->index, (const char *)m->bytes.data, m->bytes.size);
-    if (id != INGOT_NO_INDEX && m->t->tokens[id].score == unmerged_score) m->t->tokens[id].score = -(float)m->count;
+    m->joined.size = 0;
+    for (size_t half = 0; half < 2; half++) ingot_bytes_append(&m->joined, pair->texts[half], pair->lengths[half]);
+    ingot_vocabulary *v = &m->t->vocabulary;
+    const size_t id = ingot_vocabulary_find(v, (const char *)m->joined.data, m->joined.size);
+    if (id == INGOT_NO_INDEX || v->tokens[id].score != unmerged_score) return;
+    v->tokens[id].score = -(float)m->count;
+    const ingot_token *piece = m->pieces ? &m->pieces->tokens[id] : NULL;
+    if (!piece || (piece->text && piece->type != INGOT_TOKEN_NORMAL)) return;
+    if (!piece->text || piece->score > m->piece_score) m->pieces = NULL;
+    m->piece_score = piece->score;
 }
 
 static ingot_status take_merge(merger *m, const merge *pair, ingot_error *err) {
     if (pair->lengths[0] == 0 || pair->lengths[1] == 0)
         return ingot_fail(err, INGOT_ERR_BAD_FILE, "merge %zu is not a pair of tokens", (size_t)m->count + 1);
-    (m->t->is_byte_level ? list_merge : score_merge)(m, pair);
+    if (m->lists) list_merge(m, pair);
+    if (m->scores) score_merge(m, pair);
     m->count++;
     return INGOT_OK;
 }
@@ -55,8 +64,8 @@ static ingot_status take_merge(merger *m, const merge *pair, ingot_error *err) {
 /* These give an empty merge for what is not one. */
 static merge merge_of_text(const char *text, size_t length) {
     const char *space = memchr(text, ' ', length);
-    if (!space) return (merge){0};
-    const size_t first = (size_t)(space - text);
+    const size_t first = space ? (size_t)(space - text) : 0;
+    if (!space || memchr(space + 1, ' ', length - first - 1)) return (merge){0};
     return (merge){{text, space + 1}, {first, length - first - 1}};
 }
 
@@ -68,6 +77,7 @@ static merge merge_of_json(const ingot_json *item) {
 }
 
 static ingot_status take_listed_merges(merger *m, const ingot_json *list, ingot_error *err) {
+    if (!ingot_json_is(list, INGOT_JSON_ARRAY)) return ingot_fail(err, INGOT_ERR_BAD_FILE, "its merges are not a list");
     INGOT_JSON_EACH_ITEM (item, list) {
         const merge pair = merge_of_json(item);
         INGOT_TRY(take_merge(m, &pair, err));
@@ -75,42 +85,98 @@ static ingot_status take_listed_merges(merger *m, const ingot_json *list, ingot_
     return INGOT_OK;
 }
 
-static ingot_status take_lines(merger *m, const char *text, size_t size, ingot_error *err) {
-    for (const char *line = text, *end = text + size; line < end;) {
-        const char *newline = memchr(line, '\n', (size_t)(end - line));
-        const size_t length = (size_t)((newline ? newline : end) - line);
+/* No byte-level token holds white space, so any round a line is an editor's. */
+static ingot_status take_lines(merger *m, const char *text, ingot_error *err) {
+    for (const char *line = text; *(line += strspn(line, " \t\r\n")); line += strcspn(line, "\r\n")) {
+        size_t length = strcspn(line, "\r\n");
+        while (line[length - 1] == ' ' || line[length - 1] == '\t') length--;
         const merge pair = merge_of_text(line, length);
-        const bool is_heading = line == text && ingot_starts_with(line, "#version");
-        if (length > 0 && !is_heading) INGOT_TRY(take_merge(m, &pair, err));
-        line += length + 1;
+        if (!ingot_starts_with(line, "#version")) INGOT_TRY(take_merge(m, &pair, err));
     }
     return INGOT_OK;
 }
 
 static ingot_status take_merges(merger *m, const ingot_json *list, ingot_error *err) {
     const ingot_source *folder = m->t->folder;
-    if (ingot_json_first(list, INGOT_JSON_ARRAY))
-        return ingot_in_source(folder, INGOT_TOKENIZER_FILE, take_listed_merges(m, list, err), err);
+    if (list) return ingot_in_source(folder, INGOT_TOKENIZER_FILE, take_listed_merges(m, list, err), err);
     char *text;
     size_t size;
-    INGOT_TRY(ingot_load_optional_text(folder, OLD_MERGES_FILE, &text, &size, err));
-    const ingot_status status = text   ? take_lines(m, text, size, err)
-                                : list ? INGOT_OK
-                                       : ingot_fail(err, INGOT_ERR_NOT_FOUND, "the tokenizer's merges are missing");
+    INGOT_TRY(ingot_load_optional_text(folder, MERGES_FILE, &text, &size, err));
+    const ingot_status status = !text       ? ingot_fail(err, INGOT_ERR_NOT_FOUND, "the tokenizer's merges are missing")
+                                : size == 0 ? ingot_check_download(text, size, err)
+                                            : take_lines(m, text, err);
     free(text);
-    return ingot_in_source(folder, OLD_MERGES_FILE, status, err);
+    return ingot_in_source(folder, MERGES_FILE, status, err);
 }
 
-static ingot_status write_merges(ingot_tokenizer *t, const ingot_json *list, ingot_error *err) {
-    merger m = {.t = t};
-    ingot_array_start(&m.bytes, INGOT_VALUE_STRING, 0);
-    ingot_status status = take_merges(&m, list, err);
-    ingot_array_set_count(&m.bytes, m.count);
-    if (status == INGOT_OK)
-        status = ingot_metadata_adopt(t->metadata, INGOT_TOKENIZER_KEY("merges"), INGOT_VALUE_ARRAY, &m.bytes, err);
-    ingot_bytes_free(&m.bytes);
+/* Warns of tokens that are two others side by side, but that no merge makes. */
+static void check_unmerged(const ingot_tokenizer *t, const char *consequence) {
+    const ingot_vocabulary *v = &t->vocabulary;
+    const ingot_token *first = NULL;
+    size_t count = 0;
+    for (size_t id = 0; id < v->end; id++) {
+        if (v->tokens[id].score != unmerged_score || !ingot_vocabulary_can_cut(v, id)) continue;
+        if (count++ == 0) first = &v->tokens[id];
+    }
+    if (!first) return;
+    ingot_warn(t->notes, NULL, "the tokenizer's merges leave out %zu token%s, such as '%.*s'; %s", count,
+               count == 1 ? "" : "s", INGOT_TOKEN_SHOWN(first), consequence);
+}
+
+static ingot_status read_merges(merger *m, const ingot_json *list, ingot_error *err) {
+    ingot_vocabulary *v = &m->t->vocabulary;
+    for (size_t id = 0; m->scores && id < v->end; id++) v->tokens[id].score = unmerged_score;
+    ingot_array_start(&m->list, INGOT_VALUE_STRING, 0);
+    ingot_status status = take_merges(m, list, err);
+    ingot_array_set_count(&m->list, m->count);
+    if (status == INGOT_OK) status = ingot_bytes_check(&m->joined, err);
+    if (status == INGOT_OK && m->lists)
+        status = ingot_metadata_adopt(m->t->metadata, INGOT_TOKENIZER_KEY("merges"), INGOT_VALUE_ARRAY, &m->list, err);
+    ingot_bytes_free(&m->list);
+    ingot_bytes_free(&m->joined);
     return status;
 }
+
+/* A list in JSON shows where it ends, and a file of lines does not. */
+static ingot_status list_merges(ingot_tokenizer *t, const ingot_json *list, ingot_error *err) {
+    merger m = {.t = t, .lists = true, .scores = !ingot_json_first(list, INGOT_JSON_ARRAY)};
+    INGOT_TRY(read_merges(&m, list, err));
+    if (m.scores) check_unmerged(t, list ? "its list is empty" : MERGES_FILE " may be cut short");
+    return INGOT_OK;
+}
+
+static ingot_status read_model(ingot_tokenizer *t, const ingot_json *model, ingot_error *err) {
+    static const char *const affixes[] = {"continuing_subword_prefix", "end_of_word_suffix"};
+    for (size_t i = 0; i < INGOT_COUNT_OF(affixes); i++) {
+        const ingot_json *affix = ingot_setting(model, affixes[i]);
+        if (affix && !ingot_json_equals(affix, ""))
+            return ingot_fail(err, INGOT_ERR_UNSUPPORTED, "unsupported tokenizer: llama.cpp has no %s", affixes[i]);
+    }
+    double dropout;
+    if (ingot_json_double(ingot_setting(model, "dropout"), &dropout) && dropout > 0)
+        ingot_warn(t->notes, NULL, "llama.cpp does not apply the tokenizer's dropout, and makes every merge");
+    INGOT_TRY(ingot_vocabulary_put_all(&t->vocabulary, ingot_json_get(model, "vocab"), err));
+    return ingot_vocabulary_index(&t->vocabulary, err);
+}
+
+ingot_status ingot_read_byte_level(ingot_tokenizer *t, ingot_error *err) {
+    const ingot_json *model = ingot_json_get(t->description, "model");
+    INGOT_TRY(ingot_in_source(t->folder, t->file, read_model(t, model, err), err));
+    INGOT_TRY(list_merges(t, ingot_setting(model, "merges"), err));
+    return ingot_in_source(t->folder, t->file, ingot_tokenizer_choose_pre(t, NULL, err), err);
+}
+
+ingot_status ingot_read_old_byte_level(ingot_tokenizer *t, ingot_error *err) {
+    const ingot_json *ids;
+    INGOT_TRY(ingot_tokenizer_load(t, t->file, &ids, err));
+    ingot_status status = ingot_vocabulary_put_all(&t->vocabulary, ids, err);
+    if (status == INGOT_OK) status = ingot_vocabulary_index(&t->vocabulary, err);
+    INGOT_TRY(ingot_in_source(t->folder, t->file, status, err));
+    INGOT_TRY(list_merges(t, NULL, err));
+    return ingot_in_source(t->folder, t->file, ingot_tokenizer_choose_pre(t, NULL, err), err);
+}
+
+/* ---- With marked spaces, as SentencePiece has them */
 
 /* Such as <0x0A>. The text is a JSON key, so it is terminated. */
 static bool is_byte_token(const ingot_token *token) {
@@ -118,63 +184,42 @@ static bool is_byte_token(const ingot_token *token) {
            strspn(token->text + 3, "0123456789ABCDEFabcdef") == 2 && token->text[5] == '>';
 }
 
-static ingot_status score_tokens(ingot_tokenizer *t, const ingot_json *list, ingot_error *err) {
-    merger m = {.t = t};
-    if (!ingot_name_index_reserve(&m.index, t->count)) return ingot_fail_memory(err);
-    for (size_t id = 0; id < t->count; id++) {
-        ingot_token *token = &t->tokens[id];
-        if (!token->text) continue;
-        token->score = unmerged_score;
-        if (is_byte_token(token)) token->type = INGOT_TOKEN_BYTE;
-        ingot_name_index_add(&m.index, token->text, token->length, id);
+/* A SentencePiece model that cuts text alike has the scores and types that the tokenizer was trained with. */
+static bool adopt_pieces(ingot_vocabulary *v, const ingot_vocabulary *pieces) {
+    for (size_t id = 0; id < pieces->end; id++) {
+        if (pieces->tokens[id].type != INGOT_TOKEN_NORMAL) continue;
+        if (!ingot_is_same_token(&pieces->tokens[id], &v->tokens[id])) return false;
+        if (v->tokens[id].score == unmerged_score && ingot_vocabulary_can_cut(v, id)) return false;
     }
-    ingot_status status = take_merges(&m, list, err);
-    if (status == INGOT_OK) status = ingot_bytes_check(&m.bytes, err);
-    ingot_name_index_free(&m.index);
-    ingot_bytes_free(&m.bytes);
+    for (size_t id = 0; id < pieces->end; id++) {
+        if (ingot_is_same_token(&pieces->tokens[id], &v->tokens[id])) v->tokens[id] = pieces->tokens[id];
+    }
+    return true;
+}
+
+static ingot_status score_tokens(ingot_tokenizer *t, const ingot_json *list, ingot_error *err) {
+    ingot_vocabulary pieces = {0};
+    ingot_status status = ingot_read_pieces_beside(t, &pieces, err);
+    merger m = {.t = t, .scores = true, .pieces = pieces.end > 0 ? &pieces : NULL, .piece_score = INFINITY};
+    if (status == INGOT_OK) status = read_merges(&m, list, err);
+    t->has_derived_scores = status != INGOT_OK || !m.pieces || !adopt_pieces(&t->vocabulary, &pieces);
+    ingot_vocabulary_free(&pieces);
     return status;
 }
 
-/* The oldest files do not say that they are BPE, but have merges. */
-static ingot_status check_model(const ingot_json *model, ingot_error *err) {
-    static const char *const affixes[] = {"continuing_subword_prefix", "end_of_word_suffix"};
-    const ingot_json *type = ingot_setting(model, "type");
-    if (type ? !ingot_json_equals(type, "BPE") : !ingot_setting(model, "merges")) {
-        return ingot_fail(err, INGOT_ERR_UNSUPPORTED,
-                          "unsupported tokenizer: its model is of type %s, and only BPE converts",
-                          ingot_excerpt_of(type).text);
+ingot_status ingot_read_marked_bpe(ingot_tokenizer *t, ingot_error *err) {
+    const ingot_json *model = ingot_json_get(t->description, "model"), *merges = ingot_setting(model, "merges");
+    INGOT_TRY(ingot_in_source(t->folder, t->file, read_model(t, model, err), err));
+    for (size_t id = 0; id < t->vocabulary.end; id++) {
+        if (is_byte_token(&t->vocabulary.tokens[id])) t->vocabulary.tokens[id].type = INGOT_TOKEN_BYTE;
     }
-    for (size_t i = 0; i < INGOT_COUNT_OF(affixes); i++) {
-        const ingot_json *affix = ingot_setting(model, affixes[i]);
-        if (affix && !ingot_json_equals(affix, ""))
-            return ingot_fail(err, INGOT_ERR_UNSUPPORTED, "unsupported tokenizer: llama.cpp has no %s", affixes[i]);
-    }
-    return INGOT_OK;
+    if (ingot_flag_or(model, "ignore_merges", false))
+        ingot_warn(t->notes, NULL, "llama.cpp does not apply ignore_merges here, so some text may get other tokens");
+    t->adds_bos = true;
+    t->algorithm = ingot_architecture_is(t->metadata, "gemma4") ? INGOT_MARKED_BPE : INGOT_SCORED_BPE;
+    return t->algorithm == INGOT_MARKED_BPE ? list_merges(t, merges, err) : score_tokens(t, merges, err);
 }
 
-static ingot_status read_old_files(ingot_tokenizer *t, ingot_error *err) {
-    INGOT_TRY(ingot_load_settings(t->folder, OLD_VOCABULARY_FILE, &t->old_vocabulary, err));
-    if (!t->old_vocabulary.root) {
-        return ingot_in_source(t->folder, "",
-                               ingot_fail(err, INGOT_ERR_NOT_FOUND,
-                                          "the tokenizer is missing: download the model's " INGOT_TOKENIZER_FILE
-                                          " or " INGOT_SENTENCEPIECE_FILE " into the folder"),
-                               err);
-    }
-    t->is_byte_level = true;
-    INGOT_TRY(ingot_in_source(t->folder, OLD_VOCABULARY_FILE,
-                              ingot_tokenizer_read_vocabulary(t, t->old_vocabulary.root, err), err));
-    return write_merges(t, NULL, err);
-}
-
-ingot_status ingot_tokenizer_read_bpe(ingot_tokenizer *t, ingot_error *err) {
-    if (!t->description.root) return read_old_files(t, err);
-    const ingot_json *model = ingot_json_get(t->description.root, "model"), *merges = ingot_setting(model, "merges");
-    ingot_status status = check_model(model, err);
-    if (status == INGOT_OK) status = ingot_tokenizer_read_vocabulary(t, ingot_json_get(model, "vocab"), err);
-    INGOT_TRY(ingot_in_source(t->folder, INGOT_TOKENIZER_FILE, status, err));
-    t->is_byte_level = !ingot_flag_or(model, "byte_fallback", false);
-    if (t->is_byte_level) return write_merges(t, merges, err);
-    t->lacks_space_prefix = !ingot_tokenizer_prepends_space(t->description.root);
-    return score_tokens(t, merges, err);
+void ingot_tokenizer_check_scores(const ingot_tokenizer *t) {
+    if (t->has_derived_scores) check_unmerged(t, "llama.cpp will make them all the same");
 }

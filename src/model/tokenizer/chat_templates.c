@@ -1,4 +1,4 @@
-/* Chat templates, from whichever of transformers' three places has them. */
+/* Chat templates, from the first of transformers' three places that has any. */
 #include <stdlib.h>
 #include <string.h>
 
@@ -6,7 +6,6 @@
 #include "model/tokenizer/arrays.h"
 #include "model/tokenizer/parts.h"
 
-#define TEMPLATE_KEY "tokenizer.chat_template"
 #define EXTENSION ".jinja"
 #define OLD_FILE "chat_template.json"
 
@@ -24,7 +23,7 @@ static char plain_character(char c) {
 
 static ingot_status add_default(collector *c, const char *text, size_t length, ingot_error *err) {
     c->has_any = true;
-    return ingot_metadata_set_text(c->t->metadata, TEMPLATE_KEY, text, length, err);
+    return ingot_metadata_set_text(c->t->metadata, INGOT_TEMPLATE_KEY, text, length, err);
 }
 
 static ingot_status add_named(collector *c, const char *name, size_t name_length, const char *text, size_t length,
@@ -32,7 +31,7 @@ static ingot_status add_named(collector *c, const char *name, size_t name_length
     if (name_length == strlen("default") && ingot_starts_with(name, "default"))
         return add_default(c, text, length, err);
     ingot_bytes key = {0};
-    ingot_bytes_text(&key, TEMPLATE_KEY ".");
+    ingot_bytes_text(&key, INGOT_TEMPLATE_KEY ".");
     const size_t start = ingot_array_start_string(&c->names);
     for (size_t i = 0; i < name_length; i++) {
         const char plain = plain_character(name[i]);
@@ -43,22 +42,28 @@ static ingot_status add_named(collector *c, const char *name, size_t name_length
     c->name_count++;
     c->has_any = true;
     ingot_status status = ingot_bytes_check(&key, err);
+    if (status == INGOT_OK && ingot_metadata_find(c->t->metadata, (char *)key.data))
+        status = ingot_fail(err, INGOT_ERR_UNSUPPORTED, "two chat templates would both be %.100s; rename one",
+                            (char *)key.data);
     if (status == INGOT_OK) status = ingot_metadata_set_text(c->t->metadata, (char *)key.data, text, length, err);
     ingot_bytes_free(&key);
     return status;
 }
 
+static ingot_status add_item(collector *c, const ingot_json *name, const ingot_json *text, ingot_error *err) {
+    if (!ingot_json_is(name, INGOT_JSON_STRING) || !ingot_json_is(text, INGOT_JSON_STRING))
+        return ingot_fail(err, INGOT_ERR_BAD_FILE, "an item of chat_template lacks its name or its template");
+    return add_named(c, name->text, name->length, text->text, text->length, err);
+}
+
 static ingot_status add_from_json(collector *c, const ingot_json *settings, ingot_error *err) {
     const ingot_json *value = ingot_setting(settings, "chat_template");
     if (ingot_json_is(value, INGOT_JSON_STRING)) return add_default(c, value->text, value->length, err);
-    if (value && !ingot_json_is(value, INGOT_JSON_ARRAY))
+    if (value && value->kind != INGOT_JSON_ARRAY && value->kind != INGOT_JSON_OBJECT)
         return ingot_fail(err, INGOT_ERR_BAD_FILE, "chat_template is neither a text nor a list");
-    INGOT_JSON_EACH_ITEM (item, value) {
-        const ingot_json *name = ingot_json_get(item, "name"), *text = ingot_json_get(item, "template");
-        if (!ingot_json_is(name, INGOT_JSON_STRING) || !ingot_json_is(text, INGOT_JSON_STRING))
-            return ingot_fail(err, INGOT_ERR_BAD_FILE, "an item of chat_template lacks its name or its template");
-        INGOT_TRY(add_named(c, name->text, name->length, text->text, text->length, err));
-    }
+    INGOT_JSON_EACH_KEY (name, value) INGOT_TRY(add_item(c, name, name + 1, err));
+    INGOT_JSON_EACH_ITEM (item, value)
+        INGOT_TRY(add_item(c, ingot_json_get(item, "name"), ingot_json_get(item, "template"), err));
     return INGOT_OK;
 }
 
@@ -69,9 +74,8 @@ static ingot_status add_from_file(collector *c, const ingot_source *folder, cons
     size_t length;
     INGOT_TRY(ingot_load_optional_text(folder, file, &text, &length, err));
     if (!text) return INGOT_OK;
-    const ingot_status status = ingot_utf8_prefix(text, length) == length
-                                    ? add_named(c, name, name_length, text, length, err)
-                                    : ingot_fail(err, INGOT_ERR_BAD_FILE, "it is not UTF-8; save it as that");
+    if (length == 0) ingot_warn(c->t->notes, NULL, "the chat template %.100s is empty, and is left out", file);
+    const ingot_status status = length > 0 ? add_named(c, name, name_length, text, length, err) : INGOT_OK;
     free(text);
     return ingot_in_source(folder, file, status, err);
 }
@@ -95,10 +99,10 @@ static ingot_status add_from_folder(collector *c, ingot_error *err) {
 
 static ingot_status collect(collector *c, ingot_error *err) {
     const ingot_source *folder = c->t->folder;
-    INGOT_TRY(ingot_in_source(folder, INGOT_TOKENIZER_CONFIG_FILE, add_from_json(c, c->t->settings.root, err), err));
-    if (c->has_any) return INGOT_OK;
     INGOT_TRY(add_from_file(c, folder, "chat_template" EXTENSION, "default", strlen("default"), err));
     INGOT_TRY(add_from_folder(c, err));
+    if (c->has_any) return INGOT_OK;
+    INGOT_TRY(ingot_in_source(folder, INGOT_TOKENIZER_CONFIG_FILE, add_from_json(c, c->t->settings, err), err));
     if (c->has_any) return INGOT_OK;
     ingot_json_document old;
     INGOT_TRY(ingot_load_settings(folder, OLD_FILE, &old, err));
@@ -113,7 +117,7 @@ ingot_status ingot_tokenizer_write_chat_templates(const ingot_tokenizer *t, ingo
     ingot_status status = collect(&c, err);
     ingot_array_set_count(&c.names, c.name_count);
     if (status == INGOT_OK && c.name_count > 0)
-        status = ingot_metadata_adopt(t->metadata, TEMPLATE_KEY "s", INGOT_VALUE_ARRAY, &c.names, err);
+        status = ingot_metadata_adopt(t->metadata, INGOT_TEMPLATE_KEY "s", INGOT_VALUE_ARRAY, &c.names, err);
     ingot_bytes_free(&c.names);
     return status;
 }

@@ -13,6 +13,9 @@ ingot_status ingot_tokenizer_to_llama(const ingot_source *folder, const ingot_js
 /* Finds a token among llama.cpp's keys by its spelling there. It takes time in proportion to the vocabulary. */
 bool ingot_token_id(const ingot_metadata *metadata, const char *text, uint64_t *id);
 
+/* Warns of whatever in the tokenizer's keys llama.cpp would refuse or misread. `rows` are the embedding's, or 0. */
+ingot_status ingot_tokenizer_check(const ingot_metadata *metadata, uint64_t rows, ingot_notes *notes, ingot_error *err);
+
 /* Where the files of a folder go. `name` is relative to it, and may have a subfolder. `put` may take over `content`. */
 typedef struct {
     ingot_status (*put)(void *context, const char *name, ingot_bytes *content, ingot_error *err);
