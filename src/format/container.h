@@ -21,7 +21,10 @@ typedef struct ingot_container {
     bool (*recognises)(const uint8_t *head, uint64_t size);
     /* Reads one file's header into an empty model. The caller adds the file's name to an error. */
     ingot_status (*read)(const ingot_input *input, ingot_model *model, ingot_error *err);
+    /* NULL, or reads an input of such a model against the checksums that reading its tensors leaves unchecked. */
+    ingot_status (*verify)(const ingot_input *input, ingot_error *err);
 
+    /* A container that is only read has none of the rest. */
     bool (*holds)(ingot_dtype dtype);
     bool packs_whole_bytes; /* A packed tensor cannot end inside a byte. */
     /* Adds the output's files, with their framing, and places every tensor. It reads no weights. */
@@ -42,11 +45,11 @@ typedef struct ingot_container {
                             ingot_error *err);
 } ingot_container;
 
-/* These give NULL if there is none. */
+/* These give NULL if there is none. The second finds only those that can be written. */
 const ingot_container *ingot_container_for_content(const uint8_t *head, uint64_t size);
 const ingot_container *ingot_container_for_extension(const char *path);
 
-/* ".gguf, .safetensors or ...", for messages. */
+/* ".gguf, .safetensors or ...": those that can be written, for messages. */
 void ingot_container_list_extensions(char *text, size_t size);
 
 #endif

@@ -1,11 +1,11 @@
 /* From the members of a ZIP archive to tensors. */
-#include <stdlib.h>
 #include <string.h>
 
 #include "base/checked.h"
 #include "format/npy/npy.h"
 #include "format/npz/npz.h"
 #include "format/ranges.h"
+#include "format/torch/torch.h"
 #include "format/zip/zip.h"
 
 typedef struct {
@@ -15,43 +15,6 @@ typedef struct {
     ingot_inflater *inflater;
     size_t other_files; /* Members that are not npy. */
 } archive;
-
-static bool name_ends_with(const ingot_zip_member *member, const char *suffix) {
-    const size_t length = strlen(suffix);
-    return member->name_length >= length && memcmp(member->name + member->name_length - length, suffix, length) == 0;
-}
-
-static ingot_status in_member(const ingot_zip_member *member, ingot_status status, ingot_error *err) {
-    return ingot_in_named("member", member->name, member->name_length, status, err);
-}
-
-static ingot_status check_not_pickle(const ingot_zip_directory *directory, ingot_error *err) {
-    bool has_pickle = false;
-    for (size_t i = 0; i < directory->count; i++) {
-        if (name_ends_with(&directory->members[i], ingot_npy.extension)) return INGOT_OK;
-        has_pickle |= name_ends_with(&directory->members[i], ".pkl");
-    }
-    if (!has_pickle) return INGOT_OK;
-    return ingot_fail(err, INGOT_ERR_UNKNOWN_FORMAT,
-                      "this is a PyTorch archive: a Python pickle, which is never evaluated because it can run code; "
-                      "use the model's safetensors files");
-}
-
-/* Members that share bytes could make a small file unpack without end. */
-static ingot_status locate_members(archive *a, ingot_error *err) {
-    ingot_range *ranges = calloc(a->directory.count + 1, sizeof *ranges);
-    ingot_status status = ranges ? INGOT_OK : ingot_fail_memory(err);
-    for (size_t i = 0; status == INGOT_OK && i < a->directory.count; i++) {
-        ingot_zip_member *member = &a->directory.members[i];
-        status = in_member(member, ingot_zip_locate(a->input->bytes, member, err), err);
-        ranges[i] = (ingot_range){member->header_offset, member->data_offset + member->packed_size, member->name,
-                                  member->name_length};
-    }
-    if (status == INGOT_OK)
-        status = ingot_ranges_check(ranges, a->directory.count, ingot_buffer_size(a->input->bytes), err);
-    free(ranges);
-    return status;
-}
 
 /* Only the start of this buffer will be read, so a stored member needs no checking. */
 static ingot_status open_for_header(archive *a, size_t index, ingot_buffer **out, ingot_error *err) {
@@ -67,7 +30,7 @@ static ingot_status read_header(archive *a, size_t index, bool *is_npy, ingot_np
     INGOT_TRY(open_for_header(a, index, &bytes, err));
     uint8_t magic[INGOT_NPY_MAGIC_BYTES] = {0};
     ingot_status status = ingot_buffer_read(bytes, 0, magic, ingot_min(sizeof magic, member->size), err);
-    *is_npy = ingot_npy_has_magic(magic) || name_ends_with(member, ingot_npy.extension);
+    *is_npy = ingot_npy_has_magic(magic) || ingot_zip_name_ends_with(member, ingot_npy.extension);
     if (status == INGOT_OK && *is_npy) status = ingot_npy_header_read(bytes, a->model->npy_dtype, header, err);
     ingot_buffer_release(bytes);
     return status;
@@ -100,33 +63,33 @@ static ingot_status add_member(archive *a, size_t index, ingot_error *err) {
     const ingot_zip_member *member = &a->directory.members[index];
     bool is_npy = false;
     ingot_npy_header header = {0};
-    INGOT_TRY(in_member(member, read_header(a, index, &is_npy, &header, err), err));
+    INGOT_TRY(ingot_in_member(member, read_header(a, index, &is_npy, &header, err), err));
     if (!is_npy) {
-        a->other_files += !name_ends_with(member, "/");
+        a->other_files += !ingot_zip_name_ends_with(member, "/");
         return INGOT_OK;
     }
-    const char *extension = name_ends_with(member, ingot_npy.extension) ? ingot_npy.extension : "";
+    const char *extension = ingot_zip_name_ends_with(member, ingot_npy.extension) ? ingot_npy.extension : "";
     const size_t name_length = member->name_length - strlen(extension);
     if (*header.other_type) {
         return ingot_model_add_unknown(a->model, member->name, name_length, header.other_type, header.shape,
                                        header.rank, a->input->path, err);
     }
     ingot_tensor *tensor = NULL;
-    INGOT_TRY(in_member(member, open_tensor(a, index, &header, &tensor, err), err));
+    INGOT_TRY(ingot_in_member(member, open_tensor(a, index, &header, &tensor, err), err));
     return ingot_model_adopt(a->model, member->name, name_length, tensor, a->input->path, err);
 }
 
 static ingot_status read_archive(archive *a, ingot_error *err) {
     INGOT_TRY(ingot_zip_directory_read(a->input->bytes, &a->directory, err));
-    INGOT_TRY(check_not_pickle(&a->directory, err));
-    INGOT_TRY(locate_members(a, err));
+    if (ingot_torch_is_archive(&a->directory)) return ingot_torch_read_archive(a->input, &a->directory, a->model, err);
+    INGOT_TRY(ingot_zip_locate_all(a->input->bytes, &a->directory, err));
     INGOT_TRY(ingot_inflater_create(a->input->bytes, &a->inflater, err));
     for (size_t i = 0; i < a->directory.count; i++) INGOT_TRY(add_member(a, i, err));
     if (a->other_files == 0) return INGOT_OK;
     if (a->model->count == 0) {
         return ingot_fail(
             err, INGOT_ERR_UNKNOWN_FORMAT,
-            "unrecognised format: this ZIP archive holds no npy arrays, so it is not npz; unpack it first");
+            "unrecognised format: this ZIP archive holds no npy arrays and no data.pkl, so it is not npz or PyTorch's; unpack it first");
     }
     ingot_warn(&a->model->notes, NULL, "%zu member(s) are not npy arrays, and are left out", a->other_files);
     return INGOT_OK;

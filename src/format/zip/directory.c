@@ -1,4 +1,4 @@
-/* Finding a ZIP archive's members. Sizes come from the central directory, as local headers may leave them blank. */
+/* Listing a ZIP archive's members. Sizes come from the central directory, as local headers may leave them blank. */
 #include <stdlib.h>
 #include <string.h>
 
@@ -15,16 +15,12 @@ typedef struct {
     uint64_t count, size, offset;
 } end_record;
 
-static ingot_status fail_damaged(const char *cause, ingot_error *err) {
-    return ingot_fail(err, INGOT_ERR_BAD_FILE, "damaged ZIP archive: %s", cause);
-}
-
 static ingot_status read_zip64_end(const ingot_buffer *file, uint64_t offset, end_record *out, ingot_error *err) {
     uint8_t record[INGOT_ZIP64_END_BYTES];
     if (!ingot_range_fits(offset, sizeof record, ingot_buffer_size(file)))
-        return fail_damaged("its ZIP64 end record lies past the end of the file", err);
+        return ingot_zip_fail_damaged("its ZIP64 end record lies past the end of the file", err);
     INGOT_TRY(ingot_buffer_read(file, offset, record, sizeof record, err));
-    if (ingot_load_u32(record) != INGOT_ZIP64_END) return fail_damaged("its ZIP64 end record is missing", err);
+    if (ingot_load_u32(record) != INGOT_ZIP64_END) return ingot_zip_fail_damaged("its ZIP64 end record is missing", err);
     *out = (end_record){ingot_load_u64(record + 32), ingot_load_u64(record + 40), ingot_load_u64(record + 48)};
     return INGOT_OK;
 }
@@ -68,8 +64,8 @@ static ingot_status read_end(const ingot_buffer *file, end_record *out, ingot_er
 
 static ingot_status check_end(const end_record *end, uint64_t file_size, ingot_error *err) {
     if (!ingot_range_fits(end->offset, end->size, file_size))
-        return fail_damaged("its directory runs past the end of the file", err);
-    if (end->count > end->size / ENTRY_BYTES) return fail_damaged("its member count is too large", err);
+        return ingot_zip_fail_damaged("its directory runs past the end of the file", err);
+    if (end->count > end->size / ENTRY_BYTES) return ingot_zip_fail_damaged("its member count is too large", err);
     if (end->size <= INGOT_ZIP_MAX_DIRECTORY_BYTES && end->count <= INGOT_MAX_TENSORS) return INGOT_OK;
     return ingot_fail(err, INGOT_ERR_LIMIT_EXCEEDED,
                       "a ZIP directory of %" PRIu64 " members in %" PRIu64 " bytes is past the limit of %d in %d",
@@ -82,7 +78,7 @@ static ingot_status widen(const uint8_t *field, size_t length, ingot_zip_member 
     size_t at = 0;
     for (size_t i = 0; i < INGOT_COUNT_OF(numbers); i++) {
         if (*numbers[i] != UINT32_MAX) continue;
-        if (at + sizeof(uint64_t) > length) return fail_damaged("a ZIP64 field is too short", err);
+        if (at + sizeof(uint64_t) > length) return ingot_zip_fail_damaged("a ZIP64 field is too short", err);
         *numbers[i] = ingot_load_u64(field + at);
         at += sizeof(uint64_t);
     }
@@ -102,7 +98,7 @@ static ingot_status parse_extra(const uint8_t *extra, size_t length, ingot_zip_m
 static ingot_status parse_entry(const uint8_t *end, size_t *left, ingot_zip_member *out, ingot_error *err) {
     const uint8_t *entry = end - *left;
     if (*left < ENTRY_BYTES || ingot_load_u32(entry) != INGOT_ZIP_DIRECTORY_ENTRY)
-        return fail_damaged("an entry of its directory is missing", err);
+        return ingot_zip_fail_damaged("an entry of its directory is missing", err);
     *out = (ingot_zip_member){.name = (const char *)entry + ENTRY_BYTES,
                               .name_length = ingot_load_u16(entry + 28),
                               .flags = ingot_load_u16(entry + 8),
@@ -113,7 +109,7 @@ static ingot_status parse_entry(const uint8_t *end, size_t *left, ingot_zip_memb
                               .header_offset = ingot_load_u32(entry + 42)};
     const size_t extra_offset = ENTRY_BYTES + out->name_length, extra_length = ingot_load_u16(entry + 30);
     const size_t length = extra_offset + extra_length + ingot_load_u16(entry + 32);
-    if (length > *left) return fail_damaged("an entry runs past the end of its directory", err);
+    if (length > *left) return ingot_zip_fail_damaged("an entry runs past the end of its directory", err);
     *left -= length;
     return parse_extra(entry + extra_offset, extra_length, out, err);
 }
@@ -127,10 +123,11 @@ ingot_status ingot_zip_directory_read(const ingot_buffer *file, ingot_zip_direct
     out->members = calloc(end.count + 1, sizeof *out->members);
     if (!out->text || !out->members) return ingot_fail_memory(err);
     INGOT_TRY(ingot_buffer_read(file, end.offset, out->text, end.size, err));
+    out->offset = end.offset;
     size_t left = end.size;
     for (; out->count < end.count; out->count++)
         INGOT_TRY(parse_entry(out->text + end.size, &left, &out->members[out->count], err));
-    return left == 0 ? INGOT_OK : fail_damaged("its directory holds more than its member count says", err);
+    return left == 0 ? INGOT_OK : ingot_zip_fail_damaged("its directory holds more than its member count says", err);
 }
 
 void ingot_zip_directory_free(ingot_zip_directory *directory) {
@@ -139,42 +136,13 @@ void ingot_zip_directory_free(ingot_zip_directory *directory) {
     *directory = (ingot_zip_directory){0};
 }
 
-static ingot_status check_packing(const ingot_zip_member *member, ingot_error *err) {
-    enum { BEST_DEFLATE_RATIO = 1032 };
-    if (member->flags & INGOT_ZIP_ENCRYPTED)
-        return ingot_fail(err, INGOT_ERR_UNSUPPORTED, "it is encrypted, which is unsupported; unpack it first");
-    if (member->method != INGOT_ZIP_STORED && member->method != INGOT_ZIP_DEFLATED) {
-        return ingot_fail(err, INGOT_ERR_UNSUPPORTED,
-                          "unsupported compression method %u: npz members are stored or deflated", member->method);
-    }
-    if (member->method == INGOT_ZIP_STORED ? member->size == member->packed_size
-                                           : member->size / BEST_DEFLATE_RATIO <= member->packed_size)
-        return INGOT_OK;
-    return ingot_fail(err, INGOT_ERR_BAD_FILE, "size mismatch: %" PRIu64 " bytes cannot unpack to %" PRIu64,
-                      member->packed_size, member->size);
+bool ingot_zip_name_ends_with(const ingot_zip_member *member, const char *suffix) {
+    const size_t length = strlen(suffix);
+    return member->name_length >= length && memcmp(member->name + member->name_length - length, suffix, length) == 0;
 }
 
-/* No CRC covers the name, so its two copies vouch for each other. */
-static ingot_status check_local_header(const uint8_t *header, const ingot_zip_member *member, ingot_error *err) {
-    if (ingot_load_u32(header) != INGOT_ZIP_LOCAL_HEADER) return fail_damaged("its local header is missing", err);
-    const bool is_same = ingot_load_u16(header + 26) == member->name_length &&
-                         memcmp(header + INGOT_ZIP_LOCAL_HEADER_BYTES, member->name, member->name_length) == 0;
-    return is_same ? INGOT_OK : fail_damaged("its local header has another name", err);
-}
-
-ingot_status ingot_zip_locate(const ingot_buffer *file, ingot_zip_member *member, ingot_error *err) {
-    INGOT_TRY(check_packing(member, err));
-    const uint64_t size = ingot_buffer_size(file), length = INGOT_ZIP_LOCAL_HEADER_BYTES + member->name_length;
-    if (!ingot_range_fits(member->header_offset, length, size))
-        return fail_damaged("its local header lies past the end of the file", err);
-    uint8_t *header = malloc(length);
-    if (!header) return ingot_fail_memory(err);
-    ingot_status status = ingot_buffer_read(file, member->header_offset, header, length, err);
-    if (status == INGOT_OK) status = check_local_header(header, member, err);
-    if (status == INGOT_OK) member->data_offset = member->header_offset + length + ingot_load_u16(header + 28);
-    free(header);
-    if (status != INGOT_OK || ingot_range_fits(member->data_offset, member->packed_size, size)) return status;
-    return fail_damaged("its data runs past the end of the file", err);
+ingot_status ingot_in_member(const ingot_zip_member *member, ingot_status status, ingot_error *err) {
+    return ingot_in_named("member", member->name, member->name_length, status, err);
 }
 
 ingot_status ingot_zip_check_crc(const ingot_zip_member *member, uint32_t found, ingot_error *err) {

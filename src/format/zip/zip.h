@@ -1,4 +1,4 @@
-/* ZIP archives, as far as npz needs them. */
+/* ZIP archives, as far as npz and PyTorch need them. */
 #ifndef INGOT_FORMAT_ZIP_ZIP_H
 #define INGOT_FORMAT_ZIP_ZIP_H
 
@@ -19,7 +19,7 @@ enum {
 
 enum { INGOT_ZIP_LOCAL_HEADER_BYTES = 30, INGOT_ZIP64_END_BYTES = 56 };
 enum { INGOT_ZIP_STORED = 0, INGOT_ZIP_DEFLATED = 8 };
-enum { INGOT_ZIP_ENCRYPTED = 1, INGOT_ZIP_UTF8_NAME = 1 << 11 };
+enum { INGOT_ZIP_ENCRYPTED = 1, INGOT_ZIP_HAS_DESCRIPTOR = 1 << 3, INGOT_ZIP_UTF8_NAME = 1 << 11 };
 /* An extra field is a u16 id, a u16 length and that many bytes. */
 enum { INGOT_ZIP_EXTRA_HEAD_BYTES = 4, INGOT_ZIP64_EXTRA = 1 };
 
@@ -35,6 +35,7 @@ typedef struct {
 typedef struct {
     ingot_zip_member *members;
     size_t count;
+    uint64_t offset;
     uint8_t *text; /* As the file has it. */
 } ingot_zip_directory;
 
@@ -44,10 +45,24 @@ typedef struct {
 ingot_status ingot_zip_directory_read(const ingot_buffer *file, ingot_zip_directory *out, ingot_error *err);
 void ingot_zip_directory_free(ingot_zip_directory *directory);
 
-/* Sets `data_offset`, and checks that the member is of a kind that can be read and lies inside the file. */
-ingot_status ingot_zip_locate(const ingot_buffer *file, ingot_zip_member *member, ingot_error *err);
-
 ingot_status ingot_zip_check_crc(const ingot_zip_member *member, uint32_t found, ingot_error *err);
+
+bool ingot_zip_name_ends_with(const ingot_zip_member *member, const char *suffix);
+/* Passes `status` through, and adds the member's name to a failure. */
+ingot_status ingot_in_member(const ingot_zip_member *member, ingot_status status, ingot_error *err);
+
+static inline ingot_status ingot_zip_fail_damaged(const char *cause, ingot_error *err) {
+    return ingot_fail(err, INGOT_ERR_BAD_FILE, "damaged ZIP archive: %s", cause);
+}
+
+/* ---- locate.c */
+
+/* Sets each `data_offset` from its member's local header. Checks that the members are of a kind that can be read, lie
+ * inside the file and do not overlap. */
+ingot_status ingot_zip_locate_all(const ingot_buffer *file, ingot_zip_directory *directory, ingot_error *err);
+/* Does as much with one read, not one for each member, if they all lie as PyTorch writes them: in order, stored,
+ * aligned to 64 bytes, and followed by a descriptor. Otherwise it returns false. */
+bool ingot_zip_locate_aligned(const ingot_buffer *file, ingot_zip_directory *directory);
 
 /* ---- The contents of a member that has been located
  *
