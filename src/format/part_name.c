@@ -6,29 +6,54 @@
 #include "base/number_text.h"
 #include "base/path.h"
 
-enum { DIGITS = 5, SUFFIX_LENGTH = sizeof "-00001-of-00003" - 1 };
+#define OF "-of-"
 
-static size_t length_before_extension(const char *path) {
-    const char *dot = strrchr(ingot_path_name(path), '.');
-    return dot ? (size_t)(dot - path) : strlen(path);
+/* Where the two numbers lie in a path. */
+typedef struct {
+    const char *number, *of, *count, *end;
+} numbering;
+
+static bool find_numbering(const char *path, numbering *out) {
+    const char *name = ingot_path_name(path);
+    *out = (numbering){path, path, path, path};
+    for (const char *of = strstr(name, OF); of; of = strstr(of + 1, OF)) {
+        numbering n = {of, of, of + strlen(OF), NULL};
+        while (n.number > name && n.number[-1] >= '0' && n.number[-1] <= '9') n.number--;
+        n.end = n.count + strspn(n.count, "0123456789");
+        if (n.number > name && strchr("-_.", n.number[-1]) && (*n.end == '.' || !*n.end)) *out = n;
+    }
+    return out->number > path;
 }
 
 char *ingot_part_path(const char *whole, size_t number, size_t count) {
-    const size_t stem = length_before_extension(whole);
+    const char *dot = strrchr(ingot_path_name(whole), '.');
+    const size_t stem = dot ? (size_t)(dot - whole) : strlen(whole);
     char *path;
-    return asprintf(&path, "%.*s-%05zu-of-%05zu%s", (int)stem, whole, number, count, whole + stem) < 0 ? NULL : path;
+    return asprintf(&path, "%.*s-%05zu" OF "%05zu%s", (int)stem, whole, number, count, whole + stem) < 0 ? NULL : path;
 }
 
 bool ingot_part_numbers(const char *path, size_t *number, size_t *count) {
-    const size_t end = length_before_extension(path);
-    if (end < SUFFIX_LENGTH) return false;
-    const char *suffix = path + end - SUFFIX_LENGTH;
-    return suffix[0] == '-' && ingot_parse_u64(suffix + 1, DIGITS, number) &&
-           memcmp(suffix + 1 + DIGITS, "-of-", 4) == 0 && ingot_parse_u64(path + end - DIGITS, DIGITS, count);
+    numbering n;
+    return find_numbering(path, &n) && ingot_parse_u64(n.number, (size_t)(n.of - n.number), number) &&
+           ingot_parse_u64(n.count, (size_t)(n.end - n.count), count);
 }
 
 char *ingot_part_whole(const char *path) {
-    const size_t end = length_before_extension(path);
+    numbering n;
+    find_numbering(path, &n);
     char *whole;
-    return asprintf(&whole, "%.*s%s", (int)(end - SUFFIX_LENGTH), path, path + end) < 0 ? NULL : whole;
+    return asprintf(&whole, "%.*s%s", (int)(n.number - 1 - path), path, n.end) < 0 ? NULL : whole;
+}
+
+bool ingot_part_is_padded(const char *path) {
+    numbering n;
+    return find_numbering(path, &n) && (*n.number == '0' || *n.count == '0');
+}
+
+char *ingot_part_sibling(const char *path, size_t number, bool is_padded) {
+    numbering n;
+    find_numbering(path, &n);
+    const int width = is_padded ? (int)(n.of - n.number) : 1;
+    char *sibling;
+    return asprintf(&sibling, "%.*s%0*zu%s", (int)(n.number - path), path, width, number, n.of) < 0 ? NULL : sibling;
 }

@@ -1,10 +1,36 @@
 #include "open/file.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/checked.h"
+#include "base/path.h"
+#include "base/pattern.h"
 #include "base/text.h"
+#include "format/part_name.h"
+#include "format/safetensors/safetensors.h"
+#include "format/torch/torch.h"
 #include "source/load.h"
+
+ingot_status ingot_model_create_like(const ingot_model *like, ingot_model **out, ingot_error *err) {
+    INGOT_TRY(ingot_model_create_from(like->source, out, err));
+    (*out)->is_raw = like->is_raw;
+    (*out)->npy_dtype = like->npy_dtype;
+    return INGOT_OK;
+}
+
+ingot_status ingot_folder_of(const ingot_source *source, const char *path, ingot_source **out, ingot_error *err) {
+    char *folder = ingot_path_folder(path);
+    const ingot_status status = folder ? ingot_source_below(source, folder, out, err) : ingot_fail_memory(err);
+    free(folder);
+    return status;
+}
+
+bool ingot_has_hf_shards(const ingot_container *container) {
+    return container == &ingot_safetensors || container == &ingot_torch;
+}
+
+/* ---- What a file is */
 
 static bool starts(const uint8_t *head, const char *bytes) { return memcmp(head, bytes, strlen(bytes)) == 0; }
 
@@ -18,8 +44,7 @@ static const char *what_else_it_is(const uint8_t *head) {
     enum { PICKLE_PROTOCOL = 0x80, LATEST_PICKLE = 5 };
     static const uint8_t zeros[INGOT_HEAD_BYTES];
     if (head[0] == PICKLE_PROTOCOL && head[1] >= 2 && head[1] <= LATEST_PICKLE) {
-        return "this is a Python pickle, which is never evaluated because it can run code; use the model's safetensors "
-               "files";
+        return "unrecognised format: this is a plain Python pickle, not a file that torch.save wrote";
     }
     if (starts(head, "lmgg") || starts(head, "fmgg") || starts(head, "tjgg")) {
         return "unrecognised format: this is an obsolete ggml file from before GGUF; use a GGUF of the model";
@@ -40,7 +65,7 @@ static ingot_status explain_unknown(const uint8_t *head, size_t length, ingot_er
     if (known) return ingot_fail(err, INGOT_ERR_UNKNOWN_FORMAT, "%s", known);
     char extensions[100];
     ingot_container_list_extensions(extensions, sizeof extensions);
-    return ingot_fail(err, INGOT_ERR_UNKNOWN_FORMAT, "unrecognised format: its content is not that of a %s file",
+    return ingot_fail(err, INGOT_ERR_UNKNOWN_FORMAT, "unrecognised format: its content is not that of a PyTorch, %s file",
                       extensions);
 }
 
@@ -55,27 +80,72 @@ static ingot_status read_by_content(const ingot_input *input, ingot_model *model
     return INGOT_OK;
 }
 
+ingot_status ingot_check_whole_name(const char *name, ingot_status status, ingot_error *err) {
+#define WEIGHTS "(?i)\\.(gguf|safetensors|bin|pth?|ckpt|onnx|npz)"
+    static const struct {
+        const char *pattern, *message;
+    } signs[] = {
+        {WEIGHTS "([._-](part|split|chunk)[._-]?(\\d+(-?of-?\\d+)?|[a-z]{1,2})|[._-]\\d{2,3}|\\.a?[a-z])$|[._]part\\d+of\\d+\\.",
+         "it is one piece of a file that was cut up; join the pieces in order, with cat or copy /b, and open the result"},
+        {WEIGHTS ".*\\.(incomplete|crdownload|download|partial|part)$",
+         "it is a download that has not finished; let it finish, or download it again"}};
+    for (size_t i = 0; i < INGOT_COUNT_OF(signs); i++) {
+        ingot_pattern *pattern;
+        bool matches = false;
+        INGOT_TRY(ingot_pattern_compile(signs[i].pattern, strlen(signs[i].pattern), &pattern, err));
+        const ingot_status matched = ingot_pattern_search(pattern, name, &matches, err);
+        ingot_pattern_free(pattern);
+        INGOT_TRY(matched);
+        if (matches) return ingot_fail(err, status, "%s", signs[i].message);
+    }
+    return INGOT_OK;
+}
+
 ingot_status ingot_open_file(const char *path, ingot_model *model, bool *is_json, ingot_error *err) {
     const ingot_input *input;
     INGOT_TRY(ingot_model_open_input(model, path, &input, err));
-    return ingot_in_file(path, read_by_content(input, model, is_json, err), err);
+    const ingot_status status = read_by_content(input, model, is_json, err);
+    if (status == INGOT_ERR_TRUNCATED || status == INGOT_ERR_UNKNOWN_FORMAT || status == INGOT_ERR_BAD_FILE)
+        INGOT_TRY(ingot_in_file(path, ingot_check_whole_name(ingot_path_name(path), status, err), err));
+    return ingot_in_file(path, status, err);
 }
 
-ingot_status ingot_open_part(const ingot_source *source, const char *path, const ingot_container *container,
-                             const char *listed_by, ingot_model **out, ingot_error *err) {
-    INGOT_TRY(ingot_model_create_from(source, out, err));
-    (*out)->path = strdup(path);
-    ingot_status status = (*out)->path ? ingot_open_file(path, *out, NULL, err) : ingot_fail_memory(err);
+/* ---- Parts */
+
+/* In NAME-10-of-12, nothing shows whether the first part is 1 or 01. */
+char *ingot_find_sibling(const ingot_source *source, const char *path, size_t number) {
+    char *padded = ingot_part_sibling(path, number, true);
+    if (!padded || ingot_part_is_padded(path) || ingot_source_has(source, padded)) return padded;
+    free(padded);
+    return ingot_part_sibling(path, number, false);
+}
+
+static ingot_status fail_missing(const ingot_model *set, const char *path, const char *listed_by, ingot_error *err) {
+    const bool is_from_parts = ingot_metadata_get(&set->metadata, INGOT_PLAN_KEY, NULL);
+    ingot_error_set(err, INGOT_ERR_NOT_FOUND, "the shard %.500s is missing; %s", path,
+                    is_from_parts ? "write that part too, or put it beside the others"
+                                  : "a set needs all its shards in one folder");
+    if (err) err->os_error = ENOENT;
+    return ingot_in_file(listed_by, INGOT_ERR_NOT_FOUND, err);
+}
+
+ingot_status ingot_open_part(const ingot_model *set, const char *path, const char *listed_by, ingot_model **out,
+                             ingot_error *err) {
+    INGOT_TRY(ingot_model_create_like(set, out, err));
+    ingot_model *part = *out;
+    part->path = strdup(path);
+    ingot_status status = part->path ? ingot_open_file(path, part, NULL, err) : ingot_fail_memory(err);
     if (status == INGOT_ERR_NOT_FOUND) {
-        status = ingot_in_file(listed_by, ingot_fail(err, status, "the shard %.500s is missing; download it too", path),
+        status = fail_missing(set, path, listed_by, err);
+    } else if (status == INGOT_OK &&
+               !(set->container ? part->container == set->container : ingot_has_hf_shards(part->container))) {
+        status = ingot_in_file(path,
+                               ingot_fail(err, INGOT_ERR_BAD_FILE, "shard mismatch: it is not a %s file",
+                                          set->container ? set->container->name : "safetensors or PyTorch"),
                                err);
-        if (err) err->os_error = ENOENT;
-    } else if (status == INGOT_OK && (*out)->container != container) {
-        status = ingot_in_file(
-            path, ingot_fail(err, INGOT_ERR_BAD_FILE, "shard mismatch: it is not a %s file", container->name), err);
     }
     if (status == INGOT_OK) return INGOT_OK;
-    ingot_model_close(*out);
+    ingot_model_close(part);
     *out = NULL;
     return status;
 }
@@ -102,4 +172,15 @@ ingot_status ingot_join_part(ingot_model *set, ingot_model *part, bool is_first,
                              err);
     }
     return ingot_in_file(part->path, ingot_in(NULL, "shard mismatch", ingot_model_absorb(set, part, err), err), err);
+}
+
+ingot_status ingot_join_shard(ingot_model *set, ingot_model *shard, bool is_first, ingot_error *err) {
+    INGOT_TRY(ingot_join_part(set, shard, is_first, err));
+    ingot_value value;
+    const char *key;
+    for (size_t i = 0; (key = ingot_metadata_at(&shard->metadata, i, &value)); i++) {
+        if (!ingot_metadata_get(&set->metadata, key, NULL))
+            INGOT_TRY(ingot_metadata_set(&set->metadata, key, &value, err));
+    }
+    return INGOT_OK;
 }

@@ -1,108 +1,244 @@
-/* Finding the weights in a model folder. */
+#include "open/folder.h"
+
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/checked.h"
 #include "base/path.h"
+#include "base/text.h"
 #include "format/part_name.h"
 #include "format/safetensors/safetensors.h"
 #include "open/sets.h"
 #include "source/load.h"
 
-static bool is_index(const char *name) {
-    return ingot_path_has_extension(name, ".safetensors" INGOT_SAFETENSORS_INDEX_SUFFIX);
-}
-static bool is_usual_index(const char *name) {
-    return strcmp(name, "model.safetensors" INGOT_SAFETENSORS_INDEX_SUFFIX) == 0;
-}
-static bool is_usual_file(const char *name) { return strcmp(name, "model.safetensors") == 0; }
-static bool is_safetensors(const char *name) { return ingot_container_for_extension(name) == &ingot_safetensors; }
-static bool is_usual_shard(const char *name) {
-    return strncmp(name, "model-", strlen("model-")) == 0 && is_safetensors(name);
-}
-static bool is_container(const char *name) { return ingot_container_for_extension(name) != NULL; }
-
-static bool is_pickle(const char *name) {
-    return ingot_path_has_extension(name, ".pt") || ingot_path_has_extension(name, ".pth") ||
-           ingot_path_has_extension(name, ".ckpt") ||
-           (strncmp(name, "pytorch_model", strlen("pytorch_model")) == 0 && ingot_path_has_extension(name, ".bin"));
-}
-
-static bool are_parts_of_one_set(const char *a, const char *b) {
-    size_t number, counts[2];
-    if (!ingot_part_numbers(a, &number, &counts[0]) || !ingot_part_numbers(b, &number, &counts[1]) ||
-        counts[0] != counts[1])
-        return false;
-    char *wholes[] = {ingot_part_whole(a), ingot_part_whole(b)};
-    const bool same = wholes[0] && wholes[1] && strcmp(wholes[0], wholes[1]) == 0;
-    free(wholes[0]);
-    free(wholes[1]);
-    return same;
-}
-
-/* The first kind of file that the folder has decides, and there must be just one model of that kind. */
-static ingot_status choose(char *const *names, size_t count, const char **out, ingot_error *err) {
-    static bool (*const kinds[])(const char *) = {is_usual_index, is_usual_file,  is_index,
-                                                  is_usual_shard, is_safetensors, is_container};
-    *out = NULL;
-    for (size_t kind = 0; kind < INGOT_COUNT_OF(kinds) && !*out; kind++) {
-        for (size_t i = 0; i < count; i++) {
-            if (!kinds[kind](names[i])) continue;
-            if (*out && !are_parts_of_one_set(*out, names[i])) {
-                return ingot_fail(err, INGOT_ERR_UNSUPPORTED,
-                                  "the folder holds more than one model, such as %s and %s; name the file", *out,
-                                  names[i]);
-            }
-            if (!*out) *out = names[i];
-        }
-    }
-    for (size_t i = 0; i < count && !*out; i++) {
-        if (!is_pickle(names[i])) continue;
-        return ingot_fail(err, INGOT_ERR_UNKNOWN_FORMAT,
-                          "the folder's weights (%s) are a Python pickle, which is never evaluated because it can run "
-                          "code; use the model's safetensors files",
-                          names[i]);
-    }
-    return *out ? INGOT_OK
-                : ingot_fail(err, INGOT_ERR_NOT_FOUND,
-                             "the folder holds no model: found no model.safetensors, shard index or other weights");
-}
-
-static ingot_status find_in(const ingot_source *source, const char *folder, char **out, ingot_error *err) {
+typedef struct {
+    const ingot_model *like;
+    const char *path;
+    ingot_source *source; /* Of the folder itself. */
     ingot_name_list files;
-    INGOT_TRY(ingot_source_list(source, folder, &files, err));
+    ingot_json_document config;
+    ingot_loader loader;
+} folder;
+
+static bool has(const folder *f, const char *name) {
+    for (size_t i = 0; i < f->files.count; i++) {
+        if (strcmp(f->files.names[i], name) == 0) return true;
+    }
+    return false;
+}
+
+/* A file that cannot be read is no reason to refuse the weights: whatever needs it will say so. */
+static ingot_status read_if_sound(const folder *f, const char *name, ingot_json_document *out, ingot_error *err) {
+    ingot_error unread;
+    const ingot_status status = has(f, name) ? ingot_load_json(f->source, name, out, &unread) : INGOT_OK;
+    return status == INGOT_ERR_NO_MEMORY ? ingot_fail_memory(err) : INGOT_OK;
+}
+
+/* ---- Why there is no model */
+
+typedef struct {
+    char text[300];
+} subfolders;
+
+static subfolders subfolders_of(const folder *f) {
+    subfolders list = {""};
+    for (size_t i = 0, used = 0; i < f->files.count && used + 1 < sizeof list.text; i++, used = strlen(list.text)) {
+        if (ingot_source_find(f->source, f->files.names[i]) == INGOT_SOURCE_FOLDER)
+            snprintf(list.text + used, sizeof list.text - used, "%s%s", used ? ", " : "", f->files.names[i]);
+    }
+    return list;
+}
+
+static ingot_status explain_absence(const folder *f, ingot_error *err) {
+    for (size_t i = 0; i < f->files.count; i++) {
+        const char *name = f->files.names[i];
+        INGOT_TRY(ingot_in_file(name, ingot_check_whole_name(name, INGOT_ERR_NOT_FOUND, err), err));
+    }
+    const subfolders below = subfolders_of(f);
+    return ingot_fail(err, INGOT_ERR_NOT_FOUND,
+                      "the folder holds no model: found no model.safetensors, pytorch_model.bin, shard index or other "
+                      "weights%s%s",
+                      *below.text ? "; if it is in a subfolder, name that: " : "", below.text);
+}
+
+/* ---- What lies beside the weights */
+
+static ingot_status list_index(const folder *f, const char *index, ingot_name_list *out, ingot_error *err) {
+    ingot_error unread;
+    return ingot_index_files(f->source, index, out, &unread) == INGOT_ERR_NO_MEMORY ? ingot_fail_memory(err) : INGOT_OK;
+}
+
+static ingot_status note_hidden_index(const folder *f, const char *chosen, ingot_model *model, ingot_error *err) {
+    char index[300];
+    snprintf(index, sizeof index, "%s" INGOT_SAFETENSORS_INDEX_SUFFIX, chosen);
+    if (!has(f, index)) return INGOT_OK;
+    ingot_name_list shards;
+    const ingot_status status = list_index(f, index, &shards, err);
+    for (size_t i = 0; i < shards.count; i++) {
+        if (strcmp(shards.names[i], chosen) == 0 || !ingot_source_has(f->source, shards.names[i])) continue;
+        ingot_warn(&model->notes, NULL,
+                   "%s is read, as transformers does, and not %.300s; name %s to read the shards that it lists", chosen,
+                   shards.names[i], index);
+        break;
+    }
+    ingot_name_list_free(&shards);
+    return status;
+}
+
+static void note_other_weights(const folder *f, const char *chosen, ingot_model *model) {
+    const char *first = NULL;
+    size_t count = 0, number, total;
+    for (size_t i = 0; i < f->files.count; i++) {
+        const char *name = f->files.names[i];
+        if (!ingot_path_has_extension(name, ingot_safetensors.extension) || ingot_part_numbers(name, &number, &total) ||
+            (model->has_adapter && ingot_starts_with(name, "adapter_model")))
+            continue;
+        const ingot_input *input = model->inputs;
+        while (input && strcmp(ingot_path_name(input->path), name) != 0) input = input->next;
+        if (!input && count++ == 0) first = name;
+    }
+    if (first) {
+        ingot_inform(&model->notes, NULL, "the weights are those of %s: %s%s left out", chosen, first,
+                     count > 1 ? " and others are" : " is");
+    }
+}
+
+static ingot_status note_neighbours(const folder *f, const char *chosen, ingot_model *model, ingot_error *err) {
+    model->has_adapter = !ingot_starts_with(chosen, "adapter_model") && has(f, "adapter_config.json") &&
+                         (has(f, "adapter_model.safetensors") || has(f, "adapter_model.bin"));
+    if (model->has_adapter) {
+        ingot_warn(&model->notes, NULL,
+                   "these are the base model's weights, without the adapter beside them, which transformers applies");
+    }
+    note_other_weights(f, chosen, model);
+    return note_hidden_index(f, chosen, model, err);
+}
+
+/* ---- Opening */
+
+static ingot_status open_named(const folder *f, const char *name, ingot_model **out, ingot_error *err) {
+    char *path = ingot_path_join(f->path, name);
+    const ingot_status status = path ? ingot_open_weights(f->like, path, out, err) : ingot_fail_memory(err);
+    free(path);
+    INGOT_TRY(status);
+    ingot_source_release((*out)->folder);
+    (*out)->folder = ingot_source_retain(f->source);
+    (*out)->weights_name =
+        ingot_weights_name_for(f->loader == INGOT_LOADER_DIFFUSERS ? "diffusion_pytorch_model" : name);
+    return note_neighbours(f, name, *out, err);
+}
+
+/* Tools that shard a model anew copy its old index along, and people fetch one form of the weights with all the JSON.
+ * So an index none of whose shards is there gives way to another whole model. Otherwise this is NULL. */
+static const char *instead_of_stale_index(const folder *f, const char *index) {
+    ingot_name_list shards, others = {calloc(f->files.count + 1, sizeof(char *)), 0, 0};
+    bool is_stale = list_index(f, index, &shards, NULL) == INGOT_OK && shards.count > 0 && others.names;
+    for (size_t i = 0; is_stale && i < shards.count; i++) is_stale = !ingot_source_has(f->source, shards.names[i]);
+    for (size_t i = 0, number, count; is_stale && i < f->files.count; i++) {
+        char *name = f->files.names[i];
+        const bool is_whole = (ingot_is_usual_weights_name(name) && !ingot_starts_with(name, "adapter_model")) ||
+                              ingot_starts_with(name, "consolidated") || ingot_part_numbers(name, &number, &count);
+        if (is_whole && name != index) others.names[others.count++] = name;
+    }
+    const char *other = NULL;
+    if (ingot_choose_weights(&others, f->loader, &other, NULL) != INGOT_OK) other = NULL;
+    free(others.names);
+    ingot_name_list_free(&shards);
+    return other;
+}
+
+static ingot_status open_chosen(const folder *f, ingot_model **out, ingot_error *err) {
     const char *name;
-    ingot_status status = choose(files.names, files.count, &name, err);
-    if (status == INGOT_OK && !(*out = ingot_path_join(folder, name))) status = ingot_fail_memory(err);
-    ingot_name_list_free(&files);
-    return ingot_in_file(folder, status, err);
+    INGOT_TRY(ingot_in_file(f->path, ingot_choose_weights(&f->files, f->loader, &name, err), err));
+    if (!name) return ingot_in_file(f->path, explain_absence(f, err), err);
+    const ingot_status status = open_named(f, name, out, err);
+    const char *other =
+        status == INGOT_ERR_NOT_FOUND && ingot_is_index_name(name) ? instead_of_stale_index(f, name) : NULL;
+    if (!other) return status;
+    ingot_model_close(*out);
+    *out = NULL;
+    INGOT_TRY(open_named(f, other, out, err));
+    size_t number, count;
+    if (!ingot_part_numbers(other, &number, &count))
+        ingot_warn(&(*out)->notes, NULL, "none of the shards that %s lists is there, so %s is read", name, other);
+    return INGOT_OK;
+}
+
+static ingot_status open_below(const folder *f, const char *name, bool may_descend, ingot_model **out,
+                               ingot_error *err);
+
+/* The first module of a sentence-transformers model has its weights, and older ones keep it in a subfolder. */
+static ingot_status open_modules(const folder *f, ingot_model **out, ingot_error *err) {
+    ingot_json_document modules = {0};
+    INGOT_TRY(read_if_sound(f, "modules.json", &modules, err));
+    const char *place = ingot_json_string(ingot_json_get(ingot_json_first(modules.root, INGOT_JSON_ARRAY), "path"));
+    const bool is_below = place && place[strspn(place, "./")] && ingot_source_has(f->source, place);
+    ingot_status status = is_below ? ingot_path_check_inside(place, err) : INGOT_OK;
+    if (ingot_in_source(f->source, "modules.json", status, err) == INGOT_OK)
+        status = is_below ? open_below(f, place, false, out, err) : open_chosen(f, out, err);
+    if (status == INGOT_OK && is_below && modules.root->length > 1) {
+        ingot_warn(&(*out)->notes, NULL,
+                   "only %.100s is read, and not the modules that follow it in modules.json, such as its pooling",
+                   place);
+    }
+    ingot_json_free(&modules);
+    return status;
 }
 
 /* A repository in a Hugging Face cache keeps the name of its current snapshot in a file. */
-static ingot_status find_in_snapshot(const ingot_source *source, const char *folder, const char *reference, char **out,
-                                     ingot_error *err) {
+static ingot_status open_snapshot(const folder *f, ingot_model **out, ingot_error *err) {
     enum { LONGEST_REVISION = 256 };
-    char *revision, *snapshot = NULL;
+    char *revision, snapshot[LONGEST_REVISION + sizeof "snapshots/"];
     size_t length;
-    INGOT_TRY(ingot_load_text(source, reference, LONGEST_REVISION, &revision, &length, err));
+    INGOT_TRY(ingot_load_text(f->source, "refs/main", LONGEST_REVISION, &revision, &length, err));
     revision[strcspn(revision, "\n")] = '\0';
-    char *snapshots = ingot_path_join(folder, "snapshots");
-    ingot_status status = ingot_in_file(reference, ingot_path_check_inside(revision, err), err);
-    if (snapshots) snapshot = ingot_path_join(snapshots, revision);
-    if (status == INGOT_OK) status = snapshot ? find_in(source, snapshot, out, err) : ingot_fail_memory(err);
-    free(snapshot);
-    free(snapshots);
+    snprintf(snapshot, sizeof snapshot, "snapshots/%s", revision);
+    const ingot_status status = ingot_in_source(f->source, "refs/main", ingot_path_check_inside(revision, err), err);
     free(revision);
+    return status == INGOT_OK ? open_below(f, snapshot, true, out, err) : status;
+}
+
+static ingot_status open_listed(folder *f, bool may_descend, ingot_model **out, ingot_error *err) {
+    if (may_descend && has(f, "refs") && ingot_source_has(f->source, "refs/main")) return open_snapshot(f, out, err);
+    const subfolders components = has(f, "model_index.json") ? subfolders_of(f) : (subfolders){""};
+    if (*components.text) {
+        return ingot_in_file(f->path,
+                             ingot_fail(err, INGOT_ERR_UNSUPPORTED,
+                                        "this is a diffusers pipeline of several models; name a file or the subfolder "
+                                        "of one: %s",
+                                        components.text),
+                             err);
+    }
+    INGOT_TRY(read_if_sound(f, "config.json", &f->config, err));
+    f->loader = ingot_json_get(f->config.root, "_diffusers_version")      ? INGOT_LOADER_DIFFUSERS
+                : has(f, "adapter_config.json") && !has(f, "config.json") ? INGOT_LOADER_PEFT
+                                                                          : INGOT_LOADER_TRANSFORMERS;
+    const char *named = ingot_json_string(ingot_json_get(f->config.root, "transformers_weights"));
+    if (!named) return may_descend ? open_modules(f, out, err) : open_chosen(f, out, err);
+    INGOT_TRY(ingot_in_source(f->source, "config.json", ingot_path_check_inside(named, err), err));
+    return open_named(f, named, out, err);
+}
+
+static ingot_status open_at(const ingot_model *like, const char *path, bool may_descend, ingot_model **out,
+                            ingot_error *err) {
+    folder f = {.like = like, .path = path};
+    INGOT_TRY(ingot_source_below(like->source, path, &f.source, err));
+    ingot_status status = ingot_source_list(f.source, "", &f.files, err);
+    if (status == INGOT_OK) status = open_listed(&f, may_descend, out, err);
+    ingot_json_free(&f.config);
+    ingot_name_list_free(&f.files);
+    ingot_source_release(f.source);
     return status;
 }
 
-ingot_status ingot_find_weights(const ingot_source *source, const char *folder, char **out, ingot_error *err) {
-    *out = NULL;
-    char *reference = ingot_path_join(folder, "refs/main");
-    if (!reference) return ingot_fail_memory(err);
-    const ingot_status status = ingot_source_has(source, reference)
-                                    ? find_in_snapshot(source, folder, reference, out, err)
-                                    : find_in(source, folder, out, err);
-    free(reference);
+static ingot_status open_below(const folder *f, const char *name, bool may_descend, ingot_model **out,
+                               ingot_error *err) {
+    char *path = ingot_path_join(f->path, name);
+    const ingot_status status = path ? open_at(f->like, path, may_descend, out, err) : ingot_fail_memory(err);
+    free(path);
     return status;
+}
+
+ingot_status ingot_open_folder(const ingot_model *like, const char *path, ingot_model **out, ingot_error *err) {
+    return open_at(like, path, true, out, err);
 }

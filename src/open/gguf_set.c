@@ -25,17 +25,17 @@ static ingot_status check_numbers(const char *path, const ingot_model *part, siz
         ingot_fail(
             err, INGOT_ERR_BAD_FILE,
             "shard mismatch: it is named as part %zu of %zu, but its split.no and split.count make it part %" PRIu64
-            " of %" PRIu64 "; download it again",
+            " of %" PRIu64 "; give it its own name again",
             number, count, own_number, own_count),
         err);
 }
 
-static ingot_status add_part(const char *given, const char *whole, size_t number, size_t count, ingot_model *set,
+static ingot_status add_part(const char *given, size_t number, size_t count, ingot_model *set,
                              ingot_error *err) {
-    char *path = ingot_part_path(whole, number, count);
+    char *path = ingot_find_sibling(set->source, given, number);
     ingot_model *part = NULL;
     ingot_status status =
-        path ? ingot_open_part(set->source, path, &ingot_gguf, given, &part, err) : ingot_fail_memory(err);
+        path ? ingot_open_part(set, path, given, &part, err) : ingot_fail_memory(err);
     if (status == INGOT_OK) status = check_numbers(path, part, number, count, err);
     if (status == INGOT_OK) status = ingot_join_part(set, part, number == 1, err);
     ingot_model_close(part);
@@ -55,11 +55,8 @@ ingot_status ingot_open_gguf_set(const char *path, const ingot_model *part, ingo
             err);
     }
     INGOT_TRY(check_numbers(path, part, number, count, err));
-    char *whole = ingot_part_whole(path);
-    ingot_status status = whole ? INGOT_OK : ingot_fail_memory(err);
-    for (size_t i = 1; status == INGOT_OK && i <= count; i++) status = add_part(path, whole, i, count, set, err);
-    free(whole);
-    INGOT_TRY(status);
+    set->container = &ingot_gguf;
+    for (size_t i = 1; i <= count; i++) INGOT_TRY(add_part(path, i, count, set, err));
     const uint64_t total = count_at(set, INGOT_GGUF_TOTAL_TENSORS_KEY, set->count);
     if (total == set->count) return INGOT_OK;
     return ingot_in_file(path,

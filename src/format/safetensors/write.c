@@ -158,11 +158,17 @@ static ingot_status prepare_metadata(ingot_output *output, ingot_error *err) {
 
 /* An index that an earlier set left in a folder would hide a single file, so it is written afresh too. */
 static ingot_status add_index(ingot_output *output, bool *has_index, ingot_error *err) {
+    const char *name = ingot_path_name(output->path);
+    if (output->part_count > 1 && !is_utf8(name, strlen(name))) {
+        return ingot_fail(err, INGOT_ERR_UNSUPPORTED,
+                          "an index can list only shards whose names are UTF-8; give the output another name");
+    }
     char *path;
     if (asprintf(&path, "%s" INGOT_SAFETENSORS_INDEX_SUFFIX, output->path) < 0) return ingot_fail_memory(err);
     *has_index = output->part_count > 1 || (output->in_folder && ingot_path_exists(path));
     if (output->part_count > 1 && output->in_folder && ingot_path_exists(output->path)) {
-        ingot_warn(&output->notes, NULL, "transformers will load %s and not the new shards; remove it", output->path);
+        ingot_warn(&output->notes, NULL, "transformers will load %s and not the new shards, as ingot will; remove it",
+                   output->path);
     }
     if (!*has_index && ingot_path_exists(path)) {
         ingot_warn(&output->notes, NULL,

@@ -7,6 +7,7 @@
 #include "format/byte_order.h"
 #include "format/ranges.h"
 #include "format/torch/reader.h"
+#include "storage/buffer.h"
 #include "tensor/strided.h"
 
 /* Zero strides let a few bytes stand for any number of values, each of which a job then has to read. */
@@ -175,6 +176,7 @@ static ingot_status flip_signs(const description *d, ingot_buffer **bytes, ingot
     *f = (flipped){*bytes, d->width >> is_complex, {d->is_negated, d->is_negated != (is_complex && d->is_conjugated)}};
     const ingot_status status =
         ingot_buffer_from_reader(ingot_buffer_size(f->stored), read_flipped, release_flipped, f, bytes, err);
+    if (status == INGOT_OK) ingot_buffer_pass_advice(*bytes, f->stored, 0);
     if (status != INGOT_OK) release_flipped(f);
     return status;
 }

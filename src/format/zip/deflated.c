@@ -12,9 +12,9 @@
 #include "base/checked.h"
 #include "base/crc32.h"
 #include "base/file.h"
+#include "base/guard.h"
 #include "base/memory.h"
 #include "format/zip/zip.h"
-#include "os/thread.h"
 
 enum {
     STREAM_COUNT = 4,
@@ -26,7 +26,7 @@ enum {
 _Static_assert(HISTORY_BYTES % STEP_BYTES == 0, "a step must not wrap around");
 
 typedef struct {
-    ingot_os_mutex lock; /* Also guards what changes in the members that use this stream. */
+    ingot_guard lock; /* Also guards what changes in the members that use this stream. */
     z_stream zlib;
     ingot_scratch memory; /* Holds the next two. */
     uint8_t *input;
@@ -43,7 +43,7 @@ struct ingot_inflater {
     ingot_refcount references;
     ingot_buffer *file;
     stream streams[STREAM_COUNT];
-    ingot_os_mutex spill_lock;
+    ingot_guard spill_lock;
     ingot_os_file spill; /* The temporary file, or -1. */
     uint64_t spill_size;
 };
@@ -59,6 +59,14 @@ typedef struct {
 } deflated;
 
 /* ---- Streams */
+
+/* A stream that a thread was using at a fork may be in any state, so the child cannot even free it. */
+static void lock(stream *s) {
+    if (!ingot_guard_enter(&s->lock)) return;
+    s->zlib = (z_stream){0};
+    s->memory = (ingot_scratch){0};
+    s->member = NO_MEMBER;
+}
 
 static ingot_status restart(stream *s, const deflated *d, ingot_error *err) {
     s->input = ingot_scratch_take(&s->memory, INPUT_BYTES + ingot_min(d->member.size, HISTORY_BYTES));
@@ -134,9 +142,9 @@ static ingot_status in_spill(const char *folder, ingot_status status, ingot_erro
 static ingot_status spill(stream *s, deflated *d, ingot_error *err) {
     ingot_inflater *inflater = d->inflater;
     const char *folder = ingot_os_temporary_folder();
-    ingot_os_lock(&inflater->spill_lock);
+    ingot_guard_enter(&inflater->spill_lock);
     const int cause = inflater->spill == INGOT_OS_NO_FILE ? ingot_os_create_temporary(folder, &inflater->spill) : 0;
-    ingot_os_unlock(&inflater->spill_lock);
+    ingot_guard_leave(&inflater->spill_lock);
     INGOT_TRY(in_spill(folder, ingot_check_os(cause, "cannot create", err), err));
     for (uint64_t done = 0, step; done < d->member.size; done += step) {
         step = step_length(done, d->member.size);
@@ -165,11 +173,11 @@ static ingot_status read_or_spill(stream *s, deflated *d, uint64_t offset, void 
 static ingot_status read_deflated(void *context, uint64_t offset, void *dst, size_t length, ingot_error *err) {
     deflated *d = context;
     stream *s = &d->inflater->streams[d->index % STREAM_COUNT];
-    ingot_os_lock(&s->lock);
+    lock(s);
     const ingot_status status = d->is_spilled ? INGOT_OK : read_or_spill(s, d, offset, dst, length, err);
     if (status != INGOT_OK) s->member = NO_MEMBER;
     const bool is_spilled = d->is_spilled;
-    ingot_os_unlock(&s->lock);
+    ingot_guard_leave(&s->lock);
     return is_spilled ? ingot_file_read_at(d->inflater->spill, d->spill_offset + offset, dst, length, err) : status;
 }
 
@@ -196,9 +204,9 @@ ingot_status ingot_inflater_create(ingot_buffer *file, ingot_inflater **out, ing
     ingot_inflater *inflater = *out = malloc(sizeof *inflater);
     if (!inflater) return ingot_fail_memory(err);
     *inflater = (ingot_inflater){.references = 1, .file = ingot_buffer_retain(file), .spill = INGOT_OS_NO_FILE};
-    ingot_os_mutex_init(&inflater->spill_lock);
+    ingot_guard_init(&inflater->spill_lock);
     for (stream *s = inflater->streams; s < inflater->streams + STREAM_COUNT; s++) {
-        ingot_os_mutex_init(&s->lock);
+        ingot_guard_init(&s->lock);
         s->member = NO_MEMBER;
     }
     return INGOT_OK;
@@ -207,12 +215,14 @@ ingot_status ingot_inflater_create(ingot_buffer *file, ingot_inflater **out, ing
 void ingot_inflater_release(ingot_inflater *inflater) {
     if (!inflater || !ingot_refcount_drop(&inflater->references)) return;
     for (stream *s = inflater->streams; s < inflater->streams + STREAM_COUNT; s++) {
+        lock(s);
         if (s->zlib.state) inflateEnd(&s->zlib);
         free(s->memory.data);
-        ingot_os_mutex_destroy(&s->lock);
+        ingot_guard_leave(&s->lock);
+        ingot_guard_destroy(&s->lock);
     }
     ingot_os_close(inflater->spill);
-    ingot_os_mutex_destroy(&inflater->spill_lock);
+    ingot_guard_destroy(&inflater->spill_lock);
     ingot_buffer_release(inflater->file);
     free(inflater);
 }

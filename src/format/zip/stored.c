@@ -4,6 +4,7 @@
 
 #include "base/checked.h"
 #include "base/crc32.h"
+#include "base/guard.h"
 #include "base/memory.h"
 #include "format/zip/zip.h"
 #include "os/thread.h"
@@ -21,12 +22,20 @@ typedef struct {
     ingot_buffer *file;
     ingot_zip_member member;
     uint64_t first_wanted, last_wanted; /* The blocks of the part that readers want. */
-    ingot_os_mutex lock;
+    ingot_guard lock;
     uint64_t unknown; /* How many of those are left. */
     bool is_joined;
     uint32_t crc32;
     block blocks[];
 } stored;
+
+/* A fork may have come between a block's being known and its being counted. */
+static void lock(stored *s) {
+    if (!ingot_guard_enter(&s->lock)) return;
+    s->unknown = 0;
+    for (uint64_t i = s->first_wanted; i <= s->last_wanted; i++) s->unknown += !atomic_load(&s->blocks[i].is_known);
+    s->is_joined = false;
+}
 
 static uint64_t block_length(const stored *s, uint64_t index) {
     return ingot_min(BLOCK_BYTES, s->member.size - index * BLOCK_BYTES);
@@ -52,10 +61,10 @@ static ingot_status note_block(stored *s, uint64_t index, const uint8_t *bytes, 
     } else {
         INGOT_TRY(crc_from_file(s, index, &crc, err));
     }
-    ingot_os_lock(&s->lock);
+    lock(s);
     noted->crc32 = crc;
     if (!atomic_exchange(&noted->is_known, true) && index >= s->first_wanted && index <= s->last_wanted) s->unknown--;
-    ingot_os_unlock(&s->lock);
+    ingot_guard_leave(&s->lock);
     return INGOT_OK;
 }
 
@@ -78,15 +87,15 @@ static ingot_status read_stored(void *context, uint64_t offset, void *dst, size_
     INGOT_TRY(ingot_buffer_read(s->file, s->member.data_offset + offset, dst, length, err));
     for (uint64_t index = offset / BLOCK_BYTES; index * BLOCK_BYTES < offset + length; index++)
         INGOT_TRY(note_block(s, index, dst, offset, length, err));
-    ingot_os_lock(&s->lock);
+    lock(s);
     const ingot_status status = check_if_complete(s, err);
-    ingot_os_unlock(&s->lock);
+    ingot_guard_leave(&s->lock);
     return status;
 }
 
 static void release_stored(void *context) {
     stored *s = context;
-    ingot_os_mutex_destroy(&s->lock);
+    ingot_guard_destroy(&s->lock);
     ingot_buffer_release(s->file);
     free(s);
 }
