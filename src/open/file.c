@@ -12,7 +12,7 @@
 #include "format/torch/torch.h"
 #include "source/load.h"
 
-ingot_status ingot_model_create_like(const ingot_model *like, ingot_model **out, ingot_error *err) {
+ingot_status ingot_start_model(const ingot_model *like, ingot_model **out, ingot_error *err) {
     INGOT_TRY(ingot_model_create_from(like->source, out, err));
     (*out)->is_raw = like->is_raw;
     (*out)->npy_dtype = like->npy_dtype;
@@ -131,7 +131,7 @@ static ingot_status fail_missing(const ingot_model *set, const char *path, const
 
 ingot_status ingot_open_part(const ingot_model *set, const char *path, const char *listed_by, ingot_model **out,
                              ingot_error *err) {
-    INGOT_TRY(ingot_model_create_like(set, out, err));
+    INGOT_TRY(ingot_start_model(set, out, err));
     ingot_model *part = *out;
     part->path = strdup(path);
     ingot_status status = part->path ? ingot_open_file(path, part, NULL, err) : ingot_fail_memory(err);

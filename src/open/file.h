@@ -5,7 +5,7 @@
 #include "format/container.h"
 
 /* An empty model with the source and the options of another. */
-ingot_status ingot_model_create_like(const ingot_model *like, ingot_model **out, ingot_error *err);
+ingot_status ingot_start_model(const ingot_model *like, ingot_model **out, ingot_error *err);
 
 /* The folder that holds `path`. */
 ingot_status ingot_folder_of(const ingot_source *source, const char *path, ingot_source **out, ingot_error *err);

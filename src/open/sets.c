@@ -12,12 +12,12 @@ static ingot_status check_unreplaced(const ingot_model *set, ingot_error *err) {
 
 ingot_status ingot_open_weights(const ingot_model *like, const char *path, ingot_model **out, ingot_error *err) {
     bool is_index = false;
-    INGOT_TRY(ingot_model_create_like(like, out, err));
+    INGOT_TRY(ingot_start_model(like, out, err));
     ingot_model *file = *out, *set;
     INGOT_TRY(ingot_open_file(path, file, &is_index, err));
     const bool is_shard = ingot_is_numbered_shard(path, file), is_gguf_part = ingot_is_gguf_part(file);
     if (!is_index && !is_shard && !is_gguf_part && !ingot_is_slice(path, file)) return INGOT_OK;
-    INGOT_TRY(ingot_model_create_like(like, &set, err));
+    INGOT_TRY(ingot_start_model(like, &set, err));
     *out = set;
     const ingot_status status = is_index       ? ingot_open_index(path, set, err)
                                 : is_shard     ? ingot_open_numbered_shards(path, file, set, err)

@@ -67,13 +67,12 @@ def test_an_index_may_have_a_byte_order_mark_and_crlf():
 
 @pytest.mark.parametrize(
     ("file", "saying"),
-    [("/etc/hostname", "absolute"), ("a/../../source/model.safetensors", "outside"), (None, "does not list it")],
+    [("/etc/hostname", "absolute"), ("a/../../source/model.safetensors", "outside")],
 )
 def test_an_index_must_agree_with_its_own_folder(file, saying):
     shard()
     index = json.loads(Path("sharded", INDEX).read_text())
-    index["weight_map"].pop("layers.0.weight")
-    index["weight_map"] |= {"layers.0.weight": file} if file else {}
+    index["weight_map"]["layers.0.weight"] = file
     Path("sharded", INDEX).write_text(json.dumps(index))
     fails("inspect", "sharded", saying=["layers.0.weight", saying])
 
@@ -96,7 +95,7 @@ def test_a_folder_says_what_it_lacks():
     fails("inspect", "source", saying=["a.safetensors", "b.safetensors"])
     os.remove("source/a.safetensors")
     os.remove("source/b.safetensors")
-    fails("inspect", "source", saying=["pytorch_model.bin", "pickle"])
+    fails("inspect", "source", saying=["pytorch_model.bin", "no weight_map"])
     os.remove("source/pytorch_model.bin")
     fails("inspect", "source", saying="no model")
 

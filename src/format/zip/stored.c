@@ -7,7 +7,6 @@
 #include "base/guard.h"
 #include "base/memory.h"
 #include "format/zip/zip.h"
-#include "os/thread.h"
 #include "storage/buffer.h"
 
 /* A read that covers only part of a block has to read that block again, so blocks are much smaller than panels. */
@@ -109,7 +108,7 @@ ingot_status ingot_zip_open_stored(ingot_buffer *file, const ingot_zip_member *m
     s->first_wanted = part.begin / BLOCK_BYTES;
     s->last_wanted = (part.end - 1) / BLOCK_BYTES;
     s->unknown = s->last_wanted - s->first_wanted + 1;
-    ingot_os_mutex_init(&s->lock);
+    ingot_guard_init(&s->lock);
     const ingot_buffer_source source = {.read = read_stored,
                                         .release = release_stored,
                                         .context = s,
