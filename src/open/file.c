@@ -75,7 +75,8 @@ static ingot_status read_by_content(const ingot_input *input, ingot_model *model
     INGOT_TRY(ingot_buffer_read(input->bytes, 0, head, length, err));
     model->container = size > 0 ? ingot_container_for_content(head, size) : NULL;
     if (model->container) return model->container->read(input, model, err);
-    if (!is_json || first_visible(head) != '{') return explain_unknown(head, length, err);
+    const bool seems_json = first_visible(head) == '{' || (size > 0 && ingot_path_has_extension(input->path, ".json"));
+    if (!is_json || !seems_json) return explain_unknown(head, length, err);
     *is_json = true;
     return INGOT_OK;
 }

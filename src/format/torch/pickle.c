@@ -117,10 +117,11 @@ static ingot_status push_copy(parser *p, ingot_pickled_kind kind, const void *te
 }
 
 static ingot_status push_text(parser *p, uint64_t length) {
-    if (length > INGOT_PICKLE_LONGEST_TEXT) return push_skipped(p, length);
+    const size_t kept = ingot_min(length, INGOT_PICKLE_LONGEST_TEXT);
     const uint8_t *text;
-    INGOT_TRY(take(p, length, &text));
-    return push_copy(p, INGOT_PICKLED_TEXT, text, length);
+    INGOT_TRY(take(p, kept, &text));
+    INGOT_TRY(skip(p, length - kept));
+    return push_copy(p, INGOT_PICKLED_TEXT, text, kept);
 }
 
 enum { LONGEST_GLOBAL = 255 }; /* Longer names are cut short, and match nothing. */

@@ -8,14 +8,14 @@
 #include "base/error.h"
 
 /* An opcode makes at most one value, so the first bounds the values, the stack and the memo. A tensor takes about 35.
- * Text past the second is not kept. */
+ * Text is cut short at the second, which is too long for a name. */
 enum { INGOT_PICKLE_MAX_OPCODES = 1 << 24, INGOT_PICKLE_LONGEST_TEXT = 1024 };
 
 typedef enum {
     INGOT_PICKLED_NONE,
     INGOT_PICKLED_INTEGER, /* Or a bool. */
     INGOT_PICKLED_TEXT,    /* Or bytes. */
-    INGOT_PICKLED_PLAIN,   /* A value that is not kept: a float, or a very large integer or text. */
+    INGOT_PICKLED_PLAIN,   /* A value that is not kept: a float, or a very large integer. */
     INGOT_PICKLED_GLOBAL,  /* Its text is "module.name". */
     INGOT_PICKLED_LIST,    /* Or a tuple or a set. */
     INGOT_PICKLED_DICT,    /* Its items are key, value, key, value... */
