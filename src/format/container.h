@@ -21,8 +21,9 @@ typedef struct ingot_container {
     bool (*recognises)(const uint8_t *head, uint64_t size);
     /* Reads one file's header into an empty model. The caller adds the file's name to an error. */
     ingot_status (*read)(const ingot_input *input, ingot_model *model, ingot_error *err);
-    /* NULL, or reads an input of such a model against the checksums that reading its tensors leaves unchecked. */
-    ingot_status (*verify)(const ingot_input *input, ingot_error *err);
+    /* NULL, or for an input of such a model that has checksums which reading its tensors does not check: fills an empty
+     * model with tensors of bytes, reading which does. */
+    ingot_status (*list_checksummed)(const ingot_input *input, ingot_model *model, ingot_error *err);
 
     /* A container that is only read has none of the rest. */
     bool (*holds)(ingot_dtype dtype);

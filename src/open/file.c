@@ -65,8 +65,8 @@ static ingot_status explain_unknown(const uint8_t *head, size_t length, ingot_er
     if (known) return ingot_fail(err, INGOT_ERR_UNKNOWN_FORMAT, "%s", known);
     char extensions[100];
     ingot_container_list_extensions(extensions, sizeof extensions);
-    return ingot_fail(err, INGOT_ERR_UNKNOWN_FORMAT, "unrecognised format: its content is not that of a PyTorch, %s file",
-                      extensions);
+    return ingot_fail(err, INGOT_ERR_UNKNOWN_FORMAT,
+                      "unrecognised format: its content is not that of a PyTorch, %s file", extensions);
 }
 
 static ingot_status read_by_content(const ingot_input *input, ingot_model *model, bool *is_json, ingot_error *err) {
@@ -85,11 +85,12 @@ ingot_status ingot_check_whole_name(const char *name, ingot_status status, ingot
 #define WEIGHTS "(?i)\\.(gguf|safetensors|bin|pth?|ckpt|onnx|npz)"
     static const struct {
         const char *pattern, *message;
-    } signs[] = {
-        {WEIGHTS "([._-](part|split|chunk)[._-]?(\\d+(-?of-?\\d+)?|[a-z]{1,2})|[._-]\\d{2,3}|\\.a?[a-z])$|[._]part\\d+of\\d+\\.",
-         "it is one piece of a file that was cut up; join the pieces in order, with cat or copy /b, and open the result"},
-        {WEIGHTS ".*\\.(incomplete|crdownload|download|partial|part)$",
-         "it is a download that has not finished; let it finish, or download it again"}};
+    } signs[] = {{WEIGHTS "([._-](part|split|chunk)[._-]?(\\d+(-?of-?\\d+)?|[a-z]{1,2})|[._-]\\d{2,3}|\\.a?[a-z])$|[._]"
+                          "part\\d+of\\d+\\.",
+                  "it is one piece of a file that was cut up; join the pieces in order, with cat or copy /b, and open "
+                  "the result"},
+                 {WEIGHTS ".*\\.(incomplete|crdownload|download|partial|part)$",
+                  "it is a download that has not finished; let it finish, or download it again"}};
     for (size_t i = 0; i < INGOT_COUNT_OF(signs); i++) {
         ingot_pattern *pattern;
         bool matches = false;

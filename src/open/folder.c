@@ -63,17 +63,12 @@ static ingot_status explain_absence(const folder *f, ingot_error *err) {
 
 /* ---- What lies beside the weights */
 
-static ingot_status list_index(const folder *f, const char *index, ingot_name_list *out, ingot_error *err) {
-    ingot_error unread;
-    return ingot_index_files(f->source, index, out, &unread) == INGOT_ERR_NO_MEMORY ? ingot_fail_memory(err) : INGOT_OK;
-}
-
 static ingot_status note_hidden_index(const folder *f, const char *chosen, ingot_model *model, ingot_error *err) {
     char index[300];
     snprintf(index, sizeof index, "%s" INGOT_SAFETENSORS_INDEX_SUFFIX, chosen);
     if (!has(f, index)) return INGOT_OK;
     ingot_name_list shards;
-    const ingot_status status = list_index(f, index, &shards, err);
+    if (ingot_index_files(f->source, index, &shards, NULL) == INGOT_ERR_NO_MEMORY) return ingot_fail_memory(err);
     for (size_t i = 0; i < shards.count; i++) {
         if (strcmp(shards.names[i], chosen) == 0 || !ingot_source_has(f->source, shards.names[i])) continue;
         ingot_warn(&model->notes, NULL,
@@ -82,7 +77,7 @@ static ingot_status note_hidden_index(const folder *f, const char *chosen, ingot
         break;
     }
     ingot_name_list_free(&shards);
-    return status;
+    return INGOT_OK;
 }
 
 static void note_other_weights(const folder *f, const char *chosen, ingot_model *model) {
@@ -128,23 +123,39 @@ static ingot_status open_named(const folder *f, const char *name, ingot_model **
     return note_neighbours(f, name, *out, err);
 }
 
-/* Tools that shard a model anew copy its old index along, and people fetch one form of the weights with all the JSON.
- * So an index none of whose shards is there gives way to another whole model. Otherwise this is NULL. */
-static const char *instead_of_stale_index(const folder *f, const char *index) {
-    ingot_name_list shards, others = {calloc(f->files.count + 1, sizeof(char *)), 0, 0};
-    bool is_stale = list_index(f, index, &shards, NULL) == INGOT_OK && shards.count > 0 && others.names;
-    for (size_t i = 0; is_stale && i < shards.count; i++) is_stale = !ingot_source_has(f->source, shards.names[i]);
-    for (size_t i = 0, number, count; is_stale && i < f->files.count; i++) {
-        char *name = f->files.names[i];
-        const bool is_whole = (ingot_is_usual_weights_name(name) && !ingot_starts_with(name, "adapter_model")) ||
-                              ingot_starts_with(name, "consolidated") || ingot_part_numbers(name, &number, &count);
-        if (is_whole && name != index) others.names[others.count++] = name;
+/* Tools that shard a model anew copy its old index along, and people fetch one form of the weights with all the JSON,
+ * or leave the pickles as Git LFS pointers. Such a leftover gives way to another whole model. */
+static bool may_replace(const char *leftover, ingot_status cause, const char *name) {
+    size_t number, count;
+    if (name == leftover || ingot_starts_with(name, "adapter_model")) return false;
+    if (cause == INGOT_ERR_UNKNOWN_FORMAT) return ingot_container_for_extension(name) != NULL;
+    return ingot_is_usual_weights_name(name) || ingot_starts_with(name, "consolidated") ||
+           ingot_part_numbers(name, &number, &count);
+}
+
+static bool is_leftover(const folder *f, const char *name, ingot_status cause) {
+    if (cause == INGOT_ERR_UNKNOWN_FORMAT) return strstr(name, "pytorch_model.bin") != NULL;
+    return cause == INGOT_ERR_NOT_FOUND && ingot_is_index_name(name) && ingot_index_is_stale(f->source, name);
+}
+
+/* It returns `cause`, and leaves `err` alone, if there is nothing else. */
+static ingot_status open_instead(const folder *f, const char *leftover, ingot_status cause, ingot_model **out,
+                                 ingot_error *err) {
+    ingot_name_list others = {.names = calloc(f->files.count, sizeof(char *))};
+    if (!others.names) return ingot_fail_memory(err);
+    for (size_t i = 0; i < f->files.count; i++) {
+        if (may_replace(leftover, cause, f->files.names[i])) others.names[others.count++] = f->files.names[i];
     }
-    const char *other = NULL;
-    if (ingot_choose_weights(&others, f->loader, &other, NULL) != INGOT_OK) other = NULL;
+    const char *other;
+    const ingot_status status = ingot_in_file(f->path, ingot_choose_weights(&others, f->loader, &other, err), err);
     free(others.names);
-    ingot_name_list_free(&shards);
-    return other;
+    INGOT_TRY(status);
+    if (!other) return cause;
+    ingot_model_close(*out);
+    *out = NULL;
+    INGOT_TRY(open_named(f, other, out, err));
+    ingot_warn(&(*out)->notes, NULL, "the weights of %s are not there, so those of %s are read", leftover, other);
+    return INGOT_OK;
 }
 
 static ingot_status open_chosen(const folder *f, ingot_model **out, ingot_error *err) {
@@ -152,16 +163,7 @@ static ingot_status open_chosen(const folder *f, ingot_model **out, ingot_error 
     INGOT_TRY(ingot_in_file(f->path, ingot_choose_weights(&f->files, f->loader, &name, err), err));
     if (!name) return ingot_in_file(f->path, explain_absence(f, err), err);
     const ingot_status status = open_named(f, name, out, err);
-    const char *other =
-        status == INGOT_ERR_NOT_FOUND && ingot_is_index_name(name) ? instead_of_stale_index(f, name) : NULL;
-    if (!other) return status;
-    ingot_model_close(*out);
-    *out = NULL;
-    INGOT_TRY(open_named(f, other, out, err));
-    size_t number, count;
-    if (!ingot_part_numbers(other, &number, &count))
-        ingot_warn(&(*out)->notes, NULL, "none of the shards that %s lists is there, so %s is read", name, other);
-    return INGOT_OK;
+    return is_leftover(f, name, status) ? open_instead(f, name, status, out, err) : status;
 }
 
 static ingot_status open_below(const folder *f, const char *name, bool may_descend, ingot_model **out,

@@ -30,12 +30,10 @@ static ingot_status check_numbers(const char *path, const ingot_model *part, siz
         err);
 }
 
-static ingot_status add_part(const char *given, size_t number, size_t count, ingot_model *set,
-                             ingot_error *err) {
+static ingot_status add_part(const char *given, size_t number, size_t count, ingot_model *set, ingot_error *err) {
     char *path = ingot_find_sibling(set->source, given, number);
     ingot_model *part = NULL;
-    ingot_status status =
-        path ? ingot_open_part(set, path, given, &part, err) : ingot_fail_memory(err);
+    ingot_status status = path ? ingot_open_part(set, path, given, &part, err) : ingot_fail_memory(err);
     if (status == INGOT_OK) status = check_numbers(path, part, number, count, err);
     if (status == INGOT_OK) status = ingot_join_part(set, part, number == 1, err);
     ingot_model_close(part);

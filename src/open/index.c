@@ -43,6 +43,18 @@ ingot_status ingot_index_files(const ingot_source *source, const char *path, ing
     return ingot_in_source(source, path, status, err);
 }
 
+bool ingot_index_is_stale(const ingot_source *source, const char *path) {
+    ingot_name_list files;
+    bool is_stale = ingot_index_files(source, path, &files, NULL) == INGOT_OK && files.count > 0;
+    for (size_t i = 0; i < files.count && is_stale; i++) {
+        char *shard = ingot_path_beside(path, files.names[i]);
+        is_stale = shard && !ingot_source_has(source, shard);
+        free(shard);
+    }
+    ingot_name_list_free(&files);
+    return is_stale;
+}
+
 /* The shard's copy of a tensor takes the place of an earlier one, as in transformers, and leaves the shard's list. */
 static void replace_repeats(ingot_model *set, ingot_model *shard) {
     size_t kept = 0, earlier;

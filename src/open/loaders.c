@@ -72,7 +72,9 @@ static bool is_safetensors(const char *name) {
     return ingot_container_for_extension(name) == &ingot_safetensors && !is_adapter(name);
 }
 static bool is_usual_shard(const char *name) { return ingot_starts_with(name, "model-") && is_safetensors(name); }
-static bool is_torch_variant(const char *name) { return strstr(name, "pytorch_model") && ingot_torch_has_extension(name); }
+static bool is_torch_variant(const char *name) {
+    return strstr(name, "pytorch_model") && ingot_torch_has_extension(name);
+}
 
 /* A trainer leaves its own state beside the weights. */
 static bool is_torch(const char *name) {

@@ -1,4 +1,5 @@
-/* Models that span several files. Unless it says otherwise, a function fills a model that has no tensors or metadata. */
+/* Models that span several files. Unless it says otherwise, a function fills a model that has no tensors or metadata.
+ */
 #ifndef INGOT_OPEN_SETS_H
 #define INGOT_OPEN_SETS_H
 
@@ -21,7 +22,9 @@ ingot_status ingot_open_gguf_set(const char *path, const ingot_model *part, ingo
 
 /* The safetensors or PyTorch shards that an index lists. */
 ingot_status ingot_open_index(const char *path, ingot_model *set, ingot_error *err);
-/* Their names, each once. The caller frees `*out` whatever the result. */
+/* Whether it can be read, and none of them is there. */
+bool ingot_index_is_stale(const ingot_source *source, const char *path);
+/* Their names, each once, for the caller to free. A failure leaves `*out` empty. */
 ingot_status ingot_index_files(const ingot_source *source, const char *path, ingot_name_list *out, ingot_error *err);
 
 /* ---- shards.c */

@@ -69,31 +69,15 @@ static ingot_status open_by_numbers(const char *path, ingot_model *set, ingot_er
     ingot_part_numbers(path, &number, &last);
     const size_t first = has_sibling(set->source, path, 0) ? 0 : 1;
     if (first == 0 && last > 0 && !has_sibling(set->source, path, last)) {
-        ingot_warn(&set->notes, NULL, "the shards count from 0 and have no index, so %zu is taken for the last", --last);
+        ingot_warn(&set->notes, NULL, "the shards count from 0 and have no index, so %zu is taken for the last",
+                   --last);
     }
     for (size_t i = first; i <= last; i++) INGOT_TRY(add_numbered(path, i, i == first, set, err));
     return INGOT_OK;
 }
 
-/* Whether an index lists any file that is there. One that cannot be read counts, so that opening it gives the cause. */
-static bool is_current(const ingot_source *source, const char *index) {
-    ingot_name_list files;
-    bool has_any = ingot_index_files(source, index, &files, NULL) != INGOT_OK;
-    for (size_t i = 0; i < files.count && !has_any; i++) {
-        char *path = ingot_path_beside(index, files.names[i]);
-        has_any = !path || ingot_source_has(source, path);
-        free(path);
-    }
-    ingot_name_list_free(&files);
-    return has_any;
-}
-
 static ingot_status open_whole(const char *path, const char *index, ingot_model *set, ingot_error *err) {
-    if (index && !is_current(set->source, index)) {
-        ingot_warn(&set->notes, NULL, "none of the shards that %s lists is there, so those that are go by their numbers",
-                   ingot_path_name(index));
-        index = NULL;
-    }
+    if (index && ingot_index_is_stale(set->source, index)) index = NULL;
     INGOT_TRY(index ? ingot_open_index(index, set, err) : open_by_numbers(path, set, err));
     if (ingot_model_reads(set, path)) return INGOT_OK;
     return ingot_in_file(

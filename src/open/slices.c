@@ -146,8 +146,7 @@ ingot_status ingot_open_slices(const char *path, ingot_model *set, ingot_error *
     char *numbered = strdup(path);
     set->container = &ingot_torch;
     ingot_status status = numbered ? open_files(path, numbered, set, &s, err) : ingot_fail_memory(err);
-    if (status == INGOT_OK)
-        status = s.count > 1 ? join_files(&s, set, err) : ingot_model_absorb(set, s.files[0], err);
+    if (status == INGOT_OK) status = s.count > 1 ? join_files(&s, set, err) : ingot_model_absorb(set, s.files[0], err);
     if (status == INGOT_OK) status = check_none_missing(path, &s, set, err);
     for (size_t i = 0; i < s.count; i++) ingot_model_close(s.files[i]);
     free(numbered);

@@ -23,12 +23,14 @@ def in_empty_folder(tmp_path, monkeypatch):
 
 
 def write(files):
-    """A list is a file of tensors with those names, and anything else is JSON. Files are told apart by content."""
+    """Beside JSON and text, a list is a file of tensors with those names: safetensors, as content decides."""
     for name, content in files.items():
         path = Path("m", name)
         path.parent.mkdir(parents=True, exist_ok=True)
         if name.endswith(".json"):
             path.write_text(json.dumps(content))
+        elif isinstance(content, str):
+            path.write_text(content)
         else:
             save_file({tensor: weights(2) for tensor in content}, path)
 
@@ -50,24 +52,28 @@ TWO = shards("model-00001-of-00002.safetensors", "model-00002-of-00002.safetenso
 STALE = {INDEX: index(x="model-00001-of-00009.safetensors")}
 UNET = "diffusion_pytorch_model"
 ADAPTER = {"adapter_config.json": {}, "adapter_model.safetensors": ["z"]}
+POINTER = "version https://git-lfs.github.com/spec/v1\n"
 MODULES = [{"path": "0_Transformer"}, {"path": "1_Pooling"}]
 
 # The files, the tensors that count, and a word of the warning.
 FOLDERS = {
     "stale index": (STALE | {"model.safetensors": ["x"]}, "x", None),
     "file hides shards": (TWO | {"model.safetensors": ["x"]}, "x", INDEX),
-    "stale index beside other shards": (TWO | STALE, "ab", "none of the shards"),
-    "stale index beside Mistral's file": (STALE | {"consolidated.safetensors": ["x"]}, "x", "none of the shards"),
+    "stale index beside other shards": (TWO | STALE, "ab", "are not there"),
+    "stale index beside Mistral's file": (STALE | {"consolidated.safetensors": ["x"]}, "x", "are not there"),
     "shards before Mistral's file": (TWO | {"consolidated.safetensors": ["x"]}, "ab", None),
     "old shards": (TWO | {"model-00001-of-00003.safetensors": ["x"]}, "ab", None),
     "safetensors before pickles": (TWO | {"pytorch_model.bin": ["x"]}, "ab", None),
     "usual pickle before others": ({"pytorch_model.bin": ["x"], "ema.safetensors": ["y"]}, "x", None),
+    "pickle not fetched": ({"pytorch_model.bin": POINTER, "ema.safetensors": ["y"]}, "y", "are not there"),
     "trainer's state": ({"best.pt": ["x"], "optimizer.pt": ["y"], "training_args.bin": ["z"]}, "x", None),
-    "named by config": (TWO | {"config.json": {"transformers_weights": "w/x.safetensors"}, "w/x.safetensors": ["x"]}, "x", None),
+    "named by config": (
+        TWO | {"config.json": {"transformers_weights": "w/x.safetensors"}, "w/x.safetensors": ["x"]}, "x", None),
     "plain before variant": ({f"{UNET}.safetensors": ["x"], f"{UNET}.fp16.safetensors": ["y"]}, "x", None),
     "plain pickle before variant": ({f"{UNET}.bin": ["x"], f"{UNET}.fp16.safetensors": ["y"]}, "x", None),
     "only a variant": ({f"{UNET}.fp16.bin": ["x"], f"{UNET}.fp16.safetensors": ["y"]}, "y", None),
-    "diffusers by its config": ({"config.json": DIFFUSERS, f"{UNET}.bin": ["x"], "model.safetensors": ["y"]}, "x", None),
+    "diffusers by its config": (
+        {"config.json": DIFFUSERS, f"{UNET}.bin": ["x"], "model.safetensors": ["y"]}, "x", None),
     "diffusers' index first": (
         shards("s1", "s2", index_name=f"{UNET}.safetensors.index.json") | {f"{UNET}.safetensors": ["x"]}, "ab", None),
     "adapter": (ADAPTER | {"adapter_model.bin": ["y"], "optimizer.pt": ["x"]}, "z", None),
@@ -150,7 +156,9 @@ def test_gguf_parts_may_have_numbers_of_another_width():
     assert names_in("tiny-02-of-03.gguf") == names_in(DATA / "containers/good/gguf/split/tiny-00001-of-00003.gguf")
 
 
-@pytest.mark.parametrize("names", [(".part1of2", ".part2of2"), ("-split-a", "-split-b"), (".001", ".002"), (".a", ".b")])
+@pytest.mark.parametrize(
+    "names", [(".part1of2", ".part2of2"), ("-split-a", "-split-b"), (".001", ".002"), (".a", ".b")]
+)
 def test_pieces_of_a_file_are_not_blamed_on_the_download(names):
     data = write_gguf(Path("whole"), {"a": weights(8, 64), "b": weights(8, 64)}).read_bytes()
     for name, piece in zip(names, (data[:2000], data[2000:]), strict=True):

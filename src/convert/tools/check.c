@@ -8,10 +8,13 @@
 #include "convert/tools/loadable.h"
 #include "convert/tools/report.h"
 #include "convert/tools/survey.h"
+#include "format/container.h"
 
 typedef struct {
     const ingot_model *model;
     ingot_tally *tallies;
+    ingot_model **checksummed; /* For each input, what its container has to be read besides the tensors. */
+    size_t checksummed_count, checksummed_capacity;
     ingot_notes notes;
 } checker;
 
@@ -34,6 +37,27 @@ static void note_non_finite(checker *c, size_t index) {
     }
 }
 
+static ingot_status take_nothing(void *state, const ingot_delivery *panel, ingot_error *err) {
+    (void)state, (void)panel, (void)err;
+    return INGOT_OK;
+}
+
+static ingot_status add_checksummed(checker *c, const ingot_input *input, ingot_driver *driver, ingot_error *err) {
+    static const ingot_consumer_kind only_reading = {.take = take_nothing};
+    ingot_model **all = ingot_grow(c->checksummed, &c->checksummed_capacity, c->checksummed_count + 1, sizeof *all);
+    if (!all) return ingot_fail_memory(err);
+    c->checksummed = all;
+    INGOT_TRY(ingot_model_create(&all[c->checksummed_count], err));
+    ingot_model *parts = all[c->checksummed_count++];
+    ingot_error failure;
+    if (ingot_in_file(input->path, c->model->container->list_checksummed(input, parts, &failure), &failure) != INGOT_OK)
+        ingot_notes_add(&c->notes, INGOT_NOTE_ERROR, NULL, "%s", failure.message);
+    for (size_t i = 0; i < parts->count; i++)
+        INGOT_TRY(
+            ingot_driver_add_entries(driver, &parts->entries[i], NULL, (ingot_consumer){&only_reading, NULL}, err));
+    return INGOT_OK;
+}
+
 static ingot_status check_tensors(checker *c, const ingot_run_options *options, ingot_error *err) {
     const ingot_model *model = c->model;
     size_t known = 0;
@@ -51,6 +75,9 @@ static ingot_status check_tensors(checker *c, const ingot_run_options *options, 
         const ingot_consumer counter = {&ingot_counting_non_finite, &c->tallies[i]};
         status = ingot_driver_add_entries(&driver, &model->entries[i], NULL, counter, err);
     }
+    const bool has_checksums = model->container && model->container->list_checksummed;
+    for (const ingot_input *input = model->inputs; has_checksums && status == INGOT_OK && input; input = input->next)
+        status = add_checksummed(c, input, &driver, err);
     INGOT_TRY(ingot_driver_finish(&driver, status, options, err));
     ingot_notes_add_all(&c->notes, &model->notes);
     ingot_notes_add_all(&c->notes, &model->objections);
@@ -67,6 +94,8 @@ ingot_status ingot_model_check(const ingot_model *model, const ingot_run_options
     checker c = {.model = model, .tallies = calloc(model->count + 1, sizeof *c.tallies)};
     const ingot_status status = c.tallies ? check_tensors(&c, options, err) : ingot_fail_memory(err);
     free(c.tallies);
+    for (size_t i = 0; i < c.checksummed_count; i++) ingot_model_close(c.checksummed[i]);
+    free(c.checksummed);
     return ingot_report_finish(&c.notes, status, out, err);
 }
 

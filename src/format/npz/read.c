@@ -87,9 +87,9 @@ static ingot_status read_archive(archive *a, ingot_error *err) {
     for (size_t i = 0; i < a->directory.count; i++) INGOT_TRY(add_member(a, i, err));
     if (a->other_files == 0) return INGOT_OK;
     if (a->model->count == 0) {
-        return ingot_fail(
-            err, INGOT_ERR_UNKNOWN_FORMAT,
-            "unrecognised format: this ZIP archive holds no npy arrays and no data.pkl, so it is not npz or PyTorch's; unpack it first");
+        return ingot_fail(err, INGOT_ERR_UNKNOWN_FORMAT,
+                          "unrecognised format: this ZIP archive holds no npy arrays and no data.pkl, so it is not npz "
+                          "or PyTorch's; unpack it first");
     }
     ingot_warn(&a->model->notes, NULL, "%zu member(s) are not npy arrays, and are left out", a->other_files);
     return INGOT_OK;

@@ -1,8 +1,8 @@
 /* The ZIP form. Under one top folder of any name, data.pkl is the pickle and data/KEY holds a storage's bytes. */
-#include <stdlib.h>
 #include <string.h>
 
 #include "base/checked.h"
+#include "base/endian.h"
 #include "format/ranges.h"
 #include "format/torch/reader.h"
 
@@ -119,31 +119,30 @@ ingot_status ingot_torch_read_archive(const ingot_input *input, ingot_zip_direct
 
 /* ---- Checking */
 
-enum { STEP_BYTES = 1 << 20 };
-
-static ingot_status verify_member(const archive *a, const ingot_zip_member *member, void *room, ingot_error *err) {
+static ingot_status add_checked(const archive *a, const ingot_zip_member *member, const char *path, ingot_model *model,
+                                ingot_error *err) {
     ingot_buffer *bytes;
+    ingot_tensor *tensor;
     INGOT_TRY(open_checked(a, member, &bytes, err));
-    ingot_status status = INGOT_OK;
-    for (uint64_t at = 0; status == INGOT_OK && at < member->size; at += STEP_BYTES)
-        status = ingot_buffer_read(bytes, at, room, ingot_min(STEP_BYTES, member->size - at), err);
+    const ingot_status status = ingot_tensor_from_buffer(bytes, 0, INGOT_DTYPE_U8, &member->size, 1, &tensor, err);
     ingot_buffer_release(bytes);
-    return status;
+    return status == INGOT_OK ? ingot_model_adopt(model, member->name, member->name_length, tensor, path, err) : status;
 }
 
-/* Deflated members are checked whenever they are read. */
-ingot_status ingot_torch_verify_archive(const ingot_input *input, ingot_error *err) {
+/* Deflated members are checked whenever they are read. An index, and the older form, have no checksums. */
+ingot_status ingot_torch_list_checksummed(const ingot_input *input, ingot_model *model, ingot_error *err) {
+    uint8_t signature[sizeof(uint32_t)];
+    INGOT_TRY(ingot_buffer_read(input->bytes, 0, signature, sizeof signature, err));
+    if (ingot_load_u32(signature) != INGOT_ZIP_LOCAL_HEADER) return INGOT_OK;
     ingot_zip_directory directory;
     const archive a = {.file = input->bytes, .directory = &directory};
-    void *room = malloc(STEP_BYTES);
     ingot_status status = ingot_zip_directory_read(a.file, &directory, err);
-    if (status == INGOT_OK) status = room ? ingot_zip_locate_all(a.file, &directory, err) : ingot_fail_memory(err);
+    if (status == INGOT_OK) status = ingot_zip_locate_all(a.file, &directory, err);
     for (size_t i = 0; status == INGOT_OK && i < directory.count; i++) {
         const ingot_zip_member *member = &directory.members[i];
         if (member->method == INGOT_ZIP_STORED && member->crc32 != 0)
-            status = ingot_in_member(member, verify_member(&a, member, room, err), err);
+            status = add_checked(&a, member, input->path, model, err);
     }
-    free(room);
     ingot_zip_directory_free(&directory);
     return status;
 }

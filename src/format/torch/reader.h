@@ -40,7 +40,8 @@ ingot_status ingot_torch_read_reference(const ingot_pickled *persistent, ingot_t
 /* The storage with this key, which must outlive the reader. It is added, as zeros, if there is none. NULL if memory
  * runs out. It lasts until the next call. */
 ingot_torch_storage *ingot_torch_add_storage(ingot_torch_reader *reader, const char *key, size_t length);
-ingot_torch_storage *ingot_torch_find_storage(const ingot_torch_reader *reader, const ingot_pickled *key); /* Or NULL. */
+ingot_torch_storage *ingot_torch_find_storage(const ingot_torch_reader *reader,
+                                              const ingot_pickled *key); /* Or NULL. */
 void ingot_torch_reader_free(ingot_torch_reader *reader);
 
 /* ---- tensor.c */
@@ -60,6 +61,6 @@ ingot_status ingot_torch_list_tensors(ingot_torch_reader *reader, ingot_error *e
 
 bool ingot_torch_is_legacy(const uint8_t *head, uint64_t size);
 ingot_status ingot_torch_read_legacy(const ingot_input *input, ingot_model *model, ingot_error *err);
-ingot_status ingot_torch_verify_archive(const ingot_input *input, ingot_error *err);
+ingot_status ingot_torch_list_checksummed(const ingot_input *input, ingot_model *model, ingot_error *err);
 
 #endif

@@ -86,8 +86,9 @@ ingot_status ingot_torch_read_reference(const ingot_pickled *persistent, ingot_t
                    read_bytes(ingot_pickled_at(view, 2), out->width, &out->length) &&
                    ingot_range_fits(out->start, out->length, out->size);
     }
-    return is_sound ? INGOT_OK
-                    : ingot_fail(err, INGOT_ERR_BAD_FILE, "the size of storage '%.100s' is out of range", out->key->text);
+    return is_sound
+               ? INGOT_OK
+               : ingot_fail(err, INGOT_ERR_BAD_FILE, "the size of storage '%.100s' is out of range", out->key->text);
 }
 
 ingot_torch_storage *ingot_torch_add_storage(ingot_torch_reader *reader, const char *key, size_t length) {

@@ -117,9 +117,9 @@ static ingot_status check_reach(description *d, ingot_error *err) {
         ingot_row_major_strides(frame->shape, frame->rank, frame->strides);
     } else if (!ingot_strides_reach(frame->shape, frame->strides, frame->rank, frame->start, &lowest, &highest) ||
                (uint64_t)highest >= held) {
-        return ingot_fail(err, INGOT_ERR_BAD_FILE,
-                          "out of range: its offset, shape and strides reach past the %" PRIu64 " values of its storage",
-                          held);
+        return ingot_fail(
+            err, INGOT_ERR_BAD_FILE,
+            "out of range: its offset, shape and strides reach past the %" PRIu64 " values of its storage", held);
     }
     if (elements <= held + MAX_REPEATED_VALUES) return INGOT_OK;
     return ingot_fail(err, INGOT_ERR_LIMIT_EXCEEDED,

@@ -20,7 +20,8 @@ static ingot_status read_zip64_end(const ingot_buffer *file, uint64_t offset, en
     if (!ingot_range_fits(offset, sizeof record, ingot_buffer_size(file)))
         return ingot_zip_fail_damaged("its ZIP64 end record lies past the end of the file", err);
     INGOT_TRY(ingot_buffer_read(file, offset, record, sizeof record, err));
-    if (ingot_load_u32(record) != INGOT_ZIP64_END) return ingot_zip_fail_damaged("its ZIP64 end record is missing", err);
+    if (ingot_load_u32(record) != INGOT_ZIP64_END)
+        return ingot_zip_fail_damaged("its ZIP64 end record is missing", err);
     *out = (end_record){ingot_load_u64(record + 32), ingot_load_u64(record + 40), ingot_load_u64(record + 48)};
     return INGOT_OK;
 }

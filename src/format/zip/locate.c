@@ -24,7 +24,8 @@ static ingot_status check_packing(const ingot_zip_member *member, ingot_error *e
 
 /* No CRC covers the name, so its two copies vouch for each other. */
 static ingot_status check_local_header(const uint8_t *header, const ingot_zip_member *member, ingot_error *err) {
-    if (ingot_load_u32(header) != INGOT_ZIP_LOCAL_HEADER) return ingot_zip_fail_damaged("its local header is missing", err);
+    if (ingot_load_u32(header) != INGOT_ZIP_LOCAL_HEADER)
+        return ingot_zip_fail_damaged("its local header is missing", err);
     const bool is_same = ingot_load_u16(header + 26) == member->name_length &&
                          memcmp(header + INGOT_ZIP_LOCAL_HEADER_BYTES, member->name, member->name_length) == 0;
     return is_same ? INGOT_OK : ingot_zip_fail_damaged("its local header has another name", err);
