@@ -10,13 +10,14 @@
 #include "run.h"
 #include "summary.h"
 
-enum { JSON, TOLERANCE, HTML, RAW, THREADS, OPTION_COUNT };
+enum { JSON, TOLERANCE, HTML, RAW, NPY_DTYPE, THREADS, OPTION_COUNT };
 
 static const cli_option options[OPTION_COUNT + 1] = {
     [JSON] = {"--json", NULL, "print everything as JSON"},
     [TOLERANCE] = {"--tolerance", "X", "the relative RMSE that a tensor may have; 0 by default"},
     [HTML] = {"--html", "FILE", "also write a page with a chart of error by tensor"},
     [RAW] = {"--raw", NULL, "compare quantized checkpoints' stored components"},
+    [NPY_DTYPE] = {"--npy-dtype", "TYPE", "the type of NumPy arrays that are saved as raw bytes: BF16, or an FP8"},
     [THREADS] = CLI_THREADS_OPTION,
 };
 
@@ -225,7 +226,7 @@ static int run(const cli_arguments *arguments) {
     double tolerance;
     size_t threads = 0;
     if (!read_tolerance(arguments, &tolerance) || !cli_count(arguments, THREADS, &threads)) return EXIT_USAGE;
-    const ingot_open_options opening = {sizeof opening, .raw = cli_flag(arguments, RAW)};
+    const ingot_open_options opening = {sizeof opening, cli_flag(arguments, RAW), cli_value(arguments, NPY_DTYPE)};
     ingot_model *a, *b = NULL;
     ingot_error error;
     ingot_status status = ingot_model_open(arguments->operands[0], &opening, &a, &error);

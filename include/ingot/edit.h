@@ -1,6 +1,7 @@
 /* Changing the metadata of a GGUF or safetensors model, and nothing else in it.
  *
- * A file is written afresh, synced and renamed, so a failure or a crash at any moment leaves the old one or the new. */
+ * A file is written afresh, synced and renamed, so a failure or a crash at any moment leaves the old one or the new.
+ * Of two edits that overlap, the later fails and changes nothing. */
 #ifndef INGOT_EDIT_H
 #define INGOT_EDIT_H
 
@@ -13,8 +14,10 @@ INGOT_BEGIN_DECLS
 /* With neither a value nor a file, the key is deleted, and must exist (INGOT_ERR_NOT_FOUND). */
 typedef struct ingot_change {
     const char *key;
-    const ingot_value *value; /* safetensors holds only UTF-8 strings. */
-    const char *file;         /* The value is this file's text, without a byte-order mark, and with LF for CRLF. */
+    const ingot_value *value; /* A string must be UTF-8. safetensors holds nothing else. */
+    /* The value is this file's UTF-8 text, without a byte-order mark, and with LF for CRLF. A key that is not a string
+     * keeps its type: the file then holds a number, or a JSON array. */
+    const char *file;
 } ingot_change;
 
 typedef struct ingot_edit_options {
@@ -24,6 +27,9 @@ typedef struct ingot_edit_options {
     size_t threads;     /* 0 for one per CPU. */
     ingot_progress_fn progress;
     void *progress_context;
+    /* NULL, or more changes, made after the others: texts as `ingot edit --set` takes them, and then NULL. "KEY=VALUE"
+     * keeps the key's type, and "KEY=TYPE:VALUE" names one. An array is JSON: "KEY=[1,2]", or "KEY=i32[]:[1,2]". */
+    const char *const *set;
 } ingot_edit_options;
 
 /* Makes all the changes, in order, or none. `path` is what ingot_model_open() takes. In a set of shards they go to the

@@ -99,23 +99,31 @@ static bool read_changes(PyObject *keys, const ingot_metadata *values, ingot_cha
     return true;
 }
 
+static bool read_settings(PyObject *texts, const char **settings) {
+    for (Py_ssize_t i = 0; i < PyTuple_Size(texts); i++) {
+        if (!PyArg_Parse(PyTuple_GetItem(texts, i), "y", &settings[i])) return core_adopt_exception();
+    }
+    return true;
+}
+
 CORE_FUNCTION(edit) {
     const char *path, *output;
-    PyObject *keys, *result = NULL;
+    PyObject *keys, *texts, *result = NULL;
     ingot_model *values;
     int force;
     size_t threads;
     core_long_call call = {0};
-    CORE_PARSE("yO!O&ypO&O", &path, &PyTuple_Type, &keys, core_as_model, &values, &output, &force, core_as_count,
+    CORE_PARSE("yO!O!O&ypO&O", &path, &PyTuple_Type, &keys, &PyTuple_Type, &texts, core_as_model, &values, &output, &force, core_as_count,
                &threads, &call.callback);
     const size_t count = (size_t)PyTuple_Size(keys);
     ingot_change *changes = PyMem_Calloc(count + 1, sizeof *changes);
     ingot_value *room = PyMem_Calloc(count + 1, sizeof *room);
-    if (!changes || !room) {
+    const char **settings = PyMem_Calloc((size_t)PyTuple_Size(texts) + 1, sizeof *settings);
+    if (!changes || !room || !settings) {
         PyErr_NoMemory();
-    } else if (read_changes(keys, ingot_model_metadata(values), changes, room)) {
+    } else if (read_changes(keys, ingot_model_metadata(values), changes, room) && read_settings(texts, settings)) {
         const ingot_edit_options options = {sizeof options, *output ? output : NULL, force,
-                                            threads,        core_progress,           &call};
+                                            threads,        core_progress, &call, settings};
         ingot_report *report = NULL;
         ingot_error error;
         ingot_status status;
@@ -124,6 +132,7 @@ CORE_FUNCTION(edit) {
     }
     PyMem_Free(changes);
     PyMem_Free(room);
+    PyMem_Free(settings);
     return result;
 }
 

@@ -1,13 +1,16 @@
 """Checking, comparing and editing models."""
 
+import json
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from . import _core
 from ._arguments import PathLike, Patterns, Progress, encoded, encoded_path, encoded_patterns
-from ._metadata import fill_metadata
-from ._model import ERROR, INFO, WARNING, Model, Note, as_model, notes_of, warn
+from ._metadata import Metadata, fill_metadata
+from ._model import ERROR, INFO, WARNING, Model, Note, NpyDType, as_model, notes_of, warn
 from .hub import resolve
 
 
@@ -58,13 +61,14 @@ def diff(
     *,
     tolerance: float = 0,
     html: PathLike | None = None,
+    npy_dtype: NpyDType = None,
     threads: int | None = None,
     progress: Progress | None = None,
 ) -> Diff:
     """Compares two models in any containers and types. `html` is the path for a page with a chart."""
     page = b"" if html is None else encoded_path(html)
     pairs, keys, is_within, notes = _core.diff(
-        as_model(a)._handle, as_model(b)._handle, tolerance, page, threads or 0, progress
+        *(as_model(each, npy_dtype=npy_dtype)._handle for each in (a, b)), tolerance, page, threads or 0, progress
     )
     compared, only_in_a, only_in_b = range(3)
     return Diff(
@@ -76,6 +80,26 @@ def diff(
         is_within,
         notes_of(notes, INFO) + notes_of(notes, WARNING),
     )
+
+
+def _is_untyped(value: Any) -> bool:
+    """Whether it is a number of Python's own, or a list of any numbers."""
+    if isinstance(value, list | tuple):
+        return all(isinstance(item, int | float | np.integer | np.floating | np.bool_) for item in value)
+    return isinstance(value, int | float) and not isinstance(value, np.generic)
+
+
+def _in_kept_types(path: PathLike, values: Mapping[str, Any], deleted: tuple[bytes, ...]) -> dict[str, str]:
+    """As `--set` takes them, the values that are numbers, or lists, for keys that already hold such."""
+    if not isinstance(values, Mapping) or isinstance(values, Metadata):
+        return {}
+    untyped = [key for key in values if _is_untyped(values[key]) and encoded(key) not in deleted and "=" not in key]
+    old: Mapping[str, Any] = Model(path, raw=True).metadata if untyped else {}
+    return {
+        key: f"{key}={json.dumps(values[key], default=lambda number: number.item())}"
+        for key in untyped
+        if isinstance(old.get(key), list if isinstance(values[key], list | tuple) else int | float)
+    }
 
 
 def edit(
@@ -91,13 +115,17 @@ def edit(
 ) -> None:
     """Deletes and then sets metadata of a GGUF or safetensors model, in place or into `output`.
 
-    Values get their types as in `save()`. A crash at any moment leaves the old file or the new one.
+    A number or a list of numbers takes the type that its key has, and must fit it. NumPy's numbers and arrays keep their
+    own, and a new key gets its type as in `save()`. A crash at any moment leaves the old file or the new one.
     """
+    deleted = encoded_patterns(delete)
+    kept = _in_kept_types(path, set or {}, deleted)
+    typed = {key: set[key] for key in set if key not in kept} if set and kept else set or {}
     values = _core.model_create()
-    fill_metadata(values, set or {})
-    changes = [(key, False, b"") for key in encoded_patterns(delete)]
-    changes += [(encoded(key), True, b"") for key in set or {}]
+    fill_metadata(values, typed)
+    changes = [(key, False, b"") for key in deleted]
+    changes += [(encoded(key), True, b"") for key in typed]
     changes += [(encoded(key), False, encoded_path(file) or b".") for key, file in (set_file or {}).items()]
     target = b"" if output is None else encoded_path(output) or b"."
-    notes = _core.edit(encoded_path(path), tuple(changes), values, target, force, threads or 0, progress)
+    notes = _core.edit(encoded_path(path), tuple(changes), encoded_patterns(kept.values()), values, target, force, threads or 0, progress)
     warn(notes_of(notes, WARNING), depth=1)

@@ -151,6 +151,16 @@ def test_the_page_draws_errors_to_scale_and_keeps_names_as_text():
     assert [markup, f"str {json.dumps(markup)}", "absent"] in page["rows"]
 
 
+def test_the_page_is_red_only_where_something_is_wrong():
+    tensors = {"sound.weight": weights(8, 256), "shuffled.weight": weights(8, 256)}
+    save_file(tensors, A)
+    save_file(tensors | {"shuffled.weight": weights(8, 256)[::-1].copy()}, B)
+    run("convert", B, "q.gguf", "--type", "Q2_K")
+    for options, red in [([], ["shuffled"]), (["--tolerance", 0.1], ["shuffled", "sound"])]:
+        run("diff", A, "q.gguf", "--html", "page.html", *options, status=1)
+        assert re.findall(r"<code>(\w+).* bad", Path("page.html").read_text()) == red
+
+
 def test_a_page_of_many_tensors_keeps_the_worst_in_sight():
     tensors = {f"t{i}": np.ones(1) for i in range(12000)}
     save_file(tensors, A)

@@ -59,6 +59,31 @@ def test_a_long_text_comes_from_a_file_and_goes_again(path):
     assert path.read_bytes() == before
 
 
+def typed_keys(*keys):
+    fields = gguf.GGUFReader(GGUF).fields
+    return [([kind.name for kind in fields[key].types], fields[key].contents()) for key in keys]
+
+
+def test_arrays_are_set_and_keys_keep_their_types():
+    first = ["f=f32:1", "url=str:", "ids=i16[]:[]", 'words=STR[]:["a"]', "flags=bool[]:[true, 0]"]
+    run("edit", GGUF, *(f"--set={text}" for text in first))
+    Path("words.json").write_bytes('\ufeff["é", "\\n"]\r\n'.encode())
+    Path("number").write_text("7\n")
+    then = ["--set=f=0.5", "--set=url=https://x", "--set=ids=[-1, 2]", "--set-file=words=words.json"]
+    assert run("edit", GGUF, *then, "--set-file=old=number").stderr == ""
+    assert typed_keys("f", "url", "ids", "words", "flags", "old") == [
+        (["FLOAT32"], 0.5),
+        (["STRING"], "https://x"),
+        (["ARRAY", "INT16"], [-1, 2]),
+        (["ARRAY", "STRING"], ["é", "\n"]),
+        (["ARRAY", "BOOL"], [True, False]),
+        (["UINT32"], 7),
+    ]
+    assert "was i16[] and is now u8[]" in run("edit", GGUF, "--set", "ids=u8[]:[1]").stderr
+    run("edit", SAFETENSORS, "--set", "new=7")
+    assert metadata_of(SAFETENSORS)["new"] == "7"
+
+
 def test_the_safetensors_package_reads_the_result():
     for change, wanted in [("--delete=old", None), ("--set=new=str:", {"new": ""})]:
         run("edit", SAFETENSORS, change)
@@ -157,8 +182,15 @@ def test_no_difference_writes_nothing():
     ("words", "saying", "status"),
     [
         ([GGUF], "nothing to change", 2),
-        ([GGUF, "--set", "a"], "KEY=TYPE:VALUE", 2),
+        ([GGUF, "--set", "a"], "KEY=[TYPE:]VALUE", 2),
         ([GGUF, "--set", "a=text"], "TYPE:VALUE", 2),
+        ([GGUF, "--set", "general.architecture=string:x"], "TYPE:VALUE", 2),
+        ([GGUF, "--set", "old=1.5"], "not a value of type u32", 2),
+        ([GGUF, "--set", "old=-1"], "out of range for u32", 1),
+        ([GGUF, "--set", "a=u8[]:[1,256]"], "item 1: '256' is out of range", 1),
+        ([GGUF, "--set", "a=str[]:[1]"], "item 0", 2),
+        ([GGUF, "--set", "a=i32[]:1,2"], "JSON array", 2),
+        ([GGUF, "--set", os.fsdecode(b"a=str:caf\xe9")], "UTF-8", 1),
         ([GGUF, "--set", "a=u8:256"], "out of range for u8", 2),
         ([GGUF, "--set", "=u8:1"], "not empty", 2),
         ([GGUF, "--set", "old=u8:1", "--delete", "old"], "two different options", 2),

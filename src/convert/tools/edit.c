@@ -26,6 +26,7 @@ typedef struct {
     size_t change_count;
     ingot_edit_options options;
     ingot_model *model;
+    ingot_name_list keys; /* Those that change. */
     const ingot_input **parts; /* First to last. */
     size_t part_count;
     edited_file *files; /* These two have room for every part. */
@@ -112,7 +113,7 @@ static ingot_status plan_part(editor *e, size_t index, ingot_error *err) {
     bool is_written = e->options.output != NULL;
     ingot_status status = e->model->container->read(e->parts[index], part, err);
     if (status == INGOT_OK) {
-        status = ingot_changes_copy(e->changes, e->change_count, &e->model->metadata, index == 0, &part->metadata,
+        status = ingot_changes_copy(&e->keys, &e->model->metadata, index == 0, &part->metadata,
                                     &is_written, err);
     }
     if (status == INGOT_OK && is_written) status = add_file(e, e->parts[index], &part->metadata, err);
@@ -169,10 +170,12 @@ static ingot_status run(editor *e, const char *path, ingot_error *err) {
                                         e->model->container->name),
                              err);
     }
+    if (!e->options.output && e->model->inputs && !ingot_buffer_file_facts(e->model->inputs->bytes))
+        return ingot_in_file(path, ingot_fail(err, INGOT_ERR_UNSUPPORTED, "only a local file can be edited in place; use --output"), err);
     INGOT_TRY(list_parts(e, err));
     if (e->options.output && strcmp(e->options.output, path) == 0) e->options.output = NULL;
     if (e->options.output) INGOT_TRY(ingot_in_file(path, check_output(e, err), err));
-    INGOT_TRY(ingot_changes_apply(e->changes, e->change_count, e->model, &e->notes, err));
+    INGOT_TRY(ingot_changes_apply(e->changes, e->change_count, e->options.set, e->model, &e->keys, &e->notes, err));
     for (size_t i = 0; i < e->part_count; i++) INGOT_TRY(plan_part(e, i, err));
     return write_files(e, err);
 }
@@ -190,6 +193,7 @@ ingot_status ingot_edit(const char *path, const ingot_change *changes, size_t co
         ingot_bytes_free(&e.files[i].rewrite.header);
         free(e.files[i].path);
     }
+    ingot_name_list_free(&e.keys);
     free(e.staged);
     free(e.files);
     free(e.parts);

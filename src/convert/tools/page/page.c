@@ -12,6 +12,11 @@
 /* A browser is slow with longer tables. */
 enum { MOST_ROWS = 10000 };
 
+/* With no tolerance, rounding is to be expected. But no sound quantization is as far off as zeros would be. */
+static bool is_alarming(const ingot_page *page, const ingot_diff_row *row) {
+    return page->tolerance > 0 ? ingot_page_error(row) > page->tolerance : ingot_page_error(row) >= 1;
+}
+
 /* ---- Types */
 
 static const char *type_name(const ingot_tensor_info *info) {
@@ -159,8 +164,8 @@ static void write_cards(ingot_page *page) {
     const bool any_differ = page->diff->total.differing > 0;
     write_between(out, "<code>", any_differ ? page->compared[0]->pair.name : "", "</code></div>\n");
     write_card(out, "Largest error", page->diff->total.max_abs_error);
-    ingot_bytes_printf(out, "of any one value</div>\n<div>Above the tolerance of ");
-    ingot_html_number(out, page->tolerance);
+    ingot_bytes_printf(out, "of any one value</div>\n<div>%s", page->tolerance > 0 ? "Above the tolerance of " : "Tensors that differ");
+    if (page->tolerance > 0) ingot_html_number(out, page->tolerance);
     ingot_bytes_printf(out, "<b>%zu</b>of %zu compared</div>\n</div>\n", above, page->compared_count);
 }
 
@@ -225,7 +230,7 @@ static void write_tensors(ingot_page *page) {
         write_shape(out, row->pair.a);
         write_between(out, "<td>", type_name(row->pair.a), "");
         write_type_cell(out, ingot_page_colour(page, row), type_name(row->pair.b));
-        write_number_cell(out, ingot_page_error(row), ingot_page_error(row) > page->tolerance);
+        write_number_cell(out, ingot_page_error(row), is_alarming(page, row));
         write_number_cell(out, row->pair.distance.rmse, false);
         write_number_cell(out, row->pair.distance.max_abs_error, false);
         ingot_bytes_text(out, "\n");
