@@ -19,7 +19,9 @@ static const cli_option options[OPTION_COUNT + 1] = {
     [THREADS] = CLI_THREADS_OPTION,
 };
 
-static size_t key_length(size_t option, const char *text) { return option == DELETE ? strlen(text) : strcspn(text, "="); }
+static size_t key_length(size_t option, const char *text) {
+    return option == DELETE ? strlen(text) : strcspn(text, "=");
+}
 
 static bool has_key(const cli_arguments *arguments, size_t option, const char *key, size_t length) {
     for (const char *const *text = cli_values(arguments, option); *text; text++) {

@@ -72,8 +72,9 @@ INGOT_API const ingot_notes *ingot_diff_notes(const ingot_diff *diff);
 /* Whether every tensor was compared, and no relative_rmse is above `tolerance`. Metadata does not count. */
 INGOT_API bool ingot_diff_within(const ingot_diff *diff, double tolerance);
 
-/* Writes one self-contained page, with a chart of error by tensor. It marks the tensors above `tolerance`, or if that is 0, those with a relative_rmse of 1 or more. It appears whole or not at all, and replaces any
- * file at `path` that is not one of the two models'. */
+/* Writes one self-contained page, with a chart of error by tensor. It marks the tensors above `tolerance`, or if that
+ * is 0, those with a relative_rmse of 1 or more. It appears whole or not at all, and replaces any file at `path` that
+ * is not one of the two models'. */
 INGOT_API ingot_status ingot_diff_write_html(const ingot_diff *diff, double tolerance, const char *path,
                                              ingot_error *err);
 

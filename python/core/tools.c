@@ -113,8 +113,8 @@ CORE_FUNCTION(edit) {
     int force;
     size_t threads;
     core_long_call call = {0};
-    CORE_PARSE("yO!O!O&ypO&O", &path, &PyTuple_Type, &keys, &PyTuple_Type, &texts, core_as_model, &values, &output, &force, core_as_count,
-               &threads, &call.callback);
+    CORE_PARSE("yO!O!O&ypO&O", &path, &PyTuple_Type, &keys, &PyTuple_Type, &texts, core_as_model, &values, &output,
+               &force, core_as_count, &threads, &call.callback);
     const size_t count = (size_t)PyTuple_Size(keys);
     ingot_change *changes = PyMem_Calloc(count + 1, sizeof *changes);
     ingot_value *room = PyMem_Calloc(count + 1, sizeof *room);
@@ -122,8 +122,8 @@ CORE_FUNCTION(edit) {
     if (!changes || !room || !settings) {
         PyErr_NoMemory();
     } else if (read_changes(keys, ingot_model_metadata(values), changes, room) && read_settings(texts, settings)) {
-        const ingot_edit_options options = {sizeof options, *output ? output : NULL, force,
-                                            threads,        core_progress, &call, settings};
+        const ingot_edit_options options = {
+            sizeof options, *output ? output : NULL, force, threads, core_progress, &call, settings};
         ingot_report *report = NULL;
         ingot_error error;
         ingot_status status;

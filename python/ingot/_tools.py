@@ -127,5 +127,14 @@ def edit(
     changes += [(encoded(key), True, b"") for key in typed]
     changes += [(encoded(key), False, encoded_path(file) or b".") for key, file in (set_file or {}).items()]
     target = b"" if output is None else encoded_path(output) or b"."
-    notes = _core.edit(encoded_path(path), tuple(changes), encoded_patterns(kept.values()), values, target, force, threads or 0, progress)
+    notes = _core.edit(
+        encoded_path(path),
+        tuple(changes),
+        encoded_patterns(kept.values()),
+        values,
+        target,
+        force,
+        threads or 0,
+        progress,
+    )
     warn(notes_of(notes, WARNING), depth=1)

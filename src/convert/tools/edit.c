@@ -26,7 +26,7 @@ typedef struct {
     size_t change_count;
     ingot_edit_options options;
     ingot_model *model;
-    ingot_name_list keys; /* Those that change. */
+    ingot_name_list keys;      /* Those that change. */
     const ingot_input **parts; /* First to last. */
     size_t part_count;
     edited_file *files; /* These two have room for every part. */
@@ -113,8 +113,7 @@ static ingot_status plan_part(editor *e, size_t index, ingot_error *err) {
     bool is_written = e->options.output != NULL;
     ingot_status status = e->model->container->read(e->parts[index], part, err);
     if (status == INGOT_OK) {
-        status = ingot_changes_copy(&e->keys, &e->model->metadata, index == 0, &part->metadata,
-                                    &is_written, err);
+        status = ingot_changes_copy(&e->keys, &e->model->metadata, index == 0, &part->metadata, &is_written, err);
     }
     if (status == INGOT_OK && is_written) status = add_file(e, e->parts[index], &part->metadata, err);
     ingot_model_close(part);
@@ -171,7 +170,9 @@ static ingot_status run(editor *e, const char *path, ingot_error *err) {
                              err);
     }
     if (!e->options.output && e->model->inputs && !ingot_buffer_file_facts(e->model->inputs->bytes))
-        return ingot_in_file(path, ingot_fail(err, INGOT_ERR_UNSUPPORTED, "only a local file can be edited in place; use --output"), err);
+        return ingot_in_file(
+            path, ingot_fail(err, INGOT_ERR_UNSUPPORTED, "only a local file can be edited in place; use --output"),
+            err);
     INGOT_TRY(list_parts(e, err));
     if (e->options.output && strcmp(e->options.output, path) == 0) e->options.output = NULL;
     if (e->options.output) INGOT_TRY(ingot_in_file(path, check_output(e, err), err));

@@ -59,7 +59,8 @@ static ingot_status parse_scalar(const char *text, ingot_value *out) {
     return fits ? INGOT_OK : INGOT_ERR_OUT_OF_RANGE;
 }
 
-static ingot_status parse_one(ingot_value_type type, const char *text, size_t length, ingot_value *out, ingot_error *err) {
+static ingot_status parse_one(ingot_value_type type, const char *text, size_t length, ingot_value *out,
+                              ingot_error *err) {
     *out = (ingot_value){type, .as.string = {text, length}};
     const ingot_status status = type == INGOT_VALUE_STRING ? INGOT_OK : parse_scalar(text, out);
     if (status == INGOT_OK) return INGOT_OK;
@@ -134,7 +135,8 @@ ingot_status ingot_form_take(const char **text, ingot_value_form *form, ingot_er
     const size_t length = strcspn(*text, "[:");
     const bool is_array = ingot_starts_with(*text + length, "[]:");
     if (!is_array && (*text)[length] != ':') return INGOT_OK;
-    if (!find_type(*text, length, &form->type)) return looks_like_type(*text, length) ? fail_untyped(*text, err) : INGOT_OK;
+    if (!find_type(*text, length, &form->type))
+        return looks_like_type(*text, length) ? fail_untyped(*text, err) : INGOT_OK;
     form->is_array = is_array;
     *text += length + strlen(is_array ? "[]:" : ":");
     return INGOT_OK;

@@ -164,7 +164,8 @@ static void write_cards(ingot_page *page) {
     const bool any_differ = page->diff->total.differing > 0;
     write_between(out, "<code>", any_differ ? page->compared[0]->pair.name : "", "</code></div>\n");
     write_card(out, "Largest error", page->diff->total.max_abs_error);
-    ingot_bytes_printf(out, "of any one value</div>\n<div>%s", page->tolerance > 0 ? "Above the tolerance of " : "Tensors that differ");
+    ingot_bytes_printf(out, "of any one value</div>\n<div>%s",
+                       page->tolerance > 0 ? "Above the tolerance of " : "Tensors that differ");
     if (page->tolerance > 0) ingot_html_number(out, page->tolerance);
     ingot_bytes_printf(out, "<b>%zu</b>of %zu compared</div>\n</div>\n", above, page->compared_count);
 }
