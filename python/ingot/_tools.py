@@ -115,8 +115,8 @@ def edit(
 ) -> None:
     """Deletes and then sets metadata of a GGUF or safetensors model, in place or into `output`.
 
-    A number or a list of numbers takes the type that its key has, and must fit it. NumPy's numbers and arrays keep their
-    own, and a new key gets its type as in `save()`. A crash at any moment leaves the old file or the new one.
+    A number or a list of numbers takes the type that its key has, and must fit it. NumPy's numbers and arrays keep
+    their own, and a new key gets its type as in `save()`. A crash at any moment leaves the old file or the new one.
     """
     deleted = encoded_patterns(delete)
     kept = _in_kept_types(path, set or {}, deleted)

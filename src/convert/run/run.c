@@ -1,6 +1,8 @@
 /* Running a plan: stage the files of all its outputs, fill them, and publish them together. */
 #include <stdlib.h>
 
+#include <ingot/hub.h>
+
 #include "base/path.h"
 #include "base/publish.h"
 #include "convert/plan/plan.h"
@@ -31,7 +33,7 @@ static ingot_staged_file staged_for(const ingot_plan *plan, size_t index) {
 
 /* A model's own folder is made, but not those that lead to it. */
 static ingot_status check_folder(const char *path, ingot_error *err) {
-    if (ingot_path_is_folder(path)) return INGOT_OK;
+    if (ingot_path_is_folder(path) || ingot_is_address(path)) return INGOT_OK; /* Staging refuses an address. */
     char *folder = ingot_path_folder(path), *parent = folder ? ingot_path_folder(folder) : NULL; /* It ends in "/". */
     const int cause = !parent ? ENOMEM : !ingot_path_is_folder(parent) ? ENOENT : 0;
     free(parent);

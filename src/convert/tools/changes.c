@@ -82,10 +82,15 @@ static ingot_status set_key_from_file(ingot_model *model, const char *key, const
                                       ingot_error *err) {
     char *text;
     size_t length;
-    INGOT_TRY(ingot_load_text(ingot_local_files(), path, INGOT_GGUF_MAX_HEADER_BYTES, &text, &length, err));
+    ingot_source *source;
+    INGOT_TRY(ingot_source_for(path, &source, err));
+    ingot_status status =
+        ingot_load_text(source, ingot_source_entry(source, path), INGOT_GGUF_MAX_HEADER_BYTES, &text, &length, err);
+    ingot_source_release(source);
+    INGOT_TRY(status);
     const ingot_value_form form = form_of_key(model, key);
     if (form.type != INGOT_VALUE_STRING && ingot_ends_with(text, "\n")) text[length - 1] = '\0';
-    const ingot_status status = set_key_as(model, key, form, text, notes, err);
+    status = set_key_as(model, key, form, text, notes, err);
     free(text);
     return status;
 }

@@ -2,6 +2,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include <ingot/hub.h>
+
 #include "base/checked.h"
 #include "base/options.h"
 #include "base/path.h"
@@ -161,6 +163,9 @@ static ingot_status write_files(editor *e, ingot_error *err) {
 }
 
 static ingot_status run(editor *e, const char *path, ingot_error *err) {
+    if (e->options.output && strcmp(e->options.output, path) == 0) e->options.output = NULL;
+    if (!e->options.output && ingot_is_address(path))
+        return ingot_fail(err, INGOT_ERR_UNSUPPORTED, "an address cannot be edited in place; use --output");
     INGOT_TRY(ingot_model_open(path, &(ingot_open_options){sizeof(ingot_open_options), .raw = true}, &e->model, err));
     if (!e->model->container->rewrite) {
         return ingot_in_file(path,
@@ -169,12 +174,7 @@ static ingot_status run(editor *e, const char *path, ingot_error *err) {
                                         e->model->container->name),
                              err);
     }
-    if (!e->options.output && e->model->inputs && !ingot_buffer_file_facts(e->model->inputs->bytes))
-        return ingot_in_file(
-            path, ingot_fail(err, INGOT_ERR_UNSUPPORTED, "only a local file can be edited in place; use --output"),
-            err);
     INGOT_TRY(list_parts(e, err));
-    if (e->options.output && strcmp(e->options.output, path) == 0) e->options.output = NULL;
     if (e->options.output) INGOT_TRY(ingot_in_file(path, check_output(e, err), err));
     INGOT_TRY(ingot_changes_apply(e->changes, e->change_count, e->options.set, e->model, &e->keys, &e->notes, err));
     for (size_t i = 0; i < e->part_count; i++) INGOT_TRY(plan_part(e, i, err));
