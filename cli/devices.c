@@ -43,6 +43,8 @@ static int run(const cli_arguments *arguments) {
                 print_row(device);
             }
         }
+        const char *failure = ingot_backend_failure(backend);
+        if (failure) fprintf(stderr, "ingot: warning: %s\n", failure);
     }
     if (json) puts("\n]");
     return EXIT_OK;
@@ -52,7 +54,7 @@ const cli_command cli_devices_command = {
     .name = "devices",
     .operands = "",
     .summary = "List the devices that can hold tensors",
-    .details = "A GPU is listed if this build has its backend and this machine has its driver.\n",
+    .details = "A GPU is listed if this build has its backend and this machine has its driver. A driver that\n" "is there but fails is named in a warning.\n",
     .examples = "ingot devices --json\n",
     .options = options,
     .run = run,

@@ -2,7 +2,7 @@
 # Sets INGOT_HAS_VULKAN and INGOT_HAS_CUDA.
 option(INGOT_VULKAN "Build the Vulkan backend, if its headers and glslang are found" ON)
 option(INGOT_CUDA "Build the CUDA backend, if nvcc is found" ON)
-set(INGOT_CUDA_ARCH sm_75 CACHE STRING "nvcc's -arch. The driver compiles the kernels again for a later GPU")
+set(INGOT_CUDA_ARCH all-major CACHE STRING "nvcc's -arch. The default is machine code for every family of GPU, and PTX")
 
 set(backend_dir ${PROJECT_SOURCE_DIR}/src/storage/backend)
 
@@ -31,7 +31,7 @@ function(ingot_find_cuda)
     find_path(INGOT_CUDA_INCLUDE cuda.h HINTS ${bin}/../include ${bin}/../targets/${CMAKE_SYSTEM_PROCESSOR}-linux/include)
     # nvcc needs a C++ compiler of a version that it knows. Without one the rest of ingot must still build.
     if(INGOT_CUDA_INCLUDE AND NOT INGOT_NVCC_WORKS)
-        execute_process(COMMAND ${INGOT_NVCC} -ptx -arch=${INGOT_CUDA_ARCH} -x cu /dev/null -o nvcc_probe.ptx
+        execute_process(COMMAND ${INGOT_NVCC} -ptx -x cu /dev/null -o nvcc_probe.ptx
             WORKING_DIRECTORY ${PROJECT_BINARY_DIR} RESULT_VARIABLE failed OUTPUT_QUIET ERROR_VARIABLE complaint)
         if(failed)
             message(WARNING "Building without CUDA, since ${INGOT_NVCC} does not work: ${complaint}")

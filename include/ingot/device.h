@@ -26,6 +26,10 @@ INGOT_API const char *ingot_backend_name(ingot_backend backend);
  * is not there fail with INGOT_ERR_BACKEND_UNAVAILABLE. */
 INGOT_API uint32_t ingot_backend_device_count(ingot_backend backend);
 
+/* Why a backend whose driver is installed could not list its devices, in words that the library owns. NULL if it
+ * could, and also if there is simply no driver or no device. */
+INGOT_API const char *ingot_backend_failure(ingot_backend backend);
+
 /* Reads a backend's name and an optional index, such as "vulkan:1". The device need not be there. */
 INGOT_API ingot_status ingot_device_parse(const char *text, ingot_device *out, ingot_error *err);
 

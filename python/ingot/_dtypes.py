@@ -1,5 +1,6 @@
 """Element types and devices."""
 
+import warnings
 from dataclasses import dataclass
 from typing import Any
 
@@ -7,7 +8,7 @@ import ml_dtypes
 import numpy as np
 
 from . import _core
-from .errors import BadTypeError, Error
+from .errors import BadTypeError, Error, IngotWarning
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -117,8 +118,12 @@ class Device:
 
 
 def devices() -> list[Device]:
-    """The devices that are here, starting with the CPU."""
-    return [Device(*row) for rows in _core.devices() for row in rows]
+    """The devices that are here, starting with the CPU. A driver that is installed but fails gives a warning."""
+    backends = _core.devices()
+    for _, failure in backends:
+        if failure:
+            warnings.warn(failure, IngotWarning, stacklevel=2)
+    return [Device(*row) for rows, _ in backends for row in rows]
 
 
 def isa() -> str | None:

@@ -5,7 +5,8 @@ import os
 import pytest
 from support import BUILD, run, run_json
 
-MOCK_CUDA = BUILD / "tests" / "c" / "devices" / "mock"
+MOCK_CUDA = BUILD / "tests" / "c" / "storage" / "devices" / "mock"
+needs_mock = pytest.mark.skipif(not (MOCK_CUDA / "libcuda.so.1").exists(), reason="this build has no CUDA backend")
 
 
 def test_the_table_and_the_json_agree():
@@ -20,10 +21,18 @@ def test_without_drivers_only_the_cpu_is_listed(tmp_path):
     assert [device["name"] for device in run_json("devices", env=os.environ | hidden)] == ["cpu"]
 
 
-@pytest.mark.skipif(not (MOCK_CUDA / "libcuda.so.1").exists(), reason="this build has no CUDA backend")
+@needs_mock
 def test_cuda_devices_are_listed_in_the_drivers_order():
     devices = run_json("devices", env=os.environ | {"LD_LIBRARY_PATH": str(MOCK_CUDA)})
     assert devices[1:3] == [{"name": f"cuda:{i}", "backend": "cuda", "description": f"Mock GPU {i}"} for i in (0, 1)]
+
+
+@needs_mock
+@pytest.mark.parametrize(("result", "is_failure"), [(100, False), (803, True)], ids=["no device", "driver mismatch"])
+def test_a_driver_that_fails_is_told_apart_from_no_gpu(result, is_failure):
+    listed = run("devices", env=os.environ | {"LD_LIBRARY_PATH": str(MOCK_CUDA), "MOCK_CUDA_INIT_RESULT": str(result)})
+    assert "cuda" not in listed.stdout
+    assert ("the CUDA driver failed: mock failure (CUresult 803)" in listed.stderr) == is_failure == bool(listed.stderr)
 
 
 def test_other_commands_load_no_driver():

@@ -9,6 +9,7 @@
  * and never transfer an empty range; an allocation may be empty. Any function may run on any thread. */
 typedef struct {
     uint32_t (*device_count)(void);
+    const char *(*failure)(void); /* NULL in a backend with no driver. See ingot_backend_failure(). */
     const char *(*describe)(uint32_t index);
     ingot_status (*allocate)(uint32_t index, uint64_t size, void **memory, ingot_error *err); /* Zero-filled. */
     ingot_status (*upload)(void *memory, uint64_t offset, const void *src, size_t length, ingot_error *err);

@@ -38,6 +38,11 @@ uint32_t ingot_backend_device_count(ingot_backend backend) {
     return ingot_backend_name(backend) && backends[backend].ops ? backends[backend].ops->device_count() : 0;
 }
 
+const char *ingot_backend_failure(ingot_backend backend) {
+    const ingot_backend_ops *ops = ingot_backend_name(backend) ? backends[backend].ops : NULL;
+    return ops && ops->failure ? ops->failure() : NULL;
+}
+
 ingot_status ingot_backend_find(ingot_device device, const ingot_backend_ops **out, ingot_error *err) {
     const char *name = ingot_backend_name(device.backend);
     if (!name) {
@@ -47,6 +52,11 @@ ingot_status ingot_backend_find(ingot_device device, const ingot_backend_ops **o
         return ingot_fail(err, INGOT_ERR_BACKEND_UNAVAILABLE, "this build of ingot has no %s backend", name);
     }
     const uint32_t count = ingot_backend_device_count(device.backend);
+    const char *failure = device.index >= count ? ingot_backend_failure(device.backend) : NULL;
+    if (failure) {
+        return ingot_fail(err, INGOT_ERR_BACKEND_UNAVAILABLE, "cannot use %s:%" PRIu32 ": %s", name, device.index,
+                          failure);
+    }
     if (count == 0) {
         return ingot_fail(err, INGOT_ERR_BACKEND_UNAVAILABLE,
                           "there is no device %s:%" PRIu32 ": no %s driver is installed, or it finds no device", name,

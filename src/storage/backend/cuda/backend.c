@@ -118,6 +118,7 @@ static ingot_status decode(void *memory, uint64_t offset, ingot_dtype dtype, uin
 
 const ingot_backend_ops ingot_backend_cuda = {
     .device_count = ingot_cuda_device_count,
+    .failure = ingot_cuda_failure,
     .describe = ingot_cuda_describe,
     .allocate = allocate,
     .upload = upload,

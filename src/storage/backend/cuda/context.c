@@ -1,6 +1,7 @@
 #include "storage/backend/cuda/context.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 
 #include "base/checked.h"
 #include "base/error.h"
@@ -23,20 +24,35 @@ ingot_cuda_functions ingot_cu;
 static uint64_t opener;
 static cuda_device devices[MOST_DEVICES];
 static uint32_t device_count;
+static char failure[256];
 static ingot_os_mutex lock = INGOT_OS_MUTEX_INIT;
+
+static const char *cause_of(CUresult result) {
+    const char *cause;
+    return ingot_cu.cuGetErrorString(result, &cause) == CUDA_SUCCESS ? cause : "unknown error";
+}
+
+static CUresult list_devices(void) {
+    int count = 0;
+    CUresult result = ingot_cu.cuInit(0);
+    if (result == CUDA_SUCCESS) result = ingot_cu.cuDeviceGetCount(&count);
+    for (int i = 0; result == CUDA_SUCCESS && i < count && i < MOST_DEVICES; i++) {
+        cuda_device *device = &devices[i];
+        result = ingot_cu.cuDeviceGet(&device->handle, i);
+        if (result == CUDA_SUCCESS)
+            result = ingot_cu.cuDeviceGetName(device->description, DESCRIPTION_BYTES - 1, device->handle);
+        device_count += result == CUDA_SUCCESS;
+    }
+    return result;
+}
 
 static void find_devices(void) {
 #define SYMBOL(function) INGOT_OS_SYMBOL(ingot_cu, function)
     static const ingot_os_symbol symbols[] = {INGOT_CUDA_FUNCTIONS(SYMBOL)};
     opener = ingot_driver_open("libcuda.so.1", symbols, INGOT_COUNT_OF(symbols));
-    int count;
-    if (!opener || ingot_cu.cuInit(0) != CUDA_SUCCESS || ingot_cu.cuDeviceGetCount(&count) != CUDA_SUCCESS) return;
-    for (int i = 0; i < count && i < MOST_DEVICES; i++, device_count++) {
-        cuda_device *device = &devices[i];
-        if (ingot_cu.cuDeviceGet(&device->handle, i) != CUDA_SUCCESS) return;
-        if (ingot_cu.cuDeviceGetName(device->description, DESCRIPTION_BYTES - 1, device->handle) != CUDA_SUCCESS)
-            return;
-    }
+    const CUresult result = opener ? list_devices() : CUDA_ERROR_NO_DEVICE;
+    if (result == CUDA_SUCCESS || result == CUDA_ERROR_NO_DEVICE) return;
+    snprintf(failure, sizeof failure, "the CUDA driver failed: %s (CUresult %d)", cause_of(result), (int)result);
 }
 
 uint32_t ingot_cuda_device_count(void) {
@@ -45,14 +61,17 @@ uint32_t ingot_cuda_device_count(void) {
     return device_count;
 }
 
+const char *ingot_cuda_failure(void) {
+    ingot_cuda_device_count();
+    return *failure ? failure : NULL;
+}
+
 const char *ingot_cuda_describe(uint32_t index) { return devices[index].description; }
 
 ingot_status ingot_cuda_check(uint32_t index, CUresult result, const char *action, ingot_error *err) {
     if (result == CUDA_SUCCESS) return INGOT_OK;
-    const char *cause;
-    if (ingot_cu.cuGetErrorString(result, &cause) != CUDA_SUCCESS) cause = "unknown error";
     return ingot_fail(err, result == CUDA_ERROR_OUT_OF_MEMORY ? INGOT_ERR_NO_DEVICE_MEMORY : INGOT_ERR_DEVICE,
-                      "cuda:%" PRIu32 " cannot %s: %s (CUresult %d)", index, action, cause, (int)result);
+                      "cuda:%" PRIu32 " cannot %s: %s (CUresult %d)", index, action, cause_of(result), (int)result);
 }
 
 ingot_status ingot_cuda_enter(uint32_t index, ingot_error *err) {
@@ -78,5 +97,12 @@ ingot_status ingot_cuda_find_kernel(uint32_t index, const char *name, CUfunction
     if (result == CUDA_SUCCESS) devices[index].module = module;
     ingot_os_unlock(&lock);
     if (result == CUDA_SUCCESS) result = ingot_cu.cuModuleGetFunction(out, module, name);
+    if (result == CUDA_ERROR_NO_BINARY_FOR_GPU || result == CUDA_ERROR_UNSUPPORTED_PTX_VERSION ||
+        result == CUDA_ERROR_INVALID_IMAGE) {
+        return ingot_fail(err, INGOT_ERR_DEVICE,
+                          "cuda:%" PRIu32 " cannot load decoders that CUDA %d.%d built: %s; update the driver, or build "
+                          "ingot with an nvcc that suits it and this GPU",
+                          index, CUDA_VERSION / 1000, CUDA_VERSION % 1000 / 10, cause_of(result));
+    }
     return ingot_cuda_check(index, result, "load its decoders", err);
 }

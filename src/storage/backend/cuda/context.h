@@ -21,6 +21,7 @@ typedef struct {
 
 /* The first call opens the driver. The rest of this header is for use after a call has returned more than 0. */
 uint32_t ingot_cuda_device_count(void);
+const char *ingot_cuda_failure(void); /* For use at any time. */
 
 extern ingot_cuda_functions ingot_cu;
 

@@ -96,6 +96,7 @@ static ingot_status decode(void *memory, uint64_t offset, ingot_dtype dtype, uin
 
 const ingot_backend_ops ingot_backend_vulkan = {
     .device_count = ingot_vulkan_device_count,
+    .failure = ingot_vulkan_failure,
     .describe = describe,
     .allocate = allocate,
     .upload = upload,

@@ -1,5 +1,6 @@
 #include "storage/backend/vulkan/loader.h"
 
+#include <stdio.h>
 #include <string.h>
 
 #include "base/checked.h"
@@ -11,6 +12,7 @@ static uint64_t opener;
 static VkInstance instance;
 static ingot_vulkan_facts devices[INGOT_VULKAN_MOST_DEVICES];
 static uint32_t device_count;
+static char failure[64];
 
 static bool find_compute_family(VkPhysicalDevice physical, uint32_t *out) {
     VkQueueFamilyProperties families[16];
@@ -40,6 +42,13 @@ static void add_if_usable(VkPhysicalDevice physical, VkPhysicalDeviceType type) 
     devices[device_count++] = facts;
 }
 
+/* `absent` is what the loader answers when there is no driver or no device, which is no failure. */
+static bool succeeds(VkResult result, VkResult absent) {
+    if (result < VK_SUCCESS && result != absent)
+        snprintf(failure, sizeof failure, "the Vulkan driver failed (VkResult %d)", (int)result);
+    return result >= VK_SUCCESS;
+}
+
 static void find_devices(void) {
 #define SYMBOL(function) INGOT_OS_SYMBOL(ingot_vk, function)
     static const ingot_os_symbol symbols[] = {INGOT_VULKAN_FUNCTIONS(SYMBOL)};
@@ -51,10 +60,10 @@ static void find_devices(void) {
     const VkInstanceCreateInfo info = {.sType = VK_STRUCTURE_TYPE_INSTANCE_CREATE_INFO,
                                        .pApplicationInfo = &application};
     opener = ingot_driver_open("libvulkan.so.1", symbols, INGOT_COUNT_OF(symbols));
-    if (!opener || ingot_vk.vkCreateInstance(&info, NULL, &instance) != VK_SUCCESS) return;
+    if (!opener || !succeeds(ingot_vk.vkCreateInstance(&info, NULL, &instance), VK_ERROR_INCOMPATIBLE_DRIVER)) return;
     VkPhysicalDevice found[INGOT_VULKAN_MOST_DEVICES];
     uint32_t count = INGOT_COUNT_OF(found);
-    if (ingot_vk.vkEnumeratePhysicalDevices(instance, &count, found) < VK_SUCCESS) return;
+    if (!succeeds(ingot_vk.vkEnumeratePhysicalDevices(instance, &count, found), VK_ERROR_INITIALIZATION_FAILED)) return;
     for (size_t rank = 0; rank < INGOT_COUNT_OF(fastest_first); rank++) {
         for (uint32_t i = 0; i < count; i++) add_if_usable(found[i], fastest_first[rank]);
     }
@@ -64,6 +73,11 @@ uint32_t ingot_vulkan_device_count(void) {
     static ingot_os_once once = INGOT_OS_ONCE_INIT;
     ingot_os_run_once(&once, find_devices);
     return device_count;
+}
+
+const char *ingot_vulkan_failure(void) {
+    ingot_vulkan_device_count();
+    return *failure ? failure : NULL;
 }
 
 const ingot_vulkan_facts *ingot_vulkan_facts_of(uint32_t index) { return &devices[index]; }

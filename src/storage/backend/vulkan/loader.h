@@ -40,6 +40,7 @@ typedef struct {
 
 /* The first call opens the loader. The rest of this header is for use after a call has returned more than 0. */
 uint32_t ingot_vulkan_device_count(void);
+const char *ingot_vulkan_failure(void); /* For use at any time. */
 
 extern ingot_vulkan_functions ingot_vk;
 

@@ -78,7 +78,11 @@ static void *bytes_at(CUdeviceptr address, size_t length) {
 
 /* The parameters are not named as in cuda.h. NOLINTBEGIN(readability-inconsistent-declaration-parameter-name) */
 
-CUresult cuInit(unsigned flags) { return flags == 0 ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE; }
+CUresult cuInit(unsigned flags) {
+    EXPECT(flags == 0);
+    const char *result = getenv("MOCK_CUDA_INIT_RESULT");
+    return result ? (CUresult)strtol(result, NULL, 10) : CUDA_SUCCESS;
+}
 
 CUresult cuGetErrorString(CUresult error, const char **out) {
     *out = error == CUDA_ERROR_OUT_OF_MEMORY ? "out of memory" : "mock failure";
