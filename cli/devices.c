@@ -54,7 +54,8 @@ const cli_command cli_devices_command = {
     .name = "devices",
     .operands = "",
     .summary = "List the devices that can hold tensors",
-    .details = "A GPU is listed if this build has its backend and this machine has its driver. A driver that\n" "is there but fails is named in a warning.\n",
+    .details = "A GPU is listed if this build has its backend and this machine has its driver. A driver that\n"
+               "is there but fails is named in a warning.\n",
     .examples = "ingot devices --json\n",
     .options = options,
     .run = run,

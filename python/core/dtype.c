@@ -52,7 +52,8 @@ static PyObject *device_row(const void *backend, size_t index) {
 /* (devices, its driver's failure or None) */
 static PyObject *devices_of_backend(const void *Py_UNUSED(owner), size_t index) {
     const ingot_backend backend = (ingot_backend)index;
-    return Py_BuildValue("(NN)", core_list_of(&backend, ingot_backend_device_count(backend), device_row), core_text(ingot_backend_failure(backend)));
+    return Py_BuildValue("(NN)", core_list_of(&backend, ingot_backend_device_count(backend), device_row),
+                         core_text(ingot_backend_failure(backend)));
 }
 
 CORE_FUNCTION(devices) {

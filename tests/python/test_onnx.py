@@ -223,8 +223,8 @@ def test_changes_that_the_graph_can_bear(options, wanted):
 @pytest.mark.parametrize(
     "options",
     [
-        ["--type", "F16"],
-        ["--tensor-type", "^c$=F16"],
+        ["--tensor-type", "^c$=I16"],
+        ["--tensor-type", "^gain$=F16"],
         ["--exclude", "^b$"],
         ["--exclude", "gain#"],
         ["--include", "^w$"],

@@ -6,6 +6,7 @@
 #include "convert/plan/checkpoints.h"
 #include "dtype/dtype.h"
 #include "format/gguf/gguf.h"
+#include "format/onnx/onnx.h"
 
 typedef struct {
     const ingot_plan *plan;
@@ -50,6 +51,7 @@ static ingot_status survey(chooser *c, ingot_error *err) {
     const ingot_output *output = &c->plan->output;
     for (size_t i = 0; i < output->tensor_count; i++)
         c->has_weight_names |= ingot_ends_with(output->tensors[i].info.name, "weight");
+    if (output->origin->container == &ingot_onnx) c->has_weight_names = false; /* Exporters say "onnx::MatMul_7". */
     for (size_t r = 0; r < c->rules->patterns.count; r++) {
         for (size_t i = 0; i < output->tensor_count && !c->meets_usual_tensor[r]; i++) {
             const ingot_tensor_info *info = &output->tensors[i].info;

@@ -4,6 +4,7 @@
 
 #include "codec/transcode.h"
 #include "convert/plan/checkpoints.h"
+#include "convert/plan/graph.h"
 #include "dtype/dtype.h"
 
 static const char *advice_for(const ingot_plan *plan, ingot_dtype dtype) {
@@ -130,7 +131,9 @@ static ingot_status choose_types(const ingot_request *request, ingot_plan *plan,
     for (size_t i = 0; i < rules->patterns.count; i++)
         INGOT_TRY(ingot_types_parse(plan, rules->patterns.items[i].value, &rules->dtypes[i], err));
 
-    ingot_type_policy *const policy = request->is_quantize ? ingot_quantize_policy : ingot_convert_policy;
+    ingot_type_policy *const policy = request->is_quantize           ? ingot_quantize_policy
+                                      : ingot_plan_keeps_graph(plan) ? ingot_graph_policy
+                                                                     : ingot_convert_policy;
     INGOT_TRY(policy(request, plan, rules, choices, err));
     INGOT_TRY(report_idle_rules(output, &rules->patterns, choices, err));
     for (size_t i = 0; i < output->tensor_count; i++) {
@@ -144,6 +147,7 @@ static ingot_status choose_types(const ingot_request *request, ingot_plan *plan,
         INGOT_TRY(ingot_in_entry(tensor->origin, check_conversion(request, tensor, &requantized, err), err));
     }
     ingot_warn_of_requantizing(plan, requantized);
+    if (ingot_plan_keeps_graph(plan)) return ingot_plan_scale_graph_weights(request, plan, err);
     ingot_remark_on_types(request, plan, choices);
     return INGOT_OK;
 }

@@ -143,3 +143,9 @@ ingot_status ingot_onnx_text(ingot_onnx_window *window, const ingot_onnx_field *
     if (strlen(text) == out->size) return INGOT_OK;
     return ingot_fail(err, INGOT_ERR_BAD_FILE, "the name '%.200s' goes on past a NUL byte", text);
 }
+
+void ingot_onnx_put_message(ingot_bytes *out, uint32_t number, ingot_bytes *message) {
+    ingot_protobuf_put_bytes(out, number, message->data, message->size);
+    out->failed |= message->failed;
+    ingot_bytes_free(message);
+}

@@ -17,10 +17,24 @@ enum {
     ONNX_MODEL_OPSET = 8,
     ONNX_MODEL_METADATA = 14
 };
-enum { ONNX_OPSET_VERSION = 2 };
+enum { ONNX_OPSET_DOMAIN = 1, ONNX_OPSET_VERSION = 2 };
 enum { ONNX_PAIR_KEY = 1, ONNX_PAIR_VALUE = 2 };
-enum { ONNX_GRAPH_NODE = 1, ONNX_GRAPH_NAME = 2, ONNX_GRAPH_INITIALIZER = 5 };
-enum { ONNX_NODE_OUTPUT = 2, ONNX_NODE_OPERATOR = 4, ONNX_NODE_DOMAIN = 7 };
+enum {
+    ONNX_GRAPH_NODE = 1,
+    ONNX_GRAPH_NAME = 2,
+    ONNX_GRAPH_INITIALIZER = 5,
+    ONNX_GRAPH_INPUT = 11,
+    ONNX_GRAPH_OUTPUT = 12
+};
+enum { ONNX_VALUE_INFO_NAME = 1 };
+enum {
+    ONNX_NODE_INPUT = 1,
+    ONNX_NODE_OUTPUT = 2,
+    ONNX_NODE_OPERATOR = 4,
+    ONNX_NODE_ATTRIBUTE = 5,
+    ONNX_NODE_DOMAIN = 7
+};
+enum { ONNX_ATTRIBUTE_NAME = 1, ONNX_ATTRIBUTE_INTEGER = 3, ONNX_ATTRIBUTE_TYPE = 20 };
 enum {
     ONNX_TENSOR_DIMS = 1,
     ONNX_TENSOR_TYPE = 2,
@@ -101,5 +115,8 @@ ingot_status ingot_onnx_bytes(ingot_onnx_window *window, const ingot_onnx_field 
 /* The same for the name, key or path with that number in `message`. It is empty if absent, and may not hold NUL. */
 ingot_status ingot_onnx_text(ingot_onnx_window *window, const ingot_onnx_field *message, uint32_t number,
                              ingot_bytes *out, ingot_error *err);
+
+/* Appends `message` as a field, and leaves it empty. */
+void ingot_onnx_put_message(ingot_bytes *out, uint32_t number, ingot_bytes *message);
 
 #endif

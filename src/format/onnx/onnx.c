@@ -8,6 +8,14 @@ uint64_t ingot_onnx_type_id(ingot_dtype dtype) {
     return ingot_dtype_to_onnx(dtype, &id, NULL) == INGOT_OK ? id : 0;
 }
 
+ingot_onnx_version ingot_onnx_version_for(ingot_dtype dtype) {
+    static const ingot_onnx_version versions[] = {{25, 13, 25}, {24, 12, 24}, {23, 11, 23},
+                                                  {21, 10, 21}, {17, 9, 19},  {0, 4, 9}};
+    const ingot_onnx_version *found = versions;
+    while (ingot_onnx_type_id(dtype) < found->first_type_id) found++;
+    return *found;
+}
+
 /* Few releases of ONNX load FP6, so only a tensor that an ONNX model has in that type already is written so. */
 static bool holds(ingot_dtype dtype) { return ingot_onnx_type_id(dtype) != 0 && ingot_dtype_bit_width(dtype) != 6; }
 

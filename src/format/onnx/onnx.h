@@ -9,6 +9,7 @@ extern const ingot_container ingot_onnx;
 /* A TensorProto that is not simply copied when the model is written again: it is listed, or its data is external. */
 typedef struct {
     uint64_t start;         /* Of its bytes in the file. */
+    uint64_t holder;        /* For one that is listed: where the bytes of its graph, or of its Constant node, start. */
     char *name;             /* As the model lists it, or NULL. */
     char *graph_name;       /* For one that is listed: what nodes call it. Subgraphs may repeat these. */
     bool is_constant;       /* It is the value of a Constant node, and no initializer. */
@@ -25,6 +26,13 @@ typedef struct {
 
 /* Versions newer than ingot are read too, since they only add to the format. */
 static inline bool ingot_onnx_is_ir_version(uint64_t number) { return number >= 1 && number < 32; }
+
+/* The oldest version of the format that has a type, with the operator set that came with it. */
+typedef struct {
+    uint64_t first_type_id, ir_version, opset;
+} ingot_onnx_version;
+
+ingot_onnx_version ingot_onnx_version_for(ingot_dtype dtype);
 
 uint64_t ingot_onnx_type_id(ingot_dtype dtype); /* 0 if it has none. */
 bool ingot_onnx_find_type_id(uint64_t id, ingot_dtype *out);

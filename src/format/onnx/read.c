@@ -98,10 +98,10 @@ static ingot_status list_tensor(reader *r, const ingot_onnx_tensor *found, const
     return ingot_model_adopt(r->model, site->name, strlen(site->name), tensor, r->input->path, err);
 }
 
-/* The name is that of `node`'s output for a Constant, and otherwise the tensor's own. */
-static ingot_status add_tensor(reader *r, const ingot_onnx_field *message, role kind, const ingot_onnx_field *node,
+/* `holder` is the node of a Constant, whose output gives the name, or the graph of an initializer. */
+static ingot_status add_tensor(reader *r, const ingot_onnx_field *message, role kind, const ingot_onnx_field *holder,
                                ingot_error *err) {
-    INGOT_TRY(kind == CONSTANT ? ingot_onnx_text(&r->window, node, ONNX_NODE_OUTPUT, &r->name, err)
+    INGOT_TRY(kind == CONSTANT ? ingot_onnx_text(&r->window, holder, ONNX_NODE_OUTPUT, &r->name, err)
                                : ingot_onnx_text(&r->window, message, ONNX_TENSOR_NAME, &r->name, err));
     ingot_onnx_tensor found;
     INGOT_TRY(in_tensor(r, ingot_onnx_tensor_parse(&r->window, message, &found, err), err));
@@ -118,6 +118,7 @@ static ingot_status add_tensor(reader *r, const ingot_onnx_field *message, role 
         INGOT_TRY(
             in_tensor(r, ingot_onnx_external_data(&r->window, &r->data_files, message, &site->external, err), err));
     if (kind == UNLISTED) return INGOT_OK;
+    site->holder = holder->start;
     INGOT_TRY(name_site(r, kind, site, err));
     return list_tensor(r, &found, site, err);
 }
@@ -138,7 +139,8 @@ static ingot_status add_metadata(reader *r, const ingot_onnx_field *pair, ingot_
 }
 
 static ingot_status visit_main_graph(void *context, const ingot_onnx_field *field, ingot_error *err) {
-    return field->kind == ONNX_TENSOR ? add_tensor(context, field, MAIN_INITIALIZER, NULL, err) : INGOT_OK;
+    const scope *s = context;
+    return field->kind == ONNX_TENSOR ? add_tensor(s->reader, field, MAIN_INITIALIZER, s->message, err) : INGOT_OK;
 }
 
 static ingot_status visit_model(void *context, const ingot_onnx_field *field, ingot_error *err) {
@@ -148,7 +150,7 @@ static ingot_status visit_model(void *context, const ingot_onnx_field *field, in
     r->has_opset |= field->number == ONNX_MODEL_OPSET;
     if (field->kind != ONNX_GRAPH) return INGOT_OK;
     r->has_graph |= field->value > 0;
-    return ingot_onnx_each(&r->window, field, visit_main_graph, r, err);
+    return ingot_onnx_each(&r->window, field, visit_main_graph, &(scope){.reader = r, .message = field}, err);
 }
 
 /* ---- The second pass: all other tensors */
@@ -169,10 +171,10 @@ static ingot_status add_attribute_tensor(scope *node, const ingot_onnx_field *te
 }
 
 static ingot_status add_inner_tensor(const scope *s, const ingot_onnx_field *tensor, ingot_error *err) {
-    if (!s->is_listed) return add_tensor(s->reader, tensor, UNLISTED, NULL, err);
+    if (!s->is_listed) return add_tensor(s->reader, tensor, UNLISTED, s->message, err);
     if (s->message->kind == ONNX_ATTRIBUTE) return add_attribute_tensor(s->outer, tensor, err);
     const bool is_main = s->outer->message->kind == ONNX_MODEL;
-    return is_main ? INGOT_OK : add_tensor(s->reader, tensor, INNER_INITIALIZER, NULL, err);
+    return is_main ? INGOT_OK : add_tensor(s->reader, tensor, INNER_INITIALIZER, s->message, err);
 }
 
 static ingot_status visit_inner(void *context, const ingot_onnx_field *field, ingot_error *err) {

@@ -1,5 +1,6 @@
-/* Writing ONNX. The source's message is copied field by field, but for its tensors' data, the names that change and the
- * metadata. A model from another container is written as additions to an empty graph. */
+/* Writing ONNX. The source's message is copied field by field, but for its tensors' data, the names that change, the
+ * nodes that restore a type, and the metadata. A model from another container is written as additions to an empty
+ * graph. */
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -35,19 +36,8 @@ typedef struct {
     size_t next_site;
     size_t edits; /* A message in which none were made is copied whole. */
     bool has_added;
+    bool is_in_definition; /* Of a listed tensor: in it, or in its Constant node. */
 } writer;
-
-/* The oldest version of the format that has a type, with the operator set that came with it. */
-typedef struct {
-    uint64_t first_type_id, ir_version, opset;
-} version;
-
-static version version_for(ingot_dtype dtype) {
-    static const version versions[] = {{25, 13, 25}, {24, 12, 24}, {23, 11, 23}, {21, 10, 21}, {17, 9, 19}, {0, 4, 9}};
-    const version *found = versions;
-    while (ingot_onnx_type_id(dtype) < found->first_type_id) found++;
-    return *found;
-}
 
 /* ---- New fields */
 
@@ -133,7 +123,7 @@ static void copy_field(writer *w, const ingot_onnx_field *field) {
 
 static ingot_status rewrite_name(writer *w, const ingot_onnx_field *field, ingot_error *err) {
     INGOT_TRY(ingot_onnx_bytes(&w->window, field, INGOT_ONNX_MAX_NAME_BYTES, &w->scratch, err));
-    const char *name = ingot_onnx_new_name(&w->changes, &w->scratch);
+    const char *name = ingot_onnx_new_name(&w->changes, &w->scratch, w->is_in_definition);
     if (name) {
         put_bytes(w, field->number, name, strlen(name));
         w->edits++;
@@ -170,7 +160,9 @@ static ingot_status rewrite_site(writer *w, const ingot_onnx_field *field, ingot
     const ingot_onnx_opening opening = ingot_onnx_draft_open(&w->model);
     if (tensor) {
         put_shape_and_type(w, &tensor->info);
+        w->is_in_definition = true;
         INGOT_TRY(ingot_onnx_each(&w->window, field, rewrite_name_and_extras, w, err));
+        w->is_in_definition = site->is_constant;
         put_values(w, tensor, site->external != NULL);
     } else {
         INGOT_TRY(ingot_onnx_each(&w->window, field, rewrite_all_but_data, w, err));
@@ -181,9 +173,24 @@ static ingot_status rewrite_site(writer *w, const ingot_onnx_field *field, ingot
     return INGOT_OK;
 }
 
+static void put_restoration(writer *w, size_t site) {
+    if (!w->changes.restorations[site].name) return;
+    const size_t old_size = w->model.text.size;
+    ingot_onnx_restoration_put(&w->changes.restorations[site], w->changes.uses.opset, &w->model.text);
+    ingot_onnx_draft_text(&w->model, old_size);
+}
+
+/* Those of a graph's initializers, which must come before any node that uses them. */
+static void put_restorations(writer *w, const ingot_onnx_field *graph) {
+    for (size_t i = w->next_site; i < w->graph->site_count && w->graph->sites[i].start < graph->end; i++) {
+        if (w->graph->sites[i].holder == graph->start) put_restoration(w, i);
+    }
+}
+
 static ingot_status rewrite_message(writer *w, const ingot_onnx_field *field, ingot_error *err) {
     const size_t edits = w->edits;
     const ingot_onnx_opening opening = ingot_onnx_draft_open(&w->model);
+    if (field->kind == ONNX_GRAPH && w->changes.renames) put_restorations(w, field);
     INGOT_TRY(ingot_onnx_each(&w->window, field, rewrite, w, err));
     if (field->kind == ONNX_GRAPH && field->depth == 1 && !w->has_added) put_added_initializers(w);
     if (w->edits > edits) {
@@ -195,11 +202,30 @@ static ingot_status rewrite_message(writer *w, const ingot_onnx_field *field, in
     return INGOT_OK;
 }
 
+static ingot_status rewrite_constant(writer *w, const ingot_onnx_field *node, ingot_error *err) {
+    const size_t site = w->next_site;
+    w->is_in_definition = true;
+    INGOT_TRY(rewrite_message(w, node, err));
+    w->is_in_definition = false;
+    put_restoration(w, site);
+    return INGOT_OK;
+}
+
+/* Older models list initializers among the inputs. A value that nodes now make can be none. */
+static ingot_status rewrite_input(writer *w, const ingot_onnx_field *input, ingot_error *err) {
+    INGOT_TRY(ingot_onnx_text(&w->window, input, ONNX_VALUE_INFO_NAME, &w->scratch, err));
+    if (!ingot_onnx_is_restored(&w->changes, &w->scratch)) return rewrite_message(w, input, err);
+    w->edits++;
+    return INGOT_OK;
+}
+
 static ingot_status rewrite(void *context, const ingot_onnx_field *field, ingot_error *err) {
     writer *w = context;
-    if (field->kind == ONNX_TENSOR && w->next_site < w->graph->site_count &&
-        w->graph->sites[w->next_site].start == field->start)
-        return rewrite_site(w, field, err);
+    const ingot_onnx_site *next = w->next_site < w->graph->site_count ? &w->graph->sites[w->next_site] : NULL;
+    if (field->kind == ONNX_TENSOR && next && next->start == field->start) return rewrite_site(w, field, err);
+    if (field->kind == ONNX_NODE && next && next->holder == field->start) return rewrite_constant(w, field, err);
+    if (field->kind == ONNX_ABOUT_VALUE && field->number == ONNX_GRAPH_INPUT && field->depth == 2 && w->changes.renames)
+        return rewrite_input(w, field, err);
     if (ingot_onnx_is_message(field)) return rewrite_message(w, field, err);
     if (field->kind == ONNX_VALUE_NAME && w->changes.renames) return rewrite_name(w, field, err);
     copy_field(w, field);
@@ -248,7 +274,7 @@ static ingot_status publish(writer *w, const ingot_onnx_draft *draft, const char
 static ingot_status check_tensor(writer *w, const ingot_output_tensor *tensor, bool is_added, ingot_error *err) {
     const ingot_tensor_info *info = &tensor->info;
     if (is_added || info->dtype != tensor->origin->info.dtype)
-        w->ir_version = ingot_max(w->ir_version, version_for(info->dtype).ir_version);
+        w->ir_version = ingot_max(w->ir_version, ingot_onnx_version_for(info->dtype).ir_version);
     const size_t length = strlen(info->name);
     if (!is_added && strcmp(info->name, tensor->origin->info.name) == 0) return INGOT_OK;
     if (length > 0 && length <= INGOT_ONNX_MAX_NAME_BYTES && ingot_utf8_prefix(info->name, length) == length)
@@ -284,25 +310,19 @@ static ingot_status lay_out_graph(ingot_output *output, const ingot_onnx_graph *
     return status;
 }
 
-static void put_inner(ingot_bytes *model, uint32_t number, ingot_bytes *inner) {
-    ingot_protobuf_put_bytes(model, number, inner->data, inner->size);
-    model->failed |= inner->failed;
-    ingot_bytes_free(inner);
-}
-
 static ingot_status make_empty_graph(const ingot_output *output, ingot_onnx_graph *out, ingot_error *err) {
-    version newest = version_for(INGOT_DTYPE_F32);
+    ingot_onnx_version newest = ingot_onnx_version_for(INGOT_DTYPE_F32);
     for (size_t i = 0; i < output->tensor_count; i++) {
-        const version needed = version_for(output->tensors[i].info.dtype);
+        const ingot_onnx_version needed = ingot_onnx_version_for(output->tensors[i].info.dtype);
         if (needed.ir_version > newest.ir_version) newest = needed;
     }
     *out = (ingot_onnx_graph){.ir_version = newest.ir_version};
     ingot_bytes model = {0}, inner = {0};
     ingot_protobuf_put_bytes(&model, ONNX_MODEL_PRODUCER, "ingot", strlen("ingot"));
     ingot_protobuf_put_bytes(&inner, ONNX_GRAPH_NAME, "weights", strlen("weights"));
-    put_inner(&model, ONNX_MODEL_GRAPH, &inner);
+    ingot_onnx_put_message(&model, ONNX_MODEL_GRAPH, &inner);
     ingot_protobuf_put_varint(&inner, ONNX_OPSET_VERSION, newest.opset);
-    put_inner(&model, ONNX_MODEL_OPSET, &inner);
+    ingot_onnx_put_message(&model, ONNX_MODEL_OPSET, &inner);
     ingot_status status = ingot_bytes_check(&model, err);
     if (status == INGOT_OK) status = ingot_buffer_copy_of(model.data, model.size, &out->file, err);
     ingot_bytes_free(&model);

@@ -100,7 +100,8 @@ ingot_status ingot_cuda_find_kernel(uint32_t index, const char *name, CUfunction
     if (result == CUDA_ERROR_NO_BINARY_FOR_GPU || result == CUDA_ERROR_UNSUPPORTED_PTX_VERSION ||
         result == CUDA_ERROR_INVALID_IMAGE) {
         return ingot_fail(err, INGOT_ERR_DEVICE,
-                          "cuda:%" PRIu32 " cannot load decoders that CUDA %d.%d built: %s; update the driver, or build "
+                          "cuda:%" PRIu32
+                          " cannot load decoders that CUDA %d.%d built: %s; update the driver, or build "
                           "ingot with an nvcc that suits it and this GPU",
                           index, CUDA_VERSION / 1000, CUDA_VERSION % 1000 / 10, cause_of(result));
     }
