@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/checked.h"
+#include "base/json_writer.h"
 #include "base/settings.h"
 
 static const struct {
@@ -58,9 +59,12 @@ void ingot_sampling_to_hf(const ingot_metadata *metadata, ingot_bytes *out) {
             is_greedy = true;
             continue;
         }
-        if (!is_float && value.as.i < 0) value.as.i = 0;
         ingot_bytes_printf(out, "  \"%s\": ", settings_table[i].name);
-        ingot_value_write_json(out, &value);
+        if (is_float) {
+            ingot_json_write_float(out, value.as.f, true);
+        } else {
+            ingot_bytes_printf(out, "%d", value.as.i > 0 ? (int)value.as.i : 0); /* Both take 0 for no limit. */
+        }
         ingot_bytes_text(out, ",\n");
         samples |= settings_table[i].needs_sampling;
     }
