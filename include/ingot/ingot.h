@@ -3,6 +3,7 @@
 #define INGOT_INGOT_H
 
 #include <ingot/api.h>
+#include <ingot/architectures.h>
 #include <ingot/buffer.h>
 #include <ingot/bundle.h>
 #include <ingot/check.h>
@@ -17,6 +18,7 @@
 #include <ingot/error.h>
 #include <ingot/hash.h>
 #include <ingot/hub.h>
+#include <ingot/join.h>
 #include <ingot/layout.h>
 #include <ingot/metadata.h>
 #include <ingot/model.h>

@@ -1,179 +1,279 @@
+/* Working out a setting's value. */
 #include "model/config.h"
 
-#include <inttypes.h>
+#include <float.h>
+#include <math.h>
+#include <stdio.h>
 #include <string.h>
 
-#include "base/checked.h"
-#include "base/json_writer.h"
+#include "base/number_text.h"
 #include "base/settings.h"
+#include "base/text.h"
 #include "model/keys.h"
-#include "model/rope.h"
 
-static const char *const llama_keys[INGOT_SIZE_COUNT] = {
-    [INGOT_SIZE_LAYERS] = INGOT_BLOCK_COUNT_KEY,      [INGOT_SIZE_CONTEXT] = "context_length",
-    [INGOT_SIZE_WIDTH] = "embedding_length",          [INGOT_SIZE_FEED_FORWARD] = "feed_forward_length",
-    [INGOT_SIZE_HEADS] = INGOT_HEAD_COUNT_KEY,        [INGOT_SIZE_KV_HEADS] = INGOT_KV_HEAD_COUNT_KEY,
-    [INGOT_SIZE_HEAD_WIDTH] = "attention.key_length",
-};
+static bool is_named(const char *name, const char *text, size_t length) {
+    return name && strncmp(name, text, length) == 0 && name[length] == '\0';
+}
 
-static ingot_status check_heads(const ingot_config *config, ingot_error *err) {
-    const uint64_t heads = config->sizes[INGOT_SIZE_HEADS], kv_heads = config->sizes[INGOT_SIZE_KV_HEADS],
-                   head_width = config->sizes[INGOT_SIZE_HEAD_WIDTH], width = config->sizes[INGOT_SIZE_WIDTH];
-    if (heads % kv_heads != 0) {
-        return ingot_fail(err, INGOT_ERR_BAD_FILE, "%" PRIu64 " heads cannot share %" PRIu64 " key-value heads evenly",
-                          heads, kv_heads);
+static size_t index_of(const ingot_config *config, const char *name, size_t length) {
+    size_t i = 0;
+    while (i < config->count && !is_named(config->items[i].rule->name, name, length)) i++;
+    return i;
+}
+
+const ingot_setting_rule *ingot_config_rule(const ingot_config *config, const char *name) {
+    const size_t i = index_of(config, name, strlen(name));
+    return i < config->count ? config->items[i].rule : NULL;
+}
+
+/* ---- In config.json */
+
+static const ingot_json *member_of(const ingot_json *object, const char *step, size_t length, uint64_t layer) {
+    INGOT_JSON_EACH_KEY (key, object) {
+        uint64_t number;
+        if (*step == '#' ? ingot_parse_u64(key->text, key->length, &number) && number == layer
+                         : key->length == length && is_named(key->text, step, length))
+            return key + 1;
     }
-    if (head_width == 0 || (config->architecture->family->has_rope && head_width % 2 != 0))
-        return ingot_fail(err, INGOT_ERR_BAD_FILE, "a head cannot be %" PRIu64 " wide", head_width);
-    if (!config->architecture->heads_fill_width || heads * head_width == width) return INGOT_OK;
-    return ingot_fail(err, INGOT_ERR_UNSUPPORTED,
-                      "llama.cpp loads %s only if its heads fill its width, and %" PRIu64 " heads with a head_dim of "
-                      "%" PRIu64 " do not make %" PRIu64,
-                      config->architecture->name, heads, head_width, width);
+    return NULL;
 }
 
-/* Works out the sizes that are still 0. Those that were given fit 32 bits. */
-static ingot_status complete(ingot_config *config, ingot_error *err) {
-    uint64_t *sizes = config->sizes;
-    if (sizes[INGOT_SIZE_FEED_FORWARD] == 0) sizes[INGOT_SIZE_FEED_FORWARD] = 4 * sizes[INGOT_SIZE_WIDTH];
-    if (sizes[INGOT_SIZE_KV_HEADS] == 0) sizes[INGOT_SIZE_KV_HEADS] = sizes[INGOT_SIZE_HEADS];
-    if (sizes[INGOT_SIZE_HEAD_WIDTH] == 0)
-        sizes[INGOT_SIZE_HEAD_WIDTH] = sizes[INGOT_SIZE_WIDTH] / sizes[INGOT_SIZE_HEADS];
-    sizes[INGOT_SIZE_QUERY_WIDTH] = sizes[INGOT_SIZE_HEADS] * sizes[INGOT_SIZE_HEAD_WIDTH];
-    sizes[INGOT_SIZE_KV_WIDTH] = sizes[INGOT_SIZE_KV_HEADS] * sizes[INGOT_SIZE_HEAD_WIDTH];
-    sizes[INGOT_SIZE_QKV_WIDTH] = sizes[INGOT_SIZE_QUERY_WIDTH] + 2 * sizes[INGOT_SIZE_KV_WIDTH];
-    return check_heads(config, err);
+static const ingot_json *follow(const ingot_json *object, const char *path, uint64_t layer) {
+    const size_t length = strcspn(path, ".|");
+    const ingot_json *member = member_of(object, path, length, layer);
+    return path[length] == '.' ? follow(member, path + length + 1, layer) : member;
 }
 
-static ingot_rope_setting rope_setting(const ingot_config *config) {
-    return (ingot_rope_setting){config->sizes[INGOT_SIZE_HEAD_WIDTH], config->sizes[INGOT_SIZE_CONTEXT],
-                                config->architecture->loads_rope_divisors};
-}
-
-/* ---- To llama.cpp */
-
-static ingot_status check_fixed(const ingot_json *json, const ingot_fixed_setting *fixed, ingot_error *err) {
-    for (; fixed->key; fixed++) {
-        const ingot_json *value = ingot_setting(json, fixed->key);
-        if (!value || strcmp(ingot_excerpt_of(value).text, fixed->json) == 0) continue;
-        return ingot_fail(err, INGOT_ERR_UNSUPPORTED,
-                          "unsupported %s %s: llama.cpp runs this architecture only with %s", fixed->key,
-                          ingot_excerpt_of(value).text, fixed->json);
+static const ingot_json *find_path(const ingot_config *config, const char *path, uint64_t layer) {
+    const size_t length = strcspn(path, ".|");
+    const ingot_json *found = NULL;
+    for (size_t i = 0; !found && i < config->root_count; i++) {
+        if (path[length] == '.' && is_named(config->roots[i].name, path, length))
+            found = follow(config->roots[i].object, path + length + 1, layer);
     }
+    return found ? found : follow(config->text, path, layer);
+}
+
+static const ingot_json *find_member(const ingot_config *config, const char *spellings, uint64_t layer,
+                                     ingot_name *spelling, bool *is_null) {
+    *is_null = false;
+    for (const char *path = spellings; path && *path; path += *path == '|') {
+        const size_t length = strcspn(path, "|");
+        const ingot_json *member = find_path(config, path, layer);
+        if (spelling && (member || path == spellings))
+            snprintf(spelling->text, sizeof spelling->text, "%.*s", (int)length, path);
+        if (member && !ingot_json_is(member, INGOT_JSON_NULL)) return member;
+        *is_null |= member != NULL;
+        path += length;
+    }
+    return NULL;
+}
+
+const ingot_json *ingot_config_member(const ingot_config *config, const char *spellings, uint64_t layer,
+                                      ingot_name *spelling) {
+    bool is_null;
+    return find_member(config, spellings, layer, spelling, &is_null);
+}
+
+static double choice_of(const char *choices, const char *text, size_t length) {
+    unsigned value = 0;
+    for (const char *at = choices; *at; value += *at == ',', at += *at != '\0') {
+        const size_t choice_length = strcspn(at, "|,");
+        if (choice_length == length && memcmp(at, text, length) == 0) return value;
+        at += choice_length;
+    }
+    return NAN;
+}
+
+ingot_name ingot_choice_text(const ingot_setting_rule *rule, double value) {
+    const char *at = rule->choices;
+    for (unsigned i = 0; i < value && strchr(at, ','); i++) at = strchr(at, ',') + 1;
+    ingot_name name;
+    snprintf(name.text, sizeof name.text, "%.*s", (int)strcspn(at, "|,"), at);
+    return name;
+}
+
+/* NaN unless the type has this value. */
+static double as_type(const ingot_setting_rule *rule, double value) {
+    const bool is_size = value >= 0 && value <= UINT32_MAX && value == floor(value);
+    switch (rule->type) {
+    case INGOT_SETTING_COUNT: return is_size && value > 0 ? value : NAN;
+    case INGOT_SETTING_SIZE:
+    case INGOT_SETTING_LENGTH: return is_size ? value : NAN;
+    case INGOT_SETTING_NUMBER: return value > 0 && value <= FLT_MAX ? value : NAN;
+    case INGOT_SETTING_REAL: return value;
+    case INGOT_SETTING_FLAG: return is_size ? (double)(value != 0) : NAN;
+    case INGOT_SETTING_CHOICE: break;
+    }
+    return NAN;
+}
+
+static double json_value(const ingot_setting_rule *rule, const ingot_json *value) {
+    double number;
+    bool flag;
+    if (ingot_json_double(value, &number)) return isfinite(number) ? as_type(rule, number) : NAN;
+    if (ingot_json_bool(value, &flag)) return rule->type == INGOT_SETTING_FLAG ? (double)flag : NAN;
+    if (rule->type == INGOT_SETTING_LENGTH) return value->length;
+    if (rule->choices && ingot_json_string(value)) return choice_of(rule->choices, value->text, value->length);
+    return NAN;
+}
+
+static bool given_by_json(const ingot_config *config, const ingot_setting_rule *rule, uint64_t layer, double *out) {
+    const ingot_json *value = ingot_config_member(config, rule->hf, layer, NULL);
+    if (!value || (rule->choices && ingot_json_is(value, INGOT_JSON_FALSE))) return false;
+    if (!rule->each || !ingot_json_is(value, INGOT_JSON_ARRAY)) {
+        *out = json_value(rule, value);
+        return true;
+    }
+    const bool is_flat = value->span == value->length + 1;
+    *out = is_flat && layer < value->length ? json_value(rule, value + 1 + layer) : NAN;
+    return value->length > 0;
+}
+
+/* ---- In llama.cpp's keys */
+
+static double key_value(const ingot_setting_rule *rule, const ingot_value *value) {
+    uint64_t count;
+    if (ingot_value_as_count(value, &count)) return as_type(rule, (double)count);
+    if (value->type == INGOT_VALUE_F32 || value->type == INGOT_VALUE_F64) return as_type(rule, value->as.f);
+    if (value->type == INGOT_VALUE_BOOL) return rule->type == INGOT_SETTING_FLAG ? (double)value->as.b : NAN;
+    if (value->type != INGOT_VALUE_STRING || !rule->choices) return NAN;
+    return choice_of(rule->choices, value->as.string.data, value->as.string.length);
+}
+
+static bool given_by_key(const ingot_config *config, const ingot_setting_rule *rule, uint64_t layer, double *out) {
+    const ingot_metadata *metadata = &config->model->metadata;
+    ingot_value value;
+    if (!rule->gguf || !ingot_metadata_get(metadata, ingot_architecture_key(metadata, rule->gguf).text, &value))
+        return false;
+    if (value.type == INGOT_VALUE_ARRAY && layer < value.as.array.count) {
+        const size_t width = ingot_value_width(value.as.array.type);
+        if (width > 0)
+            value = ingot_value_decode(value.as.array.type, (const uint8_t *)value.as.array.items + layer * width);
+    }
+    *out = key_value(rule, &value);
+    return true;
+}
+
+bool ingot_config_given(ingot_config *config, const ingot_setting_rule *rule, uint64_t layer, double *out) {
+    return (ingot_config_goes_back(config) ? given_by_key : given_by_json)(config, rule, layer, out);
+}
+
+/* ---- For formulas */
+
+/* NULL if there is none. */
+static const char *default_of(const ingot_config *config, const ingot_config_item *item, uint64_t layer) {
+    const ingot_setting_rule *rule = item->rule;
+    if (rule->type == INGOT_SETTING_LENGTH && !item->family_default && !rule->otherwise && !rule->back) return "0";
+    if (ingot_config_goes_back(config)) {
+        if (rule->back || rule->only) return rule->back ? rule->back : rule->only;
+        return item->family_default && !rule->gguf ? item->family_default : rule->otherwise;
+    }
+    bool is_null = false;
+    if (rule->flags & INGOT_NULLABLE) find_member(config, rule->hf, layer, NULL, &is_null);
+    if (item->family_default && !is_null) return item->family_default;
+    return rule->otherwise ? rule->otherwise : rule->only;
+}
+
+static double setting_value(ingot_scope *scope, const char *name, size_t length, uint64_t layer) {
+    enum { DEEPEST = 24 }; /* Ends a circle of defaults. */
+    ingot_config *config = (ingot_config *)scope;
+    const size_t index = index_of(config, name, length);
+    if (index == config->count) config->unknown_name = name;
+    if (index == config->count || config->depth == DEEPEST) return NAN;
+    ingot_config_item *item = &config->items[index];
+    if (item->is_known) return item->value;
+    if (!item->rule->each) layer = 0;
+    double value = NAN;
+    if (!ingot_config_given(config, item->rule, layer, &value)) {
+        const char *formula = default_of(config, item, layer);
+        config->depth++;
+        if (formula) value = ingot_formula(scope, formula, layer);
+        config->depth--;
+    }
+    item->is_known = !item->rule->each;
+    return item->value = value;
+}
+
+static const ingot_entry *input_tensor(ingot_scope *scope, const char *text, size_t length) {
+    const ingot_config *config = (const ingot_config *)scope;
+    ingot_name given, name = {""};
+    snprintf(given.text, sizeof given.text, "%.*s", (int)length, text);
+    ingot_formula_expand(scope, given.text, 0, name.text, sizeof name.text);
+    return config->names ? ingot_bare_names_find(config->names, name.text)
+                         : ingot_model_entry(config->model, name.text);
+}
+
+/* ---- Opening */
+
+static void add_rules(ingot_config *config, const ingot_setting_rule *rule) {
+    for (; rule && (rule->name || rule->rules || rule->needs); rule++) {
+        if (rule->rules) {
+            add_rules(config, rule->rules);
+        } else if (config->count == INGOT_MOST_SETTINGS) {
+            config->unknown_name = "room";
+        } else if (!rule->name || !ingot_config_rule(config, rule->name)) {
+            config->items[config->count++] = (ingot_config_item){.rule = rule};
+        }
+    }
+}
+
+void ingot_config_add_defaults(ingot_config *config, const char *defaults) {
+    for (const char *at = defaults; at; at = strchr(at, ',')) {
+        at += strspn(at, ", ");
+        const size_t length = strcspn(at, "="), index = index_of(config, at, length);
+        if (index == config->count) {
+            config->unknown_name = at;
+        } else {
+            config->items[index] =
+                (ingot_config_item){.rule = config->items[index].rule, .family_default = at + length + 1};
+        }
+    }
+}
+
+void ingot_config_add_root(ingot_config *config, const char *name, const ingot_json *object) {
+    if (!object || config->root_count == INGOT_MOST_ROOTS) return;
+    config->roots[config->root_count].name = name;
+    config->roots[config->root_count++].object = object;
+}
+
+void ingot_config_of_gguf(ingot_config *config, const ingot_family *family, const ingot_model *model) {
+    *config = (ingot_config){.scope = {setting_value, input_tensor}, .family = family, .model = model};
+    add_rules(config, family->settings);
+    ingot_config_add_defaults(config, family->defaults);
+}
+
+/* As in transformers, a rope_scaling that is not empty takes the place of rope_parameters, unless those are given by
+ * kind of layer: then it amends the full layers'. */
+static ingot_status find_rope(ingot_config *config, ingot_error *err) {
+    const ingot_json *scaling = ingot_setting(config->text, "rope_scaling"),
+                     *parameters = ingot_setting(config->text, "rope_parameters");
+    if (ingot_json_is(scaling, INGOT_JSON_OBJECT) && scaling->length == 0) scaling = NULL;
+    const ingot_json *rope = scaling ? scaling : parameters;
+    if (rope && !ingot_json_is(rope, INGOT_JSON_OBJECT))
+        return ingot_fail(err, INGOT_ERR_BAD_FILE, "the rope's settings are %s, not an object",
+                          ingot_excerpt_of(rope).text);
+    const char *usual = config->family->default_rope;
+    if (!rope && usual) INGOT_TRY(ingot_json_parse(usual, strlen(usual), &config->default_rope, err));
+    if (!rope) rope = config->default_rope.root;
+
+    const bool is_by_kind = ingot_json_get(rope, "full_attention") || ingot_json_get(rope, "sliding_attention");
+    const ingot_json *by_kind = is_by_kind ? rope : parameters;
+    if (!is_by_kind) ingot_config_add_root(config, "rope", rope);
+    ingot_config_add_root(config, "rope", ingot_setting(by_kind, "full_attention"));
+    ingot_config_add_root(config, "sliding_rope", ingot_setting(by_kind, "sliding_attention"));
     return INGOT_OK;
 }
 
-static void report_sliding_window(const ingot_json *json, const ingot_config *config, ingot_notes *notes) {
-    const ingot_json *given = ingot_json_get(json, "sliding_window");
-    uint64_t window = config->architecture->sliding_window;
-    if (given && !ingot_json_u64(given, &window)) return;
-    if (window == 0 || window >= config->sizes[INGOT_SIZE_CONTEXT] || !ingot_flag_or(json, "use_sliding_window", true))
-        return;
-    ingot_warn(notes, NULL,
-               "llama.cpp ignores the model's sliding window, so its output differs after %" PRIu64 " tokens", window);
+ingot_status ingot_config_of_folder(ingot_config *config, const ingot_family *family, const ingot_bare_names *names,
+                                    const ingot_json *json, ingot_error *err) {
+    ingot_config_of_gguf(config, family, names->model);
+    const ingot_json *text = ingot_setting(json, "text_config");
+    config->names = names;
+    config->top = json;
+    config->text = ingot_json_is(text, INGOT_JSON_OBJECT) ? text : json;
+    ingot_config_add_root(config, "top", json);
+    return family->rope ? find_rope(config, err) : INGOT_OK;
 }
 
-ingot_status ingot_config_from_json(const ingot_json *json, ingot_config *config, ingot_notes *notes,
-                                    ingot_error *err) {
-    const ingot_family *family = config->architecture->family;
-    INGOT_TRY(check_fixed(json, family->fixed, err));
-    memcpy(config->sizes, config->architecture->defaults, sizeof config->sizes);
-    for (size_t i = 0; i < INGOT_SIZE_COUNT; i++) {
-        if (family->size_keys[i]) INGOT_TRY(ingot_optional_count(json, family->size_keys[i], &config->sizes[i], err));
-    }
-    /* Here alone null is not the default: it means one for each head. */
-    if (ingot_json_is(ingot_json_get(json, "num_key_value_heads"), INGOT_JSON_NULL))
-        config->sizes[INGOT_SIZE_KV_HEADS] = 0;
-    config->epsilon = family->epsilon;
-    INGOT_TRY(ingot_optional_number(json, family->epsilon_key, &config->epsilon, err));
-    config->is_tied = ingot_flag_or(json, "tie_word_embeddings", family->ties_by_default);
-    report_sliding_window(json, config, notes);
-    return complete(config, err);
-}
-
-ingot_status ingot_config_to_llama(const ingot_config *config, const ingot_json *json, ingot_model *model,
-                                   ingot_error *err) {
-    const ingot_family *family = config->architecture->family;
-    const uint64_t head_width = config->sizes[INGOT_SIZE_HEAD_WIDTH];
-    ingot_metadata *metadata = &model->metadata;
-    for (size_t i = 0; i < INGOT_SIZE_COUNT; i++) {
-        if (llama_keys[i] && family->size_keys[i])
-            INGOT_TRY(ingot_architecture_set_count(metadata, llama_keys[i], config->sizes[i], err));
-    }
-    if (family->size_keys[INGOT_SIZE_HEAD_WIDTH])
-        INGOT_TRY(ingot_architecture_set_count(metadata, "attention.value_length", head_width, err));
-    INGOT_TRY(ingot_architecture_set_float(metadata, family->llama_epsilon_key, config->epsilon, err));
-    if (config->architecture->has_size_keys) {
-        INGOT_TRY(ingot_architecture_set_count(metadata, "vocab_size", config->sizes[INGOT_SIZE_VOCABULARY], err));
-        INGOT_TRY(ingot_architecture_set_count(metadata, INGOT_ROPE_WIDTH_KEY, head_width, err));
-    }
-    return family->has_rope ? ingot_rope_to_llama(json, rope_setting(config), model, err) : INGOT_OK;
-}
-
-/* ---- The way back */
-
-ingot_status ingot_config_from_llama(const ingot_model *model, ingot_config *config, ingot_error *err) {
-    const ingot_metadata *metadata = &model->metadata;
-    const ingot_family *family = config->architecture->family;
-    if (ingot_architecture_count(metadata, INGOT_EXPERT_COUNT_KEY, 0) > 0)
-        return ingot_fail(err, INGOT_ERR_UNSUPPORTED, "unsupported architecture: a model with experts");
-    for (size_t i = 0; i < INGOT_SIZE_COUNT; i++) {
-        if (!llama_keys[i]) continue;
-        config->sizes[i] = ingot_architecture_count(metadata, llama_keys[i], 0);
-        const bool may_follow = i == INGOT_SIZE_KV_HEADS || i == INGOT_SIZE_HEAD_WIDTH;
-        if (config->sizes[i] <= UINT32_MAX && (config->sizes[i] > 0 || may_follow)) continue;
-        return ingot_fail(err, INGOT_ERR_BAD_FILE, "the key %s is missing or out of range",
-                          ingot_architecture_key(metadata, llama_keys[i]).text);
-    }
-    const ingot_entry *embedding = ingot_model_entry(model, "token_embd.weight");
-    config->sizes[INGOT_SIZE_VOCABULARY] = embedding && embedding->info.rank > 0 ? embedding->info.shape[0] : 0;
-    config->epsilon = ingot_architecture_float(metadata, family->llama_epsilon_key, family->epsilon);
-    config->is_tied = !ingot_model_entry(model, "output.weight");
-    return complete(config, err);
-}
-
-/* The settings that show only in which tensors there are. */
-static void write_biases(const ingot_config *config, const ingot_model *model, ingot_bytes *out) {
-    if (!config->architecture->has_bias_settings) return;
-    ingot_bytes_printf(out, ",\n  \"attention_bias\": %s,\n  \"mlp_bias\": %s",
-                       ingot_model_entry(model, "blk.0.attn_q.bias") ? "true" : "false",
-                       ingot_model_entry(model, "blk.0.ffn_up.bias") ? "true" : "false");
-}
-
-static void write_token_ids(const ingot_metadata *metadata, ingot_bytes *out) {
-    static const struct {
-        const char *hf, *llama;
-    } ids[] = {{"bos_token_id", "tokenizer.ggml.bos_token_id"},
-               {"eos_token_id", "tokenizer.ggml.eos_token_id"},
-               {"pad_token_id", "tokenizer.ggml.padding_token_id"}};
-    for (size_t i = 0; i < INGOT_COUNT_OF(ids); i++) {
-        uint64_t id;
-        if (ingot_metadata_get_count(metadata, ids[i].llama, &id) && id < UINT32_MAX)
-            ingot_bytes_printf(out, ",\n  \"%s\": %" PRIu64, ids[i].hf, id);
-    }
-}
-
-ingot_status ingot_config_to_json(const ingot_config *config, const ingot_model *model, ingot_dtype dtype,
-                                  ingot_bytes *out, ingot_error *err) {
-    const ingot_architecture *architecture = config->architecture;
-    const ingot_family *family = architecture->family;
-    ingot_bytes_printf(out, "{\n  \"architectures\": [\"%s\"],\n  \"model_type\": \"%s\",\n  \"torch_dtype\": \"%s\"",
-                       architecture->hf_class, architecture->model_type,
-                       dtype == INGOT_DTYPE_F16    ? "float16"
-                       : dtype == INGOT_DTYPE_BF16 ? "bfloat16"
-                                                   : "float32");
-    for (size_t i = 0; i < INGOT_SIZE_COUNT; i++) {
-        if (family->size_keys[i])
-            ingot_bytes_printf(out, ",\n  \"%s\": %" PRIu64, family->size_keys[i], config->sizes[i]);
-    }
-    ingot_bytes_printf(out, ",\n  \"%s\": ", family->epsilon_key);
-    ingot_json_write_float(out, config->epsilon, true);
-    for (const ingot_fixed_setting *fixed = family->fixed; fixed->key; fixed++)
-        ingot_bytes_printf(out, ",\n  \"%s\": %s", fixed->key, fixed->json);
-    ingot_bytes_printf(out, ",\n  \"tie_word_embeddings\": %s", config->is_tied ? "true" : "false");
-    write_biases(config, model, out);
-    write_token_ids(&model->metadata, out);
-    if (family->has_rope) INGOT_TRY(ingot_rope_to_config(model, rope_setting(config), out, err));
-    ingot_bytes_text(out, "\n}\n");
-    return ingot_bytes_check(out, err);
-}
+void ingot_config_close(ingot_config *config) { ingot_json_free(&config->default_rope); }

@@ -1,246 +1,245 @@
-#include "model/rope.h"
-
+/* From a config.json's rope object to llama.cpp's keys and tensors. */
+#include <float.h>
 #include <inttypes.h>
-#include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/checked.h"
-#include "base/json_writer.h"
 #include "base/settings.h"
 #include "model/keys.h"
+#include "model/rope_scaling.h"
+#include "tensor/computed.h"
 
-#define BASE_KEY "rope.freq_base"
-#define KIND_KEY "rope.scaling.type"
-#define FACTOR_KEY "rope.scaling.factor"
-#define ORIGINAL_CONTEXT_KEY "rope.scaling.original_context_length"
-#define HF_ORIGINAL_CONTEXT_KEY "original_max_position_embeddings"
-
-static const double usual_base = 10000;
-
-/* YaRN's finer settings. llama.cpp has keys for some, and does not always heed those. */
-static const struct {
-    const char *hf, *llama;
-} yarn_details[] = {
-    {"attention_factor", "rope.scaling.yarn_attn_factor"},
-    {"beta_fast", "rope.scaling.yarn_beta_fast"},
-    {"beta_slow", "rope.scaling.yarn_beta_slow"},
-    {"mscale", NULL},
-    {"mscale_all_dim", NULL},
-};
-
-/* Llama 3 slows the low frequencies by `factor`, keeps the high ones, and blends between them. */
 typedef struct {
-    double factor, low, high;
-    uint64_t original_context;
-} llama3_scaling;
+    ingot_config *config;
+    ingot_model *model;
+    uint64_t count;  /* Of frequencies. */
+    float *divisors; /* Room for one of each. */
+} rope_job;
 
-static const llama3_scaling usual_llama3 = {.factor = 8, .low = 1, .high = 4, .original_context = 8192};
-
-static float divisor_at(const llama3_scaling *scaling, double base, uint64_t index, uint64_t count) {
-    const double wavelength = 2 * M_PI * pow(base, (double)index / (double)count);
-    const double turns = (double)scaling->original_context / wavelength;
-    if (turns >= scaling->high) return 1;
-    if (turns <= scaling->low) return (float)scaling->factor;
-    const double kept = (turns - scaling->low) / (scaling->high - scaling->low);
-    return (float)(1 / (kept + (1 - kept) / scaling->factor));
+static const ingot_json *member_of(const rope_job *job, const char *key) {
+    ingot_name path;
+    snprintf(path.text, sizeof path.text, "rope.%s", key);
+    return ingot_config_member(job->config, path.text, 0, NULL);
 }
 
-/* ---- To llama.cpp */
+static bool is_positive(const ingot_json *value, double *out) {
+    return ingot_json_double(value, out) && *out > 0 && *out <= FLT_MAX;
+}
 
-static ingot_status add_vector(ingot_model *model, const char *name, const float *values, uint64_t count,
-                               ingot_error *err) {
-    ingot_buffer *buffer;
+/* Leaves `*out` alone if the member is absent. */
+static ingot_status read_number(const rope_job *job, const char *key, double *out, ingot_error *err) {
+    const ingot_json *value = member_of(job, key);
+    if (!value || is_positive(value, out)) return INGOT_OK;
+    return ingot_fail(err, INGOT_ERR_BAD_FILE, "%s must be a positive number, not %s", key,
+                      ingot_excerpt_of(value).text);
+}
+
+static ingot_status set_float(const rope_job *job, const char *key, double value, ingot_error *err) {
+    return ingot_architecture_set_float(&job->model->metadata, key, value, err);
+}
+
+static ingot_status add_divisors(const rope_job *job, const char *name, ingot_error *err) {
     ingot_tensor *tensor;
-    INGOT_TRY(ingot_buffer_copy_of(values, count * sizeof *values, &buffer, err));
-    const ingot_status status = ingot_tensor_from_buffer(buffer, 0, INGOT_DTYPE_F32, &count, 1, &tensor, err);
-    ingot_buffer_release(buffer);
-    INGOT_TRY(status);
-    return ingot_model_adopt(model, name, strlen(name), tensor, NULL, err);
+    INGOT_TRY(ingot_vector_new(job->divisors, job->count, &tensor, err));
+    return ingot_model_adopt(job->model, name, strlen(name), tensor, NULL, err);
 }
 
-static ingot_status add_divisors(const ingot_json *rope, double base, uint64_t count, ingot_model *model,
-                                 ingot_error *err) {
-    llama3_scaling scaling = usual_llama3;
-    INGOT_TRY(ingot_optional_number(rope, "factor", &scaling.factor, err));
-    INGOT_TRY(ingot_optional_number(rope, "low_freq_factor", &scaling.low, err));
-    INGOT_TRY(ingot_optional_number(rope, "high_freq_factor", &scaling.high, err));
-    INGOT_TRY(ingot_optional_count(rope, HF_ORIGINAL_CONTEXT_KEY, &scaling.original_context, err));
+static uint64_t original_context(const rope_job *job) {
+    return (uint64_t)ingot_config_value(job->config, "original_context");
+}
+
+static double context_ratio(const rope_job *job) {
+    return ingot_config_value(job->config, "context / original_context");
+}
+
+static ingot_status set_scaling(const rope_job *job, const char *kind, double *factor, ingot_error *err) {
+    ingot_metadata *metadata = &job->model->metadata;
+    INGOT_TRY(read_number(job, "factor", factor, err));
+    if (*factor == 0) return ingot_fail(err, INGOT_ERR_BAD_FILE, "%s rope scaling needs a factor", kind);
+    INGOT_TRY(ingot_metadata_set_string(metadata, ingot_architecture_key(metadata, KIND_KEY).text, kind, err));
+    return set_float(job, FACTOR_KEY, *factor, err);
+}
+
+static ingot_status set_linear(const rope_job *job, ingot_error *err) {
+    return set_scaling(job, "linear", &(double){0}, err);
+}
+
+/* llama.cpp reads these only for a family that says so. */
+static ingot_status set_beta(const rope_job *job, const char *name, const char *key, double usual, ingot_error *err) {
+    double beta = usual;
+    if (!member_of(job, name)) return INGOT_OK;
+    INGOT_TRY(read_number(job, name, &beta, err));
+    if (beta != usual && !(job->config->family->rope & INGOT_ROPE_BETAS))
+        ingot_warn(&job->model->notes, NULL, "llama.cpp ignores the rope's %s, so its logits will differ", name);
+    return set_float(job, key, beta, err);
+}
+
+static ingot_status set_yarn_gain(const rope_job *job, double factor, ingot_error *err) {
+    double mscale = 0, all_dim = 0;
+    ingot_json_double(member_of(job, "mscale"), &mscale);
+    ingot_json_double(member_of(job, "mscale_all_dim"), &all_dim);
+    double gain =
+        mscale > 0 && all_dim > 0 ? yarn_gain(factor, mscale) / yarn_gain(factor, all_dim) : yarn_gain(factor, 1);
+    INGOT_TRY(read_number(job, "attention_factor", &gain, err));
+    if (member_of(job, "attention_factor")) INGOT_TRY(set_float(job, YARN_ATTENTION_KEY, gain, err));
+    const double correction = gain / llama_yarn_gain(job->config, factor);
+    if (fabs(correction - 1) < 1e-6) return INGOT_OK;
+    if (!ingot_config_rule(job->config, "latent_rank")) return set_float(job, ATTENTION_FACTOR_KEY, correction, err);
+    return ingot_fail(err, INGOT_ERR_UNSUPPORTED,
+                      "unsupported attention_factor: llama.cpp would scale the whole of a latent head by it");
+}
+
+static ingot_status set_yarn(const rope_job *job, ingot_error *err) {
+    ingot_metadata *metadata = &job->model->metadata;
+    double factor = context_ratio(job) > 1 ? context_ratio(job) : 0;
+    INGOT_TRY(set_scaling(job, "yarn", &factor, err));
+    INGOT_TRY(ingot_architecture_set_count(metadata, ORIGINAL_CONTEXT_KEY, original_context(job), err));
+    INGOT_TRY(set_yarn_gain(job, factor, err));
+    INGOT_TRY(set_beta(job, "beta_fast", BETA_FAST_KEY, 32, err));
+    INGOT_TRY(set_beta(job, "beta_slow", BETA_SLOW_KEY, 1, err));
+    if (!ingot_json_is(member_of(job, "truncate"), INGOT_JSON_FALSE)) return INGOT_OK;
+    ingot_warn(&job->model->notes, NULL, "llama.cpp ignores the rope's truncate, so its logits will differ a little");
+    return ingot_metadata_set(metadata, ingot_architecture_key(metadata, TRUNCATE_KEY).text,
+                              &(ingot_value){INGOT_VALUE_BOOL, .as.b = false}, err);
+}
+
+static ingot_status set_llama3(const rope_job *job, ingot_error *err) {
+    llama3_scaling scaling = USUAL_LLAMA3;
+    INGOT_TRY(read_number(job, "factor", &scaling.factor, err));
+    INGOT_TRY(read_number(job, "low_freq_factor", &scaling.low, err));
+    INGOT_TRY(read_number(job, "high_freq_factor", &scaling.high, err));
+    scaling.original_context = original_context(job);
     if (scaling.high < scaling.low)
         return ingot_fail(err, INGOT_ERR_BAD_FILE, "high_freq_factor is below low_freq_factor");
-    float *divisors = calloc(count, sizeof *divisors);
-    if (!divisors) return ingot_fail_memory(err);
-    for (uint64_t i = 0; i < count; i++) divisors[i] = divisor_at(&scaling, base, i, count);
-    const ingot_status status = add_vector(model, INGOT_ROPE_DIVISORS, divisors, count, err);
-    free(divisors);
-    return status;
+    const double base = ingot_config_value(job->config, "theta");
+    for (uint64_t i = 0; i < job->count; i++) job->divisors[i] = llama3_divisor(&scaling, base, i, job->count);
+    return add_divisors(job, INGOT_ROPE_DIVISORS, err);
 }
 
-static ingot_status set_scaling(const ingot_json *rope, const char *kind, ingot_metadata *metadata, ingot_error *err) {
-    double factor = 0;
-    INGOT_TRY(ingot_optional_number(rope, "factor", &factor, err));
-    if (factor == 0) return ingot_fail(err, INGOT_ERR_BAD_FILE, "%s rope scaling needs a factor", kind);
-    INGOT_TRY(ingot_metadata_set_string(metadata, ingot_architecture_key(metadata, KIND_KEY).text, kind, err));
-    return ingot_architecture_set_float(metadata, FACTOR_KEY, factor, err);
-}
-
-static ingot_status set_yarn(const ingot_json *rope, uint64_t original_context, ingot_model *model, ingot_error *err) {
-    INGOT_TRY(set_scaling(rope, "yarn", &model->metadata, err));
-    INGOT_TRY(ingot_optional_count(rope, HF_ORIGINAL_CONTEXT_KEY, &original_context, err));
-    INGOT_TRY(ingot_architecture_set_count(&model->metadata, ORIGINAL_CONTEXT_KEY, original_context, err));
-    for (size_t i = 0; i < INGOT_COUNT_OF(yarn_details); i++) {
-        if (!ingot_setting(rope, yarn_details[i].hf)) continue;
-        ingot_warn(&model->notes, NULL, "llama.cpp may ignore the rope's %s, and its logits would then differ",
-                   yarn_details[i].hf);
-        if (!yarn_details[i].llama) continue;
-        double value = 0;
-        INGOT_TRY(ingot_optional_number(rope, yarn_details[i].hf, &value, err));
-        INGOT_TRY(ingot_architecture_set_float(&model->metadata, yarn_details[i].llama, value, err));
+static ingot_status add_listed_divisors(const rope_job *job, const char *key, const char *name, ingot_error *err) {
+    const ingot_json *list = member_of(job, key);
+    uint64_t count = 0;
+    INGOT_JSON_EACH_ITEM (item, list) {
+        double divisor;
+        if (list->length != job->count || !is_positive(item, &divisor)) break;
+        job->divisors[count++] = (float)divisor;
     }
-    if (!ingot_flag_or(rope, "truncate", true))
-        ingot_warn(&model->notes, NULL, "llama.cpp ignores the rope's truncate, so its logits will differ a little");
-    return INGOT_OK;
+    if (count == job->count) return add_divisors(job, name, err);
+    return ingot_fail(err, INGOT_ERR_BAD_FILE, "%s must be a list of %" PRIu64 " positive numbers", key, job->count);
 }
 
-/* The rope's own object has the last word. */
-static ingot_status read_number(const ingot_json *config, const ingot_json *rope, const char *key, double *out,
-                                ingot_error *err) {
-    INGOT_TRY(ingot_optional_number(config, key, out, err));
-    return ingot_optional_number(rope, key, out, err);
+static ingot_status set_long(const rope_job *job, ingot_error *err) {
+    double factor = context_ratio(job);
+    INGOT_TRY(read_number(job, "factor", &factor, err));
+    double gain = factor > 1 ? sqrt(1 + log(factor) / log((double)original_context(job))) : 1;
+    INGOT_TRY(read_number(job, "attention_factor", &gain, err));
+    INGOT_TRY(set_float(job, ATTENTION_FACTOR_KEY, gain, err));
+    INGOT_TRY(add_listed_divisors(job, "long_factor", INGOT_ROPE_LONG_DIVISORS, err));
+    return add_listed_divisors(job, "short_factor", INGOT_ROPE_SHORT_DIVISORS, err);
 }
 
-ingot_status ingot_rope_to_llama(const ingot_json *config, ingot_rope_setting setting, ingot_model *model,
-                                 ingot_error *err) {
-    const ingot_json *rope = ingot_setting(config, ingot_setting_key(config, "rope_parameters", "rope_scaling"));
-    if (rope && !ingot_json_is(rope, INGOT_JSON_OBJECT))
-        return ingot_fail(err, INGOT_ERR_BAD_FILE, "the rope's settings are %s, not an object",
-                          ingot_excerpt_of(rope).text);
-    double base = usual_base, share = 1;
-    INGOT_TRY(read_number(config, rope, "rope_theta", &base, err));
-    INGOT_TRY(read_number(config, rope, "partial_rotary_factor", &share, err));
-    if (share != 1) return ingot_fail(err, INGOT_ERR_UNSUPPORTED, "unsupported partial_rotary_factor: it must be 1");
-    INGOT_TRY(ingot_architecture_set_float(&model->metadata, BASE_KEY, base, err));
+/* Only the highest frequencies turn, but they are spaced as if all did. */
+static ingot_status add_proportional(const rope_job *job, double share, double factor, ingot_error *err) {
+    const double turning = floor(share * (double)job->count);
+    for (uint64_t i = 0; i < job->count; i++) job->divisors[i] = (double)i < turning ? (float)factor : UNROTATED;
+    return add_divisors(job, INGOT_ROPE_DIVISORS, err);
+}
 
-    const ingot_json *kind = ingot_setting(rope, ingot_setting_key(rope, "rope_type", "type"));
-    if (!kind || ingot_json_equals(kind, "default")) return INGOT_OK;
-    if (ingot_json_equals(kind, "linear")) return set_scaling(rope, "linear", &model->metadata, err);
-    if (ingot_json_equals(kind, "yarn")) return set_yarn(rope, setting.context, model, err);
-    if (ingot_json_equals(kind, "llama3") && setting.loads_divisors)
-        return add_divisors(rope, base, setting.head_width / 2, model, err);
+static ingot_status set_proportional(const rope_job *job, ingot_error *err) {
+    double factor = 1;
+    INGOT_TRY(read_number(job, "factor", &factor, err));
+    return add_proportional(job, ingot_config_value(job->config, "rotary_share"), factor, err);
+}
+
+static ingot_status set_plain(const rope_job *job, ingot_error *err) {
+    return job->config->family->rope & INGOT_ROPE_PROPORTIONAL ? add_proportional(job, 1, 1, err) : INGOT_OK;
+}
+
+/* Of two with one name, the first that the family has counts. Phi-3's longrope was once called su, and yarn. */
+static const struct {
+    const char *names;
+    unsigned kind;
+    ingot_status (*set)(const rope_job *job, ingot_error *err);
+} kinds[] = {
+    {"default|mrope", INGOT_ROPE_PLAIN, set_plain},
+    {"linear", INGOT_ROPE_LINEAR, set_linear},
+    {"yarn", INGOT_ROPE_YARN, set_yarn},
+    {"llama3", INGOT_ROPE_LLAMA3, set_llama3},
+    {"longrope|su|yarn", INGOT_ROPE_LONG, set_long},
+    {"proportional", INGOT_ROPE_PROPORTIONAL, set_proportional},
+};
+
+static ingot_status set_kind(const rope_job *job, ingot_error *err) {
+    const ingot_json *kind = ingot_config_member(job->config, "rope.rope_type|rope.type", 0, NULL);
+    const char *name = kind ? ingot_json_string(kind) : "default";
+    char known[100] = "";
+    for (size_t i = 0; i < INGOT_COUNT_OF(kinds); i++) {
+        if (!(job->config->family->rope & kinds[i].kind)) continue;
+        if (name && ingot_matches_any(kinds[i].names, name)) return kinds[i].set(job, err);
+        const size_t used = strlen(known);
+        snprintf(known + used, sizeof known - used, "%s%.*s", used > 0 ? ", " : "", (int)strcspn(kinds[i].names, "|"),
+                 kinds[i].names);
+    }
     return ingot_fail(err, INGOT_ERR_UNSUPPORTED,
-                      "unsupported rope scaling %s: this architecture converts with linear%s and yarn, or with the "
-                      "scaling taken out of the file",
-                      ingot_excerpt_of(kind).text, setting.loads_divisors ? ", llama3" : "");
+                      "unsupported rope scaling %s: llama.cpp runs this architecture only with these kinds: %s",
+                      ingot_excerpt_of(kind).text, known);
 }
 
-/* ---- The way back */
-
-static void write_float(ingot_bytes *out, const char *key, double value) {
-    ingot_bytes_printf(out, ", \"%s\": ", key);
-    ingot_json_write_float(out, value, true);
-}
-
-static void start_scaling(ingot_bytes *out, const char *kind, double factor) {
-    ingot_bytes_printf(out, ",\n  \"rope_scaling\": {\"rope_type\": \"%s\"", kind);
-    write_float(out, "factor", factor);
-}
-
-static void write_original_context(ingot_bytes *out, uint64_t context) {
-    ingot_bytes_printf(out, ", \"" HF_ORIGINAL_CONTEXT_KEY "\": %" PRIu64, context);
-}
-
-static bool gives_divisors(const llama3_scaling *scaling, double base, const float *divisors, uint64_t count) {
-    for (uint64_t i = 0; i < count; i++) {
-        if (!(fabsf(divisor_at(scaling, base, i, count) - divisors[i]) <= 1e-5F * divisors[i])) return false;
+static ingot_status set_sections(const rope_job *job, ingot_error *err) {
+    enum { SECTIONS = 4 };
+    const ingot_json *list = member_of(job, "mrope_section");
+    const char *usual = job->config->family->default_sections;
+    uint64_t sizes[INGOT_MAX_RANK] = {0};
+    size_t count = 0;
+    if (!list && usual) INGOT_TRY(ingot_formula_sizes(&job->config->scope, usual, 0, sizes, &count, err));
+    INGOT_JSON_EACH_ITEM (item, list) {
+        if (count < SECTIONS && ingot_json_u64(item, &sizes[count]) && sizes[count] <= INT32_MAX) count++;
     }
-    return true;
+    if (count == 0 || (list && count != list->length))
+        return ingot_fail(err, INGOT_ERR_BAD_FILE, "the rope needs an mrope_section of up to four whole numbers");
+    ingot_value items[SECTIONS];
+    for (size_t i = 0; i < SECTIONS; i++) items[i] = (ingot_value){INGOT_VALUE_I32, .as.i = (int64_t)sizes[i]};
+    ingot_metadata *metadata = &job->model->metadata;
+    return ingot_metadata_set_array(metadata, ingot_architecture_key(metadata, "rope.dimension_sections").text,
+                                    INGOT_VALUE_I32, items, SECTIONS, err);
 }
 
-/* Published models differ only in the factor and the original context. */
-static bool find_llama3(double base, const float *divisors, uint64_t count, llama3_scaling *out) {
-    *out = usual_llama3;
-    out->factor = divisors[count - 1];
-    if (gives_divisors(out, base, divisors, count)) return true;
-    for (out->original_context = 1; out->original_context <= UINT32_MAX; out->original_context *= 2) {
-        if (gives_divisors(out, base, divisors, count)) return true;
+/* llama.cpp gives the sliding layers either plain rope with a base of their own, or the full layers' rope. */
+static ingot_status check_sliding_rope(const rope_job *job, ingot_error *err) {
+    const ingot_json *sliding = NULL, *full = NULL;
+    for (size_t i = 0; i < job->config->root_count; i++) {
+        const char *name = job->config->roots[i].name;
+        if (strcmp(name, "sliding_rope") == 0) sliding = job->config->roots[i].object;
+        if (strcmp(name, "rope") == 0 && !full) full = job->config->roots[i].object;
     }
-    return false;
+    const ingot_json *kind = ingot_setting(sliding, ingot_setting_key(sliding, "rope_type", "type"));
+    if (ingot_config_rule(job->config, INGOT_SLIDING_THETA)
+            ? !kind || ingot_json_equals(kind, "default")
+            : !sliding || strcmp(ingot_excerpt_of(sliding).text, ingot_excerpt_of(full).text) == 0)
+        return INGOT_OK;
+    return ingot_fail(err, INGOT_ERR_UNSUPPORTED, "llama.cpp cannot give the sliding_attention layers the rope %s",
+                      ingot_excerpt_of(sliding).text);
 }
 
-/* With both of its lists alike, LongRoPE divides each frequency by any number. */
-static void write_any_divisors(const float *divisors, uint64_t count, uint64_t context, ingot_bytes *out) {
-    static const char *const lists[] = {"short_factor", "long_factor"};
-    start_scaling(out, "longrope", 1);
-    write_float(out, "attention_factor", 1);
-    write_original_context(out, context);
-    for (size_t k = 0; k < INGOT_COUNT_OF(lists); k++) {
-        ingot_bytes_printf(out, ", \"%s\": [", lists[k]);
-        for (uint64_t i = 0; i < count; i++) {
-            ingot_json_write_float(out, divisors[i], true);
-            ingot_bytes_text(out, i + 1 < count ? ", " : "]");
-        }
-    }
+static void report_lost_theta(const rope_job *job) {
+    double given;
+    const ingot_json *parameters = ingot_setting(job->config->text, "rope_parameters");
+    if (!ingot_json_double(ingot_setting(parameters, "rope_theta"), &given)) return;
+    if (given == ingot_config_value(job->config, "theta")) return;
+    ingot_warn(&job->model->notes, NULL,
+               "rope_scaling takes the place of rope_parameters, as in transformers, so the rope_theta there is not "
+               "used; to keep it, copy it into rope_scaling");
 }
 
-static ingot_status write_divisors(const ingot_entry *entry, double base, ingot_rope_setting setting, ingot_bytes *out,
-                                   ingot_error *err) {
-    const uint64_t count = setting.head_width / 2;
-    if (entry->info.unknown_type || ingot_info_elements(&entry->info) != count)
-        return ingot_fail(err, INGOT_ERR_SHAPE_MISMATCH, "it must hold %" PRIu64 " numbers", count);
-    ingot_tensor *tensor;
-    INGOT_TRY(ingot_entry_tensor(entry, &tensor, err));
-    float *divisors = calloc(count, sizeof *divisors);
-    if (!divisors) return ingot_fail_memory(err);
-    const ingot_status status = ingot_tensor_read(tensor, 0, count, INGOT_DTYPE_F32, divisors, err);
-    llama3_scaling scaling;
-    if (find_llama3(base, divisors, count, &scaling)) {
-        start_scaling(out, "llama3", scaling.factor);
-        write_float(out, "low_freq_factor", scaling.low);
-        write_float(out, "high_freq_factor", scaling.high);
-        write_original_context(out, scaling.original_context);
-    } else {
-        write_any_divisors(divisors, count, setting.context, out);
-    }
-    ingot_bytes_text(out, "}");
-    free(divisors);
+ingot_status ingot_rope_to_llama(ingot_config *config, ingot_model *model, ingot_error *err) {
+    rope_job job = {config, model, (uint64_t)ingot_config_value(config, "rotary") / 2, NULL};
+    INGOT_TRY(check_sliding_rope(&job, err));
+    if (config->family->rope & INGOT_ROPE_SECTIONS) INGOT_TRY(set_sections(&job, err));
+    report_lost_theta(&job);
+    job.divisors = calloc(job.count + 1, sizeof *job.divisors);
+    const ingot_status status = job.divisors ? set_kind(&job, err) : ingot_fail_memory(err);
+    free(job.divisors);
     return status;
-}
-
-static void write_yarn(const ingot_metadata *metadata, double factor, uint64_t context, ingot_bytes *out) {
-    start_scaling(out, "yarn", factor);
-    write_original_context(out, ingot_architecture_count(metadata, ORIGINAL_CONTEXT_KEY, context));
-    for (size_t i = 0; i < INGOT_COUNT_OF(yarn_details) && yarn_details[i].llama; i++) {
-        const double value = ingot_architecture_float(metadata, yarn_details[i].llama, 0);
-        if (value > 0) write_float(out, yarn_details[i].hf, value);
-    }
-}
-
-ingot_status ingot_rope_to_config(const ingot_model *model, ingot_rope_setting setting, ingot_bytes *out,
-                                  ingot_error *err) {
-    const ingot_metadata *metadata = &model->metadata;
-    if (ingot_architecture_count(metadata, INGOT_ROPE_WIDTH_KEY, setting.head_width) != setting.head_width)
-        return ingot_fail(err, INGOT_ERR_UNSUPPORTED,
-                          "transformers cannot apply rope to only part of this model's heads");
-    const double base = ingot_architecture_float(metadata, BASE_KEY, usual_base);
-    const double factor =
-        ingot_architecture_float(metadata, FACTOR_KEY, ingot_architecture_float(metadata, "rope.scale_linear", 0));
-    ingot_bytes_text(out, ",\n  \"rope_theta\": ");
-    ingot_json_write_float(out, base, true);
-
-    ingot_value kind = {INGOT_VALUE_STRING, .as.string = {"linear", strlen("linear")}};
-    ingot_metadata_get(metadata, ingot_architecture_key(metadata, KIND_KEY).text, &kind);
-    const ingot_entry *divisors = setting.loads_divisors ? ingot_model_entry(model, INGOT_ROPE_DIVISORS) : NULL;
-    if (factor == 0 || ingot_value_equals_text(&kind, "none"))
-        return divisors ? ingot_in_tensor(INGOT_ROPE_DIVISORS, write_divisors(divisors, base, setting, out, err), err)
-                        : INGOT_OK;
-    const bool is_yarn = ingot_value_equals_text(&kind, "yarn");
-    if (divisors || !(is_yarn || ingot_value_equals_text(&kind, "linear")))
-        return ingot_fail(err, INGOT_ERR_UNSUPPORTED, "its rope scaling has no counterpart in transformers");
-    if (is_yarn) {
-        write_yarn(metadata, factor, setting.context, out);
-    } else {
-        start_scaling(out, "linear", factor);
-    }
-    ingot_bytes_text(out, "}");
-    return INGOT_OK;
 }

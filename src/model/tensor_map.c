@@ -1,166 +1,191 @@
+/* From transformers' tensors to llama.cpp's. */
 #include "model/tensor_map.h"
 
-#include <inttypes.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include <ingot/join.h>
+
 #include "base/checked.h"
 #include "base/text.h"
-#include "layout/shape.h"
-#include "model/rope.h"
-#include "tensor/kinds.h"
+#include "model/leftovers.h"
+#include "model/ops.h"
+#include "model/places.h"
+#include "tensor/computed.h"
 
 typedef struct {
-    const ingot_config *config;
-    bool to_llama;
-    const ingot_model *from;
+    ingot_config *config;
     ingot_model *to;
-    bool *is_taken; /* For each tensor of `from`. */
+    bool *is_taken;               /* For each tensor of the input. */
+    const ingot_entry *embedding; /* Once it has been met. */
 } mapping;
 
-/* One tensor that a rule stands for. */
+/* A place's tensor as transformers has it, and where that came from. */
 typedef struct {
-    const ingot_tensor_rule *rule;
-    bool is_bias;
-    char llama[96], hf[128];
-} slot;
-
-static slot slot_of(const ingot_family *family, const ingot_tensor_rule *rule, uint64_t layer, bool is_bias) {
-    slot s = {.rule = rule, .is_bias = is_bias};
-    const char *suffix = is_bias ? "bias" : "weight", *base = rule->flags & INGOT_RULE_HEAD ? "" : family->base_prefix;
-    if (rule->flags & INGOT_RULE_IN_LAYERS) {
-        snprintf(s.llama, sizeof s.llama, "blk.%" PRIu64 ".%s.%s", layer, rule->llama, suffix);
-        snprintf(s.hf, sizeof s.hf, "%s%s%" PRIu64 ".%s.%s", base, family->layer_prefix, layer, rule->hf, suffix);
-    } else {
-        snprintf(s.llama, sizeof s.llama, "%s.%s", rule->llama, suffix);
-        snprintf(s.hf, sizeof s.hf, "%s%s.%s", base, rule->hf, suffix);
-    }
-    return s;
-}
-
-/* A checkpoint that was saved from the base model lacks the prefix. */
-static const ingot_entry *find_source(const mapping *m, const slot *s) {
-    if (!m->to_llama) return ingot_model_entry(m->from, s->llama);
-    const char *prefix = m->config->architecture->family->base_prefix;
-    const ingot_entry *entry = ingot_model_entry(m->from, s->hf);
-    return entry || !ingot_starts_with(s->hf, prefix) ? entry : ingot_model_entry(m->from, s->hf + strlen(prefix));
-}
-
-static bool is_transposed(const slot *s) { return !s->is_bias && (s->rule->flags & INGOT_RULE_TRANSPOSED); }
-
-static ingot_status check_source(const mapping *m, const slot *s, const ingot_tensor_info *info, ingot_error *err) {
-    if (!ingot_dtype_is_float(info->dtype) && !ingot_dtype_is_quantized(info->dtype))
-        return ingot_fail(err, INGOT_ERR_UNSUPPORTED, "a weight cannot be %s", ingot_dtype_name(info->dtype));
-    const uint64_t rows = m->config->sizes[s->rule->rows], columns = m->config->sizes[s->rule->columns];
-    const bool is_flipped = m->to_llama && is_transposed(s);
-    const uint64_t shape[] = {is_flipped ? columns : rows, is_flipped ? rows : columns};
-    const size_t rank = s->is_bias || s->rule->columns == INGOT_SIZE_NONE ? 1 : 2;
-    if (info->rank == rank && memcmp(info->shape, shape, rank * sizeof *shape) == 0) return INGOT_OK;
-    return ingot_fail(err, INGOT_ERR_SHAPE_MISMATCH, "its shape is %s, but %s makes it %s",
-                      ingot_format_shape(info->shape, info->rank).text,
-                      m->to_llama ? INGOT_CONFIG_FILE : "the metadata", ingot_format_shape(shape, rank).text);
-}
-
-/* Within each head, llama.cpp's row 2i + j is transformers' row j * half + i. */
-static ingot_status reorder_rotary_rows(const mapping *m, ingot_tensor *tensor, ingot_tensor **out, ingot_error *err) {
-    const uint64_t head_width = m->config->sizes[INGOT_SIZE_HEAD_WIDTH], half = head_width / 2;
-    const uint64_t radixes[] = {ingot_tensor_shape(tensor)[0] / head_width, m->to_llama ? half : 2,
-                                m->to_llama ? 2 : half};
-    const uint64_t order[] = {0, 2, 1};
-    return ingot_digit_permutation_new(
-        tensor, &(ingot_digit_permutation){.digit_count = 3, .radixes = radixes, .order = order}, out, err);
-}
-
-static ingot_status add_view(const mapping *m, const slot *s, const ingot_entry *source, ingot_tensor *tensor,
-                             ingot_error *err) {
-    INGOT_TRY(check_source(m, s, &source->info, err));
-    ingot_tensor *view;
-    if (is_transposed(s)) {
-        INGOT_TRY(ingot_tensor_transpose(tensor, 0, 1, &view, err));
-    } else if (s->rule->flags & INGOT_RULE_ROTARY) {
-        INGOT_TRY(reorder_rotary_rows(m, tensor, &view, err));
-    } else {
-        view = ingot_tensor_retain(tensor);
-    }
-    const char *name = m->to_llama ? s->llama : s->hf;
-    INGOT_TRY(ingot_model_adopt(m->to, name, strlen(name), view, source->file, err));
-    ingot_tensor_info *info = &m->to->entries[m->to->count - 1].info;
-    info->scheme = source->info.scheme;
-    if (info->scheme) info->bytes = source->info.bytes;
-    return INGOT_OK;
-}
-
-static ingot_status fail_missing(const mapping *m, const slot *s, ingot_error *err) {
-    const ingot_status status =
-        ingot_fail(err, INGOT_ERR_NOT_FOUND, "it is missing; %s",
-                   s->rule->flags & INGOT_RULE_HEAD
-                       ? "if the model shares its embedding, set tie_word_embeddings to true in " INGOT_CONFIG_FILE
-                       : "check that the download is whole");
-    return ingot_in_file(m->from->path, ingot_in_tensor(m->to_llama ? s->hf : s->llama, status, err), err);
-}
-
-static ingot_status map_slot(const mapping *m, const slot *s, bool is_required, ingot_error *err) {
-    const ingot_entry *source = find_source(m, s);
-    if (!source) return is_required ? fail_missing(m, s, err) : INGOT_OK;
-    m->is_taken[source - m->from->entries] = true;
     ingot_tensor *tensor;
-    INGOT_TRY(ingot_entry_tensor(source, &tensor, err));
-    return ingot_in_entry(source, add_view(m, s, source, tensor, err), err);
+    const char *file, *scheme;
+    uint64_t bytes; /* As stored. */
+} origin;
+
+static const ingot_entry *find(const mapping *m, const ingot_place *place, uint64_t index) {
+    return ingot_bare_names_find(m->config->names, ingot_place_spellings(place, index).text);
 }
 
-static ingot_status map_rule(const mapping *m, const ingot_tensor_rule *rule, uint64_t layer, ingot_error *err) {
-    const ingot_family *family = m->config->architecture->family;
-    const slot weight = slot_of(family, rule, layer, false), bias = slot_of(family, rule, layer, true);
-    INGOT_TRY(map_slot(m, &weight, !((rule->flags & INGOT_RULE_HEAD) && m->config->is_tied), err));
-    if (!(rule->flags & (INGOT_RULE_BIAS | INGOT_RULE_OPTIONAL_BIAS))) return INGOT_OK;
-    return map_slot(m, &bias, rule->flags & INGOT_RULE_BIAS, err);
+static bool *taken_mark(const mapping *m, const ingot_entry *entry) {
+    return &m->is_taken[entry - m->config->model->entries];
 }
 
-/* The tensors of one layer, or those outside the layers. */
-static ingot_status map_group(const mapping *m, bool in_layers, uint64_t layer, ingot_error *err) {
-    const ingot_tensor_rule *tables[] = {m->config->architecture->family->tensors,
-                                         m->config->architecture->own_tensors};
-    for (size_t i = 0; i < INGOT_COUNT_OF(tables); i++) {
-        for (const ingot_tensor_rule *rule = tables[i]; rule && rule->llama; rule++) {
-            if (((rule->flags & INGOT_RULE_IN_LAYERS) != 0) == in_layers) INGOT_TRY(map_rule(m, rule, layer, err));
-        }
+/* The place's tensor, if it is there under a prefix that is not one of the usual ones. */
+static const ingot_entry *find_under_any_prefix(const mapping *m, const ingot_place *place) {
+    const ingot_name bare = ingot_first_spelling(place->hf.text);
+    for (size_t i = 0; i < m->config->model->count; i++) {
+        if (ingot_ends_with(m->config->names->bare[i], bare.text)) return &m->config->model->entries[i];
+    }
+    return NULL;
+}
+
+static ingot_status fail_missing(const mapping *m, const ingot_place *place, uint64_t index, ingot_error *err) {
+    const ingot_model *from = m->config->model;
+    const ingot_entry *prefixed = place->rule->flags & INGOT_EMBEDDING ? find_under_any_prefix(m, place) : NULL;
+    ingot_status status;
+    if ((place->rule->flags & INGOT_HEAD) && !place->is_bias) {
+        status = ingot_fail(err, INGOT_ERR_NOT_FOUND,
+                            "it is missing; if the model shares its embedding, set tie_word_embeddings to true in %s",
+                            INGOT_CONFIG_FILE);
+    } else if (prefixed) {
+        status = ingot_fail(err, INGOT_ERR_NOT_FOUND,
+                            "it is missing, and '%.200s' has a prefix that is not known; write a copy without the "
+                            "prefix first, with --rename",
+                            prefixed->info.name);
+    } else {
+        status = ingot_fail(err, INGOT_ERR_NOT_FOUND, "it is missing, though %s calls for it", INGOT_CONFIG_FILE);
+    }
+    return ingot_in_file(from->path, ingot_in_tensor(ingot_place_hf_name(m->config, place, index).text, status, err),
+                         err);
+}
+
+static ingot_status take(const mapping *m, const ingot_place *place, const ingot_entry *entry, origin *from,
+                         ingot_tensor **out, ingot_error *err) {
+    *taken_mark(m, entry) = true;
+    if (!from->file) from->file = entry->file;
+    if (!from->scheme) from->scheme = entry->info.scheme;
+    from->bytes += entry->info.bytes;
+    return ingot_take_weight(m->config, entry, place->shape + place->is_stack, place->rank - place->is_stack, out, err);
+}
+
+static ingot_status take_stack(const mapping *m, const ingot_place *place, origin *from, ingot_error *err) {
+    const uint64_t count = ingot_min(place->shape[0], m->config->model->count + 1); /* Past that, one is missing. */
+    ingot_tensor **parts = calloc(count + 1, sizeof *parts);
+    if (!parts) return ingot_fail_memory(err);
+    ingot_status status = INGOT_OK;
+    for (uint64_t i = 0; status == INGOT_OK && i < count; i++) {
+        const ingot_entry *entry = find(m, place, i);
+        status = entry ? take(m, place, entry, from, &parts[i], err) : fail_missing(m, place, i, err);
+    }
+    if (status == INGOT_OK) status = ingot_tensor_stack(parts, count, 0, &from->tensor, err);
+    free(parts);
+    return status;
+}
+
+/* `*entry` is the stored head, or NULL. It becomes what to write as the head, or NULL for nothing. */
+static ingot_status choose_head(const mapping *m, const ingot_place *place, const ingot_entry **entry,
+                                ingot_error *err) {
+    const ingot_head_use use = m->config->family->head;
+    if (!*entry && !ingot_config_holds(m->config, "tied || tied_above")) return fail_missing(m, place, 0, err);
+    if (!*entry || *entry == m->embedding) {
+        *entry = use == INGOT_HEAD_REQUIRED ? m->embedding : NULL;
+        return INGOT_OK;
+    }
+    /* A PyTorch file holds a tied weight under both of its names. */
+    const char *format = ingot_model_format(m->config->model);
+    const bool is_alias =
+        format && strcmp(format, "pytorch") == 0 && ingot_config_holds(m->config, "tied || tied_above");
+    if (use == INGOT_HEAD_REQUIRED || (use == INGOT_HEAD_OPTIONAL && !is_alias)) return INGOT_OK;
+    bool is_same;
+    INGOT_TRY(ingot_have_same_values(*entry, m->embedding, &is_same, err));
+    *taken_mark(m, *entry) = true;
+    if (is_same) *entry = NULL;
+    if (is_same || use != INGOT_HEAD_IGNORED) return INGOT_OK;
+    return ingot_in_entry(*entry,
+                          ingot_fail(err, INGOT_ERR_UNSUPPORTED,
+                                     "it differs from the embedding, and llama.cpp runs %s only with the two tied",
+                                     m->config->family->name),
+                          err);
+}
+
+/* Leaves the origin without a tensor if nothing is to be written. */
+static ingot_status find_origin(mapping *m, const ingot_place *place, origin *from, ingot_error *err) {
+    const ingot_entry *entry = find(m, place, 0);
+    const unsigned flags = place->is_bias ? 0 : place->rule->flags;
+    if (entry && place->presence == INGOT_UNUSED) *taken_mark(m, entry) = true;
+    if (place->presence == INGOT_UNUSED || (!entry && place->presence == INGOT_OPTIONAL)) return INGOT_OK;
+    if (!entry && place->presence == INGOT_ZEROED)
+        return ingot_zeros_of(INGOT_DTYPE_F16, place->shape, place->rank, &from->tensor, err);
+    if (place->is_stack) return take_stack(m, place, from, err);
+    if (flags & INGOT_EMBEDDING) {
+        if (!entry && place->rule->twin && ingot_config_holds(m->config, "tied || tied_above"))
+            entry = ingot_bare_names_find(m->config->names, place->rule->twin);
+        m->embedding = entry;
+    }
+    if (flags & INGOT_HEAD) INGOT_TRY(choose_head(m, place, &entry, err));
+    if (!entry) return flags & INGOT_HEAD ? INGOT_OK : fail_missing(m, place, 0, err);
+    ingot_tensor *tensor;
+    INGOT_TRY(take(m, place, entry, from, &tensor, err));
+    from->tensor = ingot_tensor_retain(tensor);
+    return INGOT_OK;
+}
+
+/* Takes over `tensor`, which is some or all of the origin's. */
+static ingot_status add(const mapping *m, const ingot_place *place, const ingot_tensor_rule *rule, const origin *from,
+                        ingot_tensor *tensor, ingot_error *err) {
+    const ingot_name name = ingot_place_gguf_name(m->config, place, rule);
+    INGOT_TRY(ingot_model_adopt(m->to, name.text, strlen(name.text), tensor, from->file, err));
+    if (!from->scheme) return INGOT_OK;
+    ingot_tensor_info *info = &m->to->entries[m->to->count - 1].info;
+    const uint64_t elements = ingot_max(ingot_tensor_elements(from->tensor), 1);
+    info->scheme = from->scheme;
+    info->bytes = (uint64_t)((double)from->bytes * ((double)ingot_tensor_elements(tensor) / (double)elements));
+    return INGOT_OK;
+}
+
+static ingot_status add_parts(const mapping *m, const ingot_place *place, const origin *from, ingot_tensor *whole,
+                              ingot_error *err) {
+    uint64_t first = 0;
+    for (const ingot_tensor_rule *part = place->rule->parts; part->shape; part++) {
+        ingot_tensor *tensor;
+        INGOT_TRY(ingot_place_cut(m->config, place, part, whole, &first, &tensor, err));
+        INGOT_TRY(ingot_apply_ops(&m->config->scope, place->layer, part->ops, &tensor, err));
+        INGOT_TRY(add(m, place, part, from, tensor, err));
     }
     return INGOT_OK;
 }
 
-/* What the other side works out for itself: attention masks and rope frequencies. */
-static bool is_computed(const mapping *m, const char *name) {
-    static const char *const endings[] = {".rotary_emb.inv_freq", ".attention.bias", ".attention.masked_bias",
-                                          ".attn.bias", ".attn.masked_bias"};
-    if (!m->to_llama) return m->config->architecture->loads_rope_divisors && strcmp(name, INGOT_ROPE_DIVISORS) == 0;
-    for (size_t i = 0; i < INGOT_COUNT_OF(endings); i++) {
-        if (ingot_ends_with(name, endings[i])) return true;
-    }
-    return false;
+static ingot_status add_place(const mapping *m, const ingot_place *place, const origin *from, ingot_error *err) {
+    ingot_tensor *tensor = ingot_tensor_retain(from->tensor);
+    INGOT_TRY(ingot_apply_ops(&m->config->scope, place->layer, place->rule->ops, &tensor, err));
+    if (!place->rule->parts) return add(m, place, place->rule, from, tensor, err);
+    const ingot_status status = add_parts(m, place, from, tensor, err);
+    ingot_tensor_release(tensor);
+    return status;
 }
 
-static ingot_status map_all(const mapping *m, ingot_error *err) {
-    const uint64_t layers = m->config->sizes[INGOT_SIZE_LAYERS];
-    INGOT_TRY(map_group(m, false, 0, err));
-    for (uint64_t layer = 0; layer < layers; layer++) INGOT_TRY(map_group(m, true, layer, err));
-    for (size_t i = 0; i < m->from->count; i++) {
-        const ingot_entry *entry = &m->from->entries[i];
-        if (m->is_taken[i] || is_computed(m, entry->info.name)) continue;
-        return ingot_in_entry(entry,
-                              ingot_fail(err, INGOT_ERR_UNSUPPORTED,
-                                         "it has no place in a %s model of %" PRIu64 " layer(s); if the model does not "
-                                         "need it, write a copy without it first, with --exclude",
-                                         m->config->architecture->name, layers),
-                              err);
-    }
-    return INGOT_OK;
+static ingot_status map_place(void *context, const ingot_place *place, ingot_error *err) {
+    mapping *m = context;
+    origin from = {0};
+    INGOT_TRY(find_origin(m, place, &from, err));
+    if (!from.tensor) return INGOT_OK;
+    const ingot_status status = add_place(m, place, &from, err);
+    ingot_tensor_release(from.tensor);
+    if (status == INGOT_OK) return status;
+    return ingot_in_file(from.file, ingot_in_tensor(ingot_place_hf_name(m->config, place, 0).text, status, err), err);
 }
 
-ingot_status ingot_map_tensors(const ingot_config *config, ingot_direction direction, const ingot_model *from,
-                               ingot_model *to, ingot_error *err) {
-    const mapping m = {config, direction == INGOT_TO_LLAMA, from, to, calloc(from->count + 1, sizeof(bool))};
-    const ingot_status status = m.is_taken ? map_all(&m, err) : ingot_fail_memory(err);
+ingot_status ingot_map_tensors(ingot_config *config, ingot_model *to, ingot_error *err) {
+    INGOT_TRY(ingot_check_no_adapter(config->names, err));
+    mapping m = {config, to, calloc(config->model->count + 1, sizeof(bool)), NULL};
+    if (!m.is_taken) return ingot_fail_memory(err);
+    ingot_status status = ingot_visit_places(config, map_place, &m, err);
+    if (status == INGOT_OK) status = ingot_check_leftovers(config, m.is_taken, &to->notes, err);
     free(m.is_taken);
     return status;
 }

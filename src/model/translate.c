@@ -9,6 +9,7 @@
 #include "base/path.h"
 #include "base/settings.h"
 #include "base/text.h"
+#include "model/architectures.h"
 #include "model/card/card.h"
 #include "model/recipe/weights.h"
 #include "model/tensor_map.h"
@@ -17,7 +18,8 @@
 
 static bool has_llama_names(const ingot_model *model) {
     for (size_t i = 0; i < model->count; i++) {
-        if (ingot_is_llama_name(model->entries[i].info.name)) return true;
+        const char *name = model->entries[i].info.name;
+        if (strcmp(name, "token_embd.weight") == 0 || ingot_layer_of(name, &(uint64_t){0})) return true;
     }
     return false;
 }
@@ -52,61 +54,136 @@ static ingot_status set_name(const ingot_source *folder, ingot_metadata *metadat
     return status;
 }
 
-static ingot_status set_general_keys(const ingot_source *folder, const ingot_config *config, ingot_metadata *metadata,
-                                     ingot_error *err) {
-    INGOT_TRY(ingot_metadata_set_string(metadata, INGOT_ARCHITECTURE_KEY, config->architecture->name, err));
-    INGOT_TRY(ingot_metadata_set_string(metadata, "general.type", "model", err));
-    INGOT_TRY(set_name(folder, metadata, err));
+static ingot_status set_general_keys(const ingot_config *config, ingot_metadata *metadata, ingot_error *err) {
+    INGOT_TRY(ingot_metadata_set_string(metadata, INGOT_ARCHITECTURE_KEY, config->family->name, err));
+    INGOT_TRY(ingot_metadata_set_string(metadata, "general.type", config->family->claimed ? "mmproj" : "model", err));
+    INGOT_TRY(set_name(config->model->folder, metadata, err));
     return ingot_metadata_set_count(metadata, INGOT_QUANTIZATION_VERSION_KEY, INGOT_VALUE_U32,
                                     INGOT_QUANTIZATION_VERSION, err);
 }
 
+static ingot_status in_config(const ingot_model *model, ingot_status status, ingot_error *err) {
+    return ingot_in_source(model->folder, INGOT_CONFIG_FILE, status, err);
+}
+
+static ingot_status translate_family(ingot_config *config, const ingot_translation *how, ingot_model *out,
+                                     ingot_error *err) {
+    const ingot_model *model = config->model;
+    const ingot_family *family = config->family;
+    INGOT_TRY(in_config(model, ingot_config_check(config, &out->notes, err), err));
+    INGOT_TRY(ingot_map_tensors(config, out, err));
+    /* From here on the sizes are safe to allocate by, since the tensors bear them out. */
+    INGOT_TRY(set_general_keys(config, &out->metadata, err));
+    INGOT_TRY(in_config(model, ingot_config_to_llama(config, out, err), err));
+    if (how && !family->claimed) {
+        const uint64_t vocabulary = (uint64_t)ingot_config_value(config, "vocabulary");
+        INGOT_TRY(ingot_tokenizer_to_llama(model->folder, config->top, vocabulary, how->pre_tokenizer, out, err));
+    }
+    if (family->finish) INGOT_TRY(family->finish(config, out, err));
+    return how ? ingot_card_to_llama(model->folder, out, err) : INGOT_OK;
+}
+
+/* Leaves `*out` NULL if the folder has no such family. */
+static ingot_status translate_folder(const ingot_model *model, const ingot_json *json, bool wants_projector,
+                                     const ingot_translation *how, ingot_model **out, ingot_error *err) {
+    ingot_bare_names names = {0};
+    ingot_config config;
+    ingot_status status = ingot_find_folder_family(model, json, wants_projector, &names, &config, err);
+    if (!names.model || config.family) status = in_config(model, status, err);
+    if (status == INGOT_OK && config.family) status = ingot_model_create(out, err);
+    if (status == INGOT_OK && config.family) status = translate_family(&config, how, *out, err);
+    ingot_config_close(&config);
+    ingot_bare_names_free(&names);
+    return close_on_failure(out, status, err);
+}
+
 static bool is_language_model(const char *hf_class) {
-    return ingot_ends_with(hf_class, "ForCausalLM") || ingot_ends_with(hf_class, "LMHeadModel") ||
-           ingot_ends_with(hf_class, "ForConditionalGeneration");
+    return hf_class && (ingot_ends_with(hf_class, "ForCausalLM") || ingot_ends_with(hf_class, "LMHeadModel") ||
+                        ingot_ends_with(hf_class, "ForConditionalGeneration"));
+}
+
+static bool is_misfit(ingot_status status) {
+    return status == INGOT_ERR_UNSUPPORTED || status == INGOT_ERR_NOT_FOUND || status == INGOT_ERR_SHAPE_MISMATCH;
 }
 
 /* Whoever converts a language model wants to run it. Any other model may only be changing container. */
-static ingot_status decline(const char *hf_class, ingot_notes *notes, ingot_error *err) {
-#define UNSUPPORTED "unsupported architecture %.100s: only " INGOT_ARCHITECTURE_LIST " convert for llama.cpp"
-    if (is_language_model(hf_class))
-        return ingot_fail(err, INGOT_ERR_UNSUPPORTED, UNSUPPORTED ", whose own converter knows more", hf_class);
-    ingot_inform(notes, NULL, UNSUPPORTED ", so the tensors keep their names", hf_class);
+static ingot_status translate_text_model(const ingot_model *model, const ingot_json *json, const ingot_translation *how,
+                                         ingot_model **out, ingot_error *err) {
+#define UNSUPPORTED "unsupported architecture %.100s: 'ingot architectures' lists those that convert for llama.cpp"
+    const char *hf_class = ingot_class_of(json);
+    ingot_error cause;
+    const ingot_status status = translate_folder(model, json, false, how, out, &cause);
+    const bool is_known = hf_class && ingot_is_known_class(hf_class);
+    if (status != INGOT_OK && (is_known || is_language_model(hf_class) || !is_misfit(status))) {
+        if (err) *err = cause;
+        return status;
+    }
+    if (!how || is_known) return INGOT_OK;
+    if (*out) {
+        ingot_warn(&(*out)->notes, NULL, "the class %.100s is not known, so the model is converted by its model_type",
+                   hf_class ? hf_class : "of the model");
+    } else if (status != INGOT_OK) {
+        ingot_inform(how->notes, NULL, "the tensors keep their names, as the model does not fit its model_type: %s",
+                     cause.message);
+    } else if (is_language_model(hf_class)) {
+        return in_config(model, ingot_fail(err, INGOT_ERR_UNSUPPORTED, UNSUPPORTED, hf_class), err);
+    } else if (hf_class) {
+        ingot_inform(how->notes, NULL, UNSUPPORTED ", so the tensors keep their names", hf_class);
+    }
     return INGOT_OK;
 }
 
-static ingot_status translate_folder(const ingot_model *model, const ingot_json *json, const ingot_translation *how,
-                                     ingot_model **out, ingot_error *err) {
-    const ingot_source *folder = model->folder;
-    const char *hf_class = ingot_json_string(ingot_json_first(ingot_json_get(json, "architectures"), INGOT_JSON_ARRAY));
-    ingot_config config = {.architecture = hf_class ? ingot_architecture_of_class(hf_class) : NULL};
-    if (!config.architecture)
-        return how && hf_class ? ingot_in_source(folder, INGOT_CONFIG_FILE, decline(hf_class, how->notes, err), err)
-                               : INGOT_OK;
-    INGOT_TRY(ingot_model_create(out, err));
-    INGOT_TRY(
-        ingot_in_source(folder, INGOT_CONFIG_FILE, ingot_config_from_json(json, &config, &(*out)->notes, err), err));
-    INGOT_TRY(ingot_map_tensors(&config, INGOT_TO_LLAMA, model, *out, err));
-    /* From here on the sizes are safe to allocate by, since the tensors bear them out. */
-    INGOT_TRY(set_general_keys(folder, &config, &(*out)->metadata, err));
-    INGOT_TRY(ingot_in_source(folder, INGOT_CONFIG_FILE, ingot_config_to_llama(&config, json, *out, err), err));
-    if (!how) return INGOT_OK;
-    INGOT_TRY(
-        ingot_tokenizer_to_llama(folder, json, config.sizes[INGOT_SIZE_VOCABULARY], how->pre_tokenizer, *out, err));
-    return ingot_card_to_llama(folder, *out, err);
+static bool has_tower_names(const ingot_model *model) {
+    for (size_t i = 0; i < model->count; i++) {
+        if (ingot_matches_any(INGOT_TOWER_NAMES, ingot_bare_name(model->entries[i].info.name).text)) return true;
+    }
+    return false;
 }
 
-ingot_status ingot_translate_to_llama(const ingot_model *model, const ingot_translation *how, ingot_model **out,
-                                      ingot_error *err) {
+static ingot_status translate_tower(const ingot_model *model, const ingot_json *json, const ingot_translation *how,
+                                    ingot_model **out, ingot_error *err) {
+    if (!has_tower_names(model)) return INGOT_OK;
+    INGOT_TRY(translate_folder(model, json, true, how, out, err));
+    if (*out) return INGOT_OK;
+    const char *hf_class = ingot_class_of(json);
+    return in_config(model,
+                     ingot_fail(err, INGOT_ERR_UNSUPPORTED,
+                                "unsupported projector for %.100s: 'ingot architectures' shows which classes have one",
+                                hf_class ? hf_class : "this model"),
+                     err);
+}
+
+typedef ingot_status (*translator)(const ingot_model *, const ingot_json *, const ingot_translation *, ingot_model **,
+                                   ingot_error *);
+
+static ingot_status translate_with(translator translate, const ingot_model *model, const ingot_translation *how,
+                                   ingot_model **out, ingot_error *err) {
     *out = NULL;
     if (!model->folder || has_llama_names(model)) return INGOT_OK;
     ingot_json_document json;
     INGOT_TRY(ingot_load_settings(model->folder, INGOT_CONFIG_FILE, &json, err));
     const ingot_float_mode mode = ingot_float_mode_enter();
-    const ingot_status status = translate_folder(model, json.root, how, out, err);
+    const ingot_status status = translate(model, json.root, how, out, err);
     ingot_float_mode_leave(mode);
     ingot_json_free(&json);
     return close_on_failure(out, status, err);
+}
+
+ingot_status ingot_translate_to_llama(const ingot_model *model, const ingot_translation *how, ingot_model **out,
+                                      ingot_error *err) {
+    return translate_with(translate_text_model, model, how, out, err);
+}
+
+ingot_status ingot_translate_projector(const ingot_model *model, const ingot_translation *how, ingot_model **out,
+                                       ingot_error *err) {
+    return translate_with(translate_tower, model, how, out, err);
+}
+
+bool ingot_has_projector(const ingot_model *model) {
+    ingot_model *projector;
+    const bool has_one = ingot_translate_projector(model, NULL, &projector, NULL) == INGOT_OK && projector;
+    ingot_model_close(projector);
+    return has_one;
 }
 
 ingot_status ingot_model_with_llama_names(const ingot_model *model, ingot_model **out, ingot_error *err) {
@@ -117,24 +194,30 @@ ingot_status ingot_model_with_llama_names(const ingot_model *model, ingot_model 
 /* ---- The way back */
 
 static ingot_status read_llama_config(const ingot_model *model, ingot_config *config, ingot_error *err) {
-    *config = (ingot_config){.architecture = ingot_architecture_of_metadata(&model->metadata)};
-    if (config->architecture) return ingot_config_from_llama(model, config, err);
+    ingot_find_gguf_family(model, config);
+    if (config->family) return ingot_config_check(config, NULL, err);
     ingot_value name;
     if (!ingot_metadata_get(&model->metadata, INGOT_ARCHITECTURE_KEY, &name) || name.type != INGOT_VALUE_STRING)
         return ingot_fail(err, INGOT_ERR_UNSUPPORTED, "--hf-names needs the key " INGOT_ARCHITECTURE_KEY);
     return ingot_fail(err, INGOT_ERR_UNSUPPORTED,
-                      "unsupported architecture %.*s: --hf-names knows " INGOT_ARCHITECTURE_LIST,
+                      "unsupported architecture %.*s: 'ingot architectures' lists those that --hf-names knows",
                       name.as.string.length < 100 ? (int)name.as.string.length : 100, name.as.string.data);
+}
+
+static ingot_status translate_back(const ingot_model *model, ingot_model **out, ingot_error *err) {
+    ingot_config config;
+    INGOT_TRY(ingot_in_file(model->path, read_llama_config(model, &config, err), err));
+    INGOT_TRY(ingot_model_create(out, err));
+    INGOT_TRY(ingot_map_tensors_back(&config, *out, err));
+    return ingot_metadata_set_string(&(*out)->metadata, "format", "pt", err);
 }
 
 ingot_status ingot_translate_to_hf(const ingot_model *model, ingot_model **out, ingot_error *err) {
     *out = NULL;
     if (!has_llama_names(model)) return INGOT_OK;
-    ingot_config config;
-    INGOT_TRY(ingot_in_file(model->path, read_llama_config(model, &config, err), err));
-    INGOT_TRY(ingot_model_create(out, err));
-    ingot_status status = ingot_map_tensors(&config, INGOT_TO_HF, model, *out, err);
-    if (status == INGOT_OK) status = ingot_metadata_set_string(&(*out)->metadata, "format", "pt", err);
+    const ingot_float_mode mode = ingot_float_mode_enter();
+    const ingot_status status = translate_back(model, out, err);
+    ingot_float_mode_leave(mode);
     return close_on_failure(out, status, err);
 }
 
@@ -145,7 +228,9 @@ ingot_status ingot_model_with_hf_names(const ingot_model *model, ingot_model **o
 
 ingot_status ingot_translate_config(const ingot_model *model, ingot_dtype dtype, ingot_bytes *out, ingot_error *err) {
     ingot_config config;
+    const ingot_float_mode mode = ingot_float_mode_enter();
     ingot_status status = read_llama_config(model, &config, err);
-    if (status == INGOT_OK) status = ingot_config_to_json(&config, model, dtype, out, err);
+    if (status == INGOT_OK) status = ingot_config_to_json(&config, dtype, out, err);
+    ingot_float_mode_leave(mode);
     return ingot_in_file(model->path, status, err);
 }

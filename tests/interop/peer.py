@@ -7,12 +7,17 @@ import numpy as np
 from support import PEER
 
 
+def build_program(name, folder, *libraries):
+    """Compiles a C file of this folder against llama.cpp."""
+    library, source = PEER / "lib", Path(__file__).with_name(name)
+    flags = [f"-I{PEER / 'include'}", f"-L{library}", f"-Wl,-rpath,{library}", "-Wl,--allow-shlib-undefined"]
+    subprocess.run(["cc", source, "-o", folder / source.stem, *flags, *libraries, "-lllama", "-lggml"], check=True)
+    return folder / source.stem
+
+
 class LlamaCpp:
     def __init__(self, folder):
-        self.program = folder / "ask_llama"
-        library, source = PEER / "lib", Path(__file__).with_name("ask_llama.c")
-        flags = [f"-I{PEER / 'include'}", f"-L{library}", f"-Wl,-rpath,{library}", "-Wl,--allow-shlib-undefined"]
-        subprocess.run(["cc", source, "-o", self.program, *flags, "-lllama", "-lggml"], check=True)
+        self.program = build_program("ask_llama.c", folder)
 
     def ask(self, question, model, given, *more):
         words = [self.program, question, model, *more]

@@ -70,8 +70,8 @@ def test_quantized_rows_go_back_as_their_bytes(tmp_path):
 
 def test_the_way_back_names_what_it_cannot_do(tmp_path):
     back = f"{tmp_path}/back/"
-    fails("convert", Model("falcon").write(tmp_path / "a.gguf"), back, "--hf-names", saying="architecture falcon")
-    fails("convert", Model(experts=8).write(tmp_path / "b.gguf"), back, "--hf-names", saying="experts")
+    fails("convert", Model("bloom").write(tmp_path / "a.gguf"), back, "--hf-names", saying="architecture bloom")
+    fails("convert", Model(experts=8).write(tmp_path / "b.gguf"), back, "--hf-names", saying="ffn_norm")
     fails("convert", tmp_path / "a.gguf", back, "--hf-names", "--keep-names", saying="not both", status=2)
 
 

@@ -6,8 +6,8 @@
 #include "convert/plan/policy.h"
 #include "format/gguf/gguf.h"
 #include "model/config.h"
-#include "model/projector.h"
 #include "model/tokenizer/tokenizer.h"
+#include "model/translate.h"
 
 static ingot_status add_remedy(ingot_status status, const char *remedy, ingot_error *err) {
     if (err &&

@@ -1,0 +1,32 @@
+/* The files of this folder. NAME.c defines ingot_NAME_families. */
+#ifndef INGOT_MODEL_FAMILIES_LIST_H
+#define INGOT_MODEL_FAMILIES_LIST_H
+
+/* clang-format off */
+#define INGOT_FAMILY_FILES(X) \
+    X(llama) \
+    X(mistral3) \
+    X(llama4) \
+    X(qwen) \
+    X(qwen_moe) \
+    X(gemma) \
+    X(gemma3n) \
+    X(gemma4) \
+    X(gpt_oss) \
+    X(deepseek) \
+    X(glm) \
+    X(phi) \
+    X(granite) \
+    X(smollm3) \
+    X(minimax) \
+    X(olmo) \
+    X(cohere) \
+    X(exaone) \
+    X(starcoder2) \
+    X(falcon) \
+    X(gpt_neox) \
+    X(gpt2) \
+    /* The list ends here. */
+/* clang-format on */
+
+#endif
