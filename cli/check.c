@@ -1,5 +1,6 @@
 /* ingot check */
 #include <ingot/check.h>
+#include <ingot/hub.h>
 
 #include "command.h"
 #include "json.h"
@@ -76,16 +77,20 @@ static int conclude(const char *path, findings errors, findings warnings, bool s
 }
 
 static int run(const cli_arguments *arguments) {
-    const char *path = arguments->operands[0];
     size_t threads = 0;
     if (!cli_count(arguments, THREADS, &threads)) return EXIT_USAGE;
     cli_progress progress;
     const ingot_run_options running = cli_start_run(&progress, threads);
     ingot_report *report;
     ingot_error error;
-    const ingot_status status = ingot_check(path, &running, &report, &error);
+    char *path = NULL;
+    ingot_status status = ingot_address_shown(arguments->operands[0], &path, &error);
+    if (status == INGOT_OK) status = ingot_check(arguments->operands[0], &running, &report, &error);
     cli_progress_finish(&progress);
-    if (status != INGOT_OK) return cli_fail(&error);
+    if (status != INGOT_OK) {
+        ingot_free(path);
+        return cli_fail(&error);
+    }
 
     const ingot_notes *notes = ingot_report_notes(report);
     const findings errors = find(notes, INGOT_NOTE_ERROR), warnings = find(notes, INGOT_NOTE_WARNING);
@@ -96,6 +101,7 @@ static int run(const cli_arguments *arguments) {
     }
     const int exit_status = conclude(path, errors, warnings, cli_flag(arguments, STRICT));
     ingot_report_free(report);
+    ingot_free(path);
     return exit_status;
 }
 

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include <ingot/hash.h>
+#include <ingot/hub.h>
 #include <ingot/statistics.h>
 
 #include "command.h"
@@ -150,7 +151,9 @@ static void print_for_people(const char *path, ingot_model *model, const finding
     cli_summary summary = {0};
     for (size_t i = 0; i < ingot_model_tensor_count(model); i++)
         cli_summary_add(&summary, ingot_model_tensor_info(model, i));
-    cli_print_string(stdout, path);
+    char *shown = NULL;
+    if (ingot_address_shown(path, &shown, NULL) == INGOT_OK) cli_print_string(stdout, shown);
+    ingot_free(shown);
     printf(": %s, ", ingot_model_format(model));
     cli_summary_print(&summary);
     print_metadata(ingot_model_metadata(model));

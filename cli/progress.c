@@ -5,6 +5,8 @@
 #include <time.h>
 #include <unistd.h>
 
+#include <ingot/hub.h>
+
 #include "print.h"
 
 static const int ending_signals[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT};
@@ -28,9 +30,15 @@ static double now(void) {
     return (double)time.tv_sec + (double)time.tv_nsec / 1e9;
 }
 
+static bool is_uninterrupted(void *context) {
+    (void)context;
+    return caught_signal == 0;
+}
+
 void cli_progress_start(cli_progress *progress) {
     *progress = (cli_progress){.on_terminal = isatty(STDERR_FILENO), .started = now()};
     handle_ending_signals(catch_signal, 0);
+    ingot_set_waiter((ingot_waiter){is_uninterrupted, NULL});
 }
 
 static int bar_width(void) {

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include <ingot/hub.h>
 #include <ingot/quantize.h>
 
 #include "command.h"
@@ -122,8 +123,10 @@ static bool read_operands(const cli_arguments *arguments, const char **output, i
 }
 
 /* The caller frees it. */
-static char *path_beside_input(const char *input, const char *preset) {
-    const char *slash = strrchr(input, '/');
+static char *usual_output_for(const char *input, const char *preset) {
+    const char *repository = strstr(input, "models--");
+    const bool is_in_hub_cache = repository && (strstr(repository, "/snapshots/") || strstr(repository, "/blobs/"));
+    const char *slash = ingot_is_address(input) || is_in_hub_cache ? NULL : strrchr(input, '/');
     const size_t size = strlen(input) + strlen(preset) + sizeof "ggml-model-.gguf";
     char *path = cli_allocate(size, 1);
     snprintf(path, size, "%.*sggml-model-%s.gguf", slash ? (int)(slash + 1 - input) : 0, input, preset);
@@ -134,7 +137,7 @@ static int quantize(const char *input, const char *output, ingot_quantize_option
     cli_progress progress;
     chosen.progress = cli_progress_report;
     chosen.progress_context = &progress;
-    char *usual_output = path_beside_input(input, ingot_preset_find(chosen.preset));
+    char *usual_output = usual_output_for(input, ingot_preset_find(chosen.preset));
     ingot_model *model;
     ingot_plan *plan = NULL;
     ingot_error error;
@@ -187,7 +190,8 @@ const cli_command cli_quantize_command = {
     .most_operands = 4,
     .later_operands = &cli_preset_words,
     .summary = "Quantize a GGUF model, with the arguments of llama-quantize",
-    .details = "OUT is replaced if it exists. By default it is ggml-model-PRESET.gguf, beside IN.\n\n"
+    .details = "OUT is replaced if it exists. By default it is ggml-model-PRESET.gguf, beside IN, or in the "
+               "working folder if IN is an address or lies in the hub's cache.\n\n"
                "Presets, of which those marked * need --imatrix:\n"
                "  Q2_K Q2_K_S* Q3_K_S Q3_K_M Q3_K_L Q4_K_S Q4_K_M Q5_K_S Q5_K_M Q6_K\n"
                "  IQ1_S* IQ1_M* IQ2_XXS* IQ2_XS* IQ2_S* IQ2_M* IQ3_XXS* IQ3_XS* IQ3_S IQ3_M IQ4_XS IQ4_NL\n"

@@ -14,6 +14,10 @@ INGOT_BEGIN_DECLS
 /* Whether `path` starts with hf://, http:// or https://, in any letter case. */
 INGOT_API bool ingot_is_address(const char *path);
 
+/* Gives `path` as messages show it: a URL loses any password and query, which may be secrets, and that of a page or a
+ * file on the hub becomes its hf:// address. The caller frees `*out` with ingot_free(). */
+INGOT_API ingot_status ingot_address_shown(const char *path, char **out, ingot_error *err);
+
 /* Gives an address on the hub with its revision replaced by the commit that it names now, so that several processes
  * read the same files. Any other path comes back as it is. The caller frees `*out` with ingot_free(). Fails as opening
  * the address would if the repository cannot be reached, and then sets `*out` to NULL. */
@@ -26,8 +30,8 @@ typedef struct ingot_waiter {
 } ingot_waiter;
 
 /* Sets the calling thread's waiter, and returns the one that it had. While a call on this thread waits, it asks the
- * waiter many times a second, and fails with INGOT_ERR_CANCELLED if the answer is false. A call that reports progress
- * needs none: it goes on reporting while it waits. */
+ * waiter many times a second, and fails with INGOT_ERR_CANCELLED if the answer is false. While it reads
+ * tensors, a call that reports progress goes on doing so as it waits, and can be stopped that way too. */
 INGOT_API ingot_waiter ingot_set_waiter(ingot_waiter waiter);
 
 INGOT_END_DECLS

@@ -7,6 +7,14 @@ CORE_FUNCTION(is_address) {
     return PyBool_FromLong(ingot_is_address(path));
 }
 
+CORE_FUNCTION(address_shown) {
+    const char *path;
+    CORE_PARSE("y", &path);
+    char *made;
+    ingot_error error;
+    return core_text_result(ingot_address_shown(path, &made, &error), &made, &error);
+}
+
 CORE_FUNCTION(address_pin) {
     const char *path;
     CORE_PARSE("y", &path);
@@ -18,4 +26,11 @@ CORE_FUNCTION(address_pin) {
     return core_text_result(status, &made, &error);
 }
 
-PyMethodDef core_hub_methods[] = {CORE_METHOD(is_address), CORE_METHOD(address_pin), {0}};
+CORE_FUNCTION(is_side_file) {
+    const char *name;
+    CORE_PARSE("y", &name);
+    return PyBool_FromLong(ingot_is_side_file(name));
+}
+
+PyMethodDef core_hub_methods[] = {
+    CORE_METHOD(is_address), CORE_METHOD(address_shown), CORE_METHOD(address_pin), CORE_METHOD(is_side_file), {0}};

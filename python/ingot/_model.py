@@ -7,15 +7,15 @@ import os
 import warnings
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple, Self
 
-from . import _core
+from . import _core, hub
 from ._arguments import PathLike, encoded_path
 from ._dtypes import DTYPES, DType, DTypeLike, dtype
 from ._metadata import Metadata
 from ._tensor import Tensor
 from .errors import IngotWarning, InvalidError, MissingKeyError
-from .hub import resolve
 
 INFO, WARNING, ERROR = range(3)
 
@@ -80,8 +80,15 @@ class Model(Mapping[str, Tensor]):
     def __init__(
         self, path: PathLike, *, raw: bool = False, hf_names: bool = False, npy_dtype: NpyDType = None
     ) -> None:
-        self.path = os.fsdecode(resolve(encoded_path(path)))
-        self._start(_core.model_open(os.fsencode(self.path), raw, _names_of(npy_dtype)), hf_names)
+        given = hub.resolve(encoded_path(path))
+        self._location: str = _core.address_shown(given) if _core.is_address(given) else os.fsdecode(given)
+        self._start(_core.model_open(given, raw, _names_of(npy_dtype)), hf_names)
+
+    @cached_property
+    def path(self) -> str:
+        """Where it is on this machine. For a model on the hub, asking for this downloads it, as `hub.download()` does.
+        Without huggingface_hub, and for a URL, it is the address."""
+        return hub.download(self._location) if hub.can_download(self._location) else self._location
 
     def _start(self, stored: Any, hf_names: bool) -> None:
         self._stored = stored  # It has the metadata.
@@ -97,7 +104,7 @@ class Model(Mapping[str, Tensor]):
     def _handle(self) -> Any:
         handle = self._open
         if handle is None:
-            raise InvalidError(f"{self.path}: the model is closed")
+            raise InvalidError(f"{self._location}: the model is closed")
         return handle
 
     @property
@@ -166,11 +173,11 @@ class Model(Mapping[str, Tensor]):
         return f"{self.format}, {len(infos):,} tensors, {parameters:,} parameters, {size:,} bytes"
 
     def __repr__(self) -> str:
-        return f"<ingot.Model {self.path!r}: {self._headline()}>"
+        return f"<ingot.Model {self._location!r}: {self._headline()}>"
 
     def _repr_html_(self) -> str:
         """For notebooks."""
-        page = f"<p><b>{_text(self.path)}</b>: {self._headline()}</p>"
+        page = f"<p><b>{_text(self._location)}</b>: {self._headline()}</p>"
         if self._open is None:
             return page
         keys = ((key, self.metadata.type_of(key), self.metadata._summary(key)) for key in self.metadata)
@@ -195,7 +202,7 @@ def _table(title: str, heads: tuple[str, ...], rows: Iterable[tuple[object, ...]
 
 
 def open(path: PathLike, *, raw: bool = False, hf_names: bool = False, npy_dtype: NpyDType = None) -> Model:
-    """Opens a file, a shard, a shard index, a model folder or "hf://owner/name". No weights are read yet.
+    """Opens a file, a shard, a shard index, a model folder or an address. No weights are read yet.
 
     With `raw`, a quantized checkpoint lists its stored components and not the tensors that they encode.
     With `hf_names`, a GGUF model's tensors have transformers' names, shapes and row order.

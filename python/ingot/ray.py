@@ -7,7 +7,7 @@ import warnings
 from pathlib import Path
 from typing import Any, Unpack
 
-from . import _convert
+from . import _convert, _core, hub
 from ._arguments import PathLike, encoded_path
 from ._convert import Conversion, ConvertOptions
 from ._model import Model
@@ -72,6 +72,12 @@ def _absolute(path: PathLike) -> str:
     return os.path.join(os.getcwd(), os.fsdecode(encoded_path(path)))
 
 
+def _for_workers(path: PathLike) -> str:
+    """What names the same input on every node, even if a branch on the hub moves meanwhile."""
+    given = hub.resolve(encoded_path(path))
+    return str(_core.address_pin(given)) if _core.is_address(given) else _absolute(os.fsdecode(given))
+
+
 def convert(
     source: PathLike, output: PathLike, /, *, max_retries: int = 3, **options: Unpack[ConvertOptions]
 ) -> Conversion:
@@ -86,6 +92,7 @@ def convert(
     ray = _ray()
     if not ray.is_initialized():
         ray.init()
+    source = _for_workers(source)
     model, target = Model(source, raw=bool(options.get("raw"))), _absolute(output)
     cpus = [
         int(node["Resources"]["CPU"]) for node in ray.nodes() if node["Alive"] and node["Resources"].get("CPU", 0) >= 1
@@ -93,7 +100,7 @@ def convert(
     options["parts"] = options.get("parts") or max(1, min(len(cpus), len(model)))
     options["threads"] = options.get("threads") or min(cpus, default=1)
     if imatrix := options.get("imatrix"):
-        options["imatrix"] = _absolute(imatrix)
+        options["imatrix"] = _for_workers(imatrix)
     planning = options.copy()
     planning["dry_run"] = True
     plan = _convert.convert(model, target, **planning)
@@ -113,7 +120,7 @@ def convert(
         if is_folder and files[0].name.endswith(".index.json"):
             (staging / files[0].name).touch()  # So that even a single part renews the index that the output has.
         staged = f"{staging}/" if is_folder else str(staging / Path(target).name)
-        _run_parts(_absolute(model.path), staged, options, sum(plan.files.values()), max_retries)
+        _run_parts(source, staged, options, sum(plan.files.values()), max_retries)
         _publish(staging, files)
     finally:
         shutil.rmtree(staging, ignore_errors=True)

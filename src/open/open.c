@@ -1,4 +1,5 @@
 /* From a path to a model. */
+#include <stdio.h>
 #include <string.h>
 
 #include "base/options.h"
@@ -22,6 +23,14 @@ static ingot_status decode_checkpoint(ingot_model *model, ingot_error *err) {
     return status;
 }
 
+/* A source's caveat is a warning, or perhaps why a file is missing. */
+static void pass_on(const char *caveat, ingot_model *model, ingot_status status, ingot_error *err) {
+    if (caveat && status == INGOT_OK) ingot_warn(&model->notes, NULL, "%s", caveat);
+    if (!caveat || status != INGOT_ERR_NOT_FOUND || !err) return;
+    const size_t length = strlen(err->message);
+    snprintf(err->message + length, sizeof err->message - length, "; %s", caveat);
+}
+
 ingot_status ingot_model_open(const char *path, const ingot_open_options *options, ingot_model **out,
                               ingot_error *err) {
     INGOT_REQUIRE(path && out, err);
@@ -30,10 +39,12 @@ ingot_status ingot_model_open(const char *path, const ingot_open_options *option
     INGOT_TRY(ingot_options_read(options, &chosen, sizeof chosen, err));
     ingot_model like = {.is_raw = chosen.raw, .npy_dtype = chosen.npy_dtype}, *model = NULL;
     INGOT_TRY(ingot_source_for(path, &like.source, err));
+    path = ingot_source_entry(like.source, path);
     ingot_status status = open_path(&like, path, &model, err);
-    ingot_source_release(like.source);
     if (status == INGOT_OK && !(model->path = strdup(path))) status = ingot_fail_memory(err);
     if (status == INGOT_OK && !chosen.raw) status = decode_checkpoint(model, err);
+    pass_on(ingot_source_caveat(like.source), model, status, err);
+    ingot_source_release(like.source);
     if (status == INGOT_OK) status = ingot_notes_check(&model->notes, err);
     if (status == INGOT_OK) {
         *out = model;

@@ -47,12 +47,13 @@ static ingot_status finish_with(char *path, ingot_status status, ingot_error *er
     return status;
 }
 
-static ingot_status entry_of(const char *address, char **out, ingot_error *err) {
+ingot_status ingot_address_shown(const char *path, char **out, ingot_error *err) {
+    INGOT_REQUIRE(path && out, err);
     ingot_bytes entry = {0};
-    if (!ingot_is_url(address)) {
-        ingot_bytes_text(&entry, address);
-    } else if (!ingot_hub_address_of_url(address, &entry)) {
-        ingot_url_append_without_secrets(&entry, address);
+    if (!ingot_is_url(path)) {
+        ingot_bytes_text(&entry, path);
+    } else if (!ingot_hub_address_of_url(path, &entry)) {
+        ingot_url_append_without_secrets(&entry, path);
     }
     return ingot_bytes_take_text(&entry, out, err);
 }
@@ -61,7 +62,7 @@ ingot_status ingot_source_for(const char *path, ingot_source **out, ingot_error 
     *out = ingot_is_address(path) ? NULL : &local_files;
     if (*out) return INGOT_OK;
     char *entry, *caveat = NULL;
-    INGOT_TRY(entry_of(path, &entry, err));
+    INGOT_TRY(ingot_address_shown(path, &entry, err));
     const ingot_status status =
         ingot_is_url(entry) ? ingot_web_source(path, entry, out, err) : ingot_hub_source(entry, out, &caveat, err);
     if (status != INGOT_OK) {
@@ -77,7 +78,7 @@ ingot_status ingot_address_pin(const char *path, char **out, ingot_error *err) {
     INGOT_REQUIRE(path && out, err);
     *out = NULL;
     char *entry = NULL;
-    if (ingot_is_address(path)) INGOT_TRY(entry_of(path, &entry, err));
+    if (ingot_is_address(path)) INGOT_TRY(ingot_address_shown(path, &entry, err));
     if (entry && !ingot_is_url(entry)) return finish_with(entry, ingot_hub_pin(entry, out, err), err);
     free(entry);
     return (*out = strdup(path)) ? INGOT_OK : ingot_fail_memory(err);

@@ -115,6 +115,7 @@ ingot_status ingot_check(const char *path, const ingot_run_options *options, ing
     ingot_error refusal;
     ingot_status status = ingot_model_open(path, NULL, &model, &refusal);
     if (status == INGOT_ERR_NO_MEMORY) return ingot_in_file(path, ingot_fail_memory(err), err);
+    if (status == INGOT_ERR_CANCELLED) return ingot_fail(err, status, "%s", refusal.message);
     if (status != INGOT_OK) {
         ingot_notes notes = {0};
         note_refusal(&notes, refusal.message);
