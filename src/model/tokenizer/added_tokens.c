@@ -179,8 +179,13 @@ static ingot_status add_all_named(adder *a, ingot_error *err) {
     /* transformers' order, which decides the ids of new ones. */
     static const ingot_special order[] = {INGOT_BOS,     INGOT_EOS,        INGOT_UNKNOWN, INGOT_SEPARATOR,
                                           INGOT_PADDING, INGOT_CLASSIFIER, INGOT_MASK};
-    for (size_t i = 0; i < INGOT_COUNT_OF(order); i++)
-        INGOT_TRY(add_named(a, ingot_tokenizer_named(a->t, order[i]), true, err));
+    for (size_t i = 0; i < INGOT_COUNT_OF(order); i++) {
+        ingot_token token = ingot_tokenizer_named(a->t, order[i]);
+        const char *usual = a->t->hf_class->specials[order[i]];
+        if (!token.text && ingot_vocabulary_find_string(&a->t->vocabulary, usual) != INGOT_NO_INDEX)
+            token = ingot_token_of_string(usual);
+        INGOT_TRY(add_named(a, token, true, err));
+    }
     INGOT_TRY(add_named_in(a, a->t->settings, err));
     return add_named_in(a, a->t->special_map, err);
 }

@@ -19,7 +19,7 @@ ingot_token ingot_tokenizer_named(const ingot_tokenizer *t, ingot_special specia
     const ingot_json *value = ingot_json_get(t->special_map, key);
     if (!value) value = ingot_json_get(t->settings, key);
     if (value || !usual || !t->hf_class->edges[INGOT_EOS]) return ingot_token_of_setting(value);
-    return (ingot_token){.text = usual, .length = (uint32_t)strlen(usual)};
+    return ingot_token_of_string(usual);
 }
 
 static size_t id_of(const ingot_tokenizer *t, ingot_token token) {

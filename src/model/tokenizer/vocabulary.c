@@ -95,12 +95,17 @@ size_t ingot_vocabulary_find_string(const ingot_vocabulary *v, const char *text)
     return ingot_vocabulary_find(v, text, text ? strlen(text) : 0);
 }
 
+ingot_token ingot_token_of_string(const char *text) {
+    return (ingot_token){.text = text, .length = (uint32_t)strlen(text)};
+}
+
 bool ingot_is_same_token(const ingot_token *a, const ingot_token *b) {
     return a->text && b->text && a->length == b->length && memcmp(a->text, b->text, a->length) == 0;
 }
 
 bool ingot_token_is(const ingot_token *token, const char *text) {
-    return ingot_is_same_token(token, &(ingot_token){.text = text, .length = (uint32_t)strlen(text)});
+    const ingot_token other = ingot_token_of_string(text);
+    return ingot_is_same_token(token, &other);
 }
 
 ingot_status ingot_vocabulary_from_llama(const ingot_metadata *metadata, ingot_vocabulary *v, ingot_error *err) {

@@ -72,6 +72,7 @@ ingot_status ingot_vocabulary_replace(ingot_vocabulary *v, size_t id, ingot_toke
 size_t ingot_vocabulary_find(const ingot_vocabulary *v, const char *text, size_t length);
 size_t ingot_vocabulary_find_string(const ingot_vocabulary *v, const char *text);
 
+ingot_token ingot_token_of_string(const char *text);
 bool ingot_is_same_token(const ingot_token *a, const ingot_token *b); /* By their texts. */
 bool ingot_token_is(const ingot_token *token, const char *text);
 /* For a message's "%.*s". */
