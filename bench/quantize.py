@@ -3,11 +3,23 @@
 from pathlib import Path
 
 import gguf
-from common import COMMAND, PEER, Table, Words, best_command_seconds, copy_command, peak_mib, scratch_folder
+from common import (
+    COMMAND,
+    PEER,
+    Table,
+    Words,
+    best_command_seconds,
+    best_seconds,
+    copy_command,
+    peak_mib,
+    run_quietly,
+    scratch_folder,
+)
 from make_model import make_model
 
 LAYERS = 4
 SPEEDUPS = {"Q4_K_M": 30, "Q6_K": 15, "IQ4_XS": 100, "Q8_0": 5}
+LADDER = ["Q8_0", "Q6_K", "Q5_K_M", "Q4_K_M"]
 BESIDE_COPY = ["Q4_0", "Q8_0", "Q4_K_M", "Q5_K_M", "Q6_K", "IQ4_XS"]
 
 
@@ -26,6 +38,25 @@ def repeat_layers(model: Path, path: Path, layers: int) -> None:
     writer.write_kv_data_to_file()
     writer.write_tensors_to_file()
     writer.close()
+
+
+def ladder_row(table: Table, model: Path, folder: Path) -> None:
+    """The model is in the page cache, which is the hardest case: from a disk or the hub, reads cost more."""
+
+    def convert(*presets: str) -> None:
+        for listed in presets:
+            run_quietly(
+                [COMMAND, "convert", model, folder / "ladder-{type}.gguf", "--preset", listed, "--threads", "2"]
+            )
+
+    def clear() -> None:
+        for path in folder.glob("ladder-*"):
+            path.unlink()
+
+    best = best_seconds({"one": lambda: convert(",".join(LADDER)), "four": lambda: convert(*LADDER)}, 5, before=clear)
+    clear()
+    measured = f"{best['one']:.2f} s; four runs {best['four']:.2f} s"
+    table.row("Four presets from one read, over four runs", measured, best["four"] / best["one"], at_least=1)
 
 
 def main() -> None:
@@ -51,6 +82,8 @@ def main() -> None:
         best = best_command_seconds({"one": ours("Q4_K_M", 1), "two": ours("Q4_K_M")}, out)
         measured = f"{best['two']:.2f} s; one thread {best['one']:.2f} s"
         table.row("Q4_K_M, two threads over one", measured, best["one"] / best["two"], at_least=1.7)
+
+        ladder_row(table, model, folder)
 
         repeat_layers(model, large, 12 * LAYERS)
         for source in (model, large):

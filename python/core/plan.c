@@ -117,14 +117,14 @@ static PyObject *output_at(const void *first, size_t index) {
                          core_list_of(notes, ingot_notes_count(notes), count_at));
 }
 
-/* Shows `review` the plan's outputs and, unless that raises, runs it. Returns what `review` did. */
+/* Shows `review` the plan's outputs and, unless that raises, runs or checks it. Returns what `review` did. */
 static PyObject *review_and_run(ingot_plan *plan, PyObject *review, bool dry_run, core_long_call *call) {
     size_t count = 0;
     for (const ingot_plan *output = plan; output; output = ingot_plan_next(output)) count++;
     PyObject *result = PyObject_CallFunction(review, "(N)", core_list_of(plan, count, output_at));
     ingot_error error;
     ingot_status status = INGOT_OK;
-    if (result && !dry_run) CORE_WITHOUT_GIL(call, status, ingot_plan_run(plan, &error));
+    if (result) CORE_WITHOUT_GIL(call, status, dry_run ? ingot_plan_check(plan, &error) : ingot_plan_run(plan, &error));
     if (status == INGOT_OK) return result;
     Py_DECREF(result);
     return core_fail(&error);

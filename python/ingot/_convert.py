@@ -32,6 +32,7 @@ class ConvertOptions(TypedDict, total=False):
     pre_tokenizer: str | None
     effort: Effort
     raw: bool
+    npy_dtype: str | None
     strict: bool
     saturate: bool
     force: bool
@@ -154,7 +155,7 @@ def convert(source: Model | PathLike, output: PathLike, /, **options: Unpack[Con
     before the work starts. A list in `type` or `preset` gives an output for each entry from one read, and "{type}" in
     `output` stands for the entry.
     """
-    return _write(as_model(source, bool(options.get("raw")))._handle, output, options)
+    return _write(as_model(source, bool(options.get("raw")), options.get("npy_dtype"))._handle, output, options)
 
 
 def save(

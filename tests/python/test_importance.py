@@ -1,10 +1,15 @@
 """Importance matrices: both formats, experts, and damaged files."""
 
+import os
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 from llama_models import Model, write_imatrix, write_legacy_imatrix
-from support import fails, read_gguf, run, run_json, weights, write_gguf
+from support import COMMAND, fails, read_gguf, run, run_json, weights, write_gguf
 
+NO_QUARANTINE = os.environ | {"ASAN_OPTIONS": "quarantine_size_mb=0"}  # AddressSanitizer holds on to freed memory.
 KIND = Model(experts=4)
 EXPERTS, QUERY = "blk.0.ffn_up_exps.weight", "blk.1.attn_q.weight"
 
@@ -93,3 +98,20 @@ def test_other_files_are_refused(tmp_path, model):
     fails("quantize", model, out, "Q4_0", "--imatrix", imatrix, saying=".counts tensor is missing")
     write_imatrix(imatrix, {QUERY: np.ones((1, 256), np.float32)})
     fails("quantize", model, out, "IQ2_XS", "--imatrix", imatrix, saying=["blk.0.attn_k.weight", "no entry"])
+
+
+def test_memory_does_not_grow_with_the_matrix(tmp_path):
+    """With experts it grows with the model. This one is 96 MiB."""
+    names, experts, columns = [f"blk.{i}.ffn_up_exps.weight" for i in range(12)], 256, 8192
+    model = write_gguf(tmp_path / "in.gguf", dict.fromkeys(names, np.ones((experts, 1, columns), np.float16)))
+    matrix = write_legacy_imatrix(tmp_path / "imatrix.dat", dict.fromkeys(names, np.ones((experts, columns), "f4")))
+
+    def peak_mib(*words):
+        """Measured from a small process, since a child starts with its parent's peak."""
+        code = "import os, sys; print(os.wait4(os.spawnv(os.P_NOWAIT, sys.argv[1], sys.argv[1:]), 0)[2].ru_maxrss)"
+        command = COMMAND, "quantize", model, tmp_path / "out.gguf", "Q4_0", "2", *words
+        lines = subprocess.check_output([sys.executable, "-S", "-c", code, *command], env=NO_QUARANTINE).splitlines()
+        assert lines[-2].startswith(b"Wrote")
+        return int(lines[-1]) / 1024
+
+    assert peak_mib("--imatrix", matrix) - peak_mib() < 32
