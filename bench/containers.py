@@ -71,14 +71,14 @@ def open_vocabulary(table: Table, folder: Path) -> None:
     table.row("Open a GGUF of 150,000 tokens", measured, times["ggml"] / times["ingot"], at_least=2)
 
 
-def write_safetensors(path: Path, shapes: dict[str, tuple[int, int]]) -> Path:
+def write_safetensors(path: Path, shapes: dict[str, tuple[int, int]], noise_values: int = 1 << 22) -> Path:
     """F32 tensors that repeat one piece of Gaussian noise."""
     header, size = {}, 0
     for name, (rows, columns) in shapes.items():
         header[name] = {"dtype": "F32", "shape": [rows, columns], "data_offsets": [size, size + 4 * rows * columns]}
         size += 4 * rows * columns
     text = json.dumps(header, separators=(",", ":")).encode()
-    noise = np.random.default_rng(0).normal(0, 0.02, 1 << 22).astype(np.float32).tobytes()
+    noise = np.random.default_rng(0).normal(0, 0.02, noise_values).astype(np.float32).tobytes()
     with path.open("wb") as file:
         file.write(struct.pack("<Q", len(text)) + text)
         for offset in range(0, size, len(noise)):
@@ -106,6 +106,26 @@ def open_many_tensors(table: Table, folder: Path) -> None:
     table.row("Open a safetensors file of 100,000 tensors", measured, times["peer"] / times["many"], at_least=2)
     measured = f"{times['many'] * 1e3:.0f} ms; 10,000 take {times['few'] * 1e3:.1f} ms"
     table.row("Its time, over that for a tenth of the tensors", measured, times["many"] / times["few"], at_most=12)
+
+
+def open_many_shards(table: Table, folder: Path) -> None:
+    def write_set(shards: int) -> Path:
+        place = folder / str(shards)
+        place.mkdir()
+        files = {}
+        for shard in range(1, shards + 1):
+            name = f"model-{shard:05}-of-{shards:05}.safetensors"
+            shapes = {f"model.layers.{shard}.mlp.experts.{i}.up_proj.weight": (2, 2) for i in range(70)}
+            write_safetensors(place / name, shapes, noise_values=280)
+            files |= dict.fromkeys(shapes, name)
+        (place / "model.safetensors.index.json").write_text(json.dumps({"weight_map": files}))
+        return place
+
+    few, many = write_set(100), write_set(1000)
+    times = best_seconds({"few": lambda: open_and_close(few), "many": lambda: open_and_close(many)})
+    measured = f"{times['many'] * 1e3:.0f} ms; 100 shards take {times['few'] * 1e3:.1f} ms"
+    work = "Time to open 1,000 shards of 70 tensors, over that for a tenth"
+    table.row(work, measured, times["many"] / times["few"], at_most=15)
 
 
 def change_container(table: Table, folder: Path) -> None:
@@ -147,7 +167,7 @@ def refuse_bad_files(table: Table, folder: Path) -> None:
 
 def main() -> None:
     table = Table("Containers")
-    for benchmark in (open_vocabulary, open_many_tensors, refuse_bad_files, change_container, resident_memory):
+    for benchmark in (open_vocabulary, open_many_tensors, open_many_shards, refuse_bad_files, change_container, resident_memory):
         with scratch_folder() as folder:
             benchmark(table, folder)
 

@@ -2,13 +2,14 @@
 
 import os
 import re
+import shutil
 import subprocess
 import sys
 
 from checkpoint_support import LLAMA_LAYERS, write_quantized_llama
 from hf_folders import llama_tensors, write_folder
 from llama_models import write_imatrix
-from support import BUILD, ROOT, read_gguf, run, weights
+from support import BUILD, DATA, ROOT, read_gguf, run, weights
 
 PAGES = {page.name: page.read_text() for page in [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]}
 
@@ -40,6 +41,7 @@ def fill_folder(folder):
     run("edit", "model.safetensors", "--set", "author=str:me", cwd=folder)
     matrices = {name: values for name, values in read_gguf(folder / "model.gguf").items() if values.ndim == 2}
     write_imatrix(folder / "imatrix.gguf", {name: abs(values[:1]) for name, values in matrices.items()})
+    shutil.copy(DATA / "pytorch" / "training.pt", folder / "checkpoint.pt")
     (folder / "chat.jinja").write_text("{{ messages[0].content }}")
     return folder
 
