@@ -167,7 +167,14 @@ def refuse_bad_files(table: Table, folder: Path) -> None:
 
 def main() -> None:
     table = Table("Containers")
-    for benchmark in (open_vocabulary, open_many_tensors, open_many_shards, refuse_bad_files, change_container, resident_memory):
+    for benchmark in (
+        open_vocabulary,
+        open_many_tensors,
+        open_many_shards,
+        refuse_bad_files,
+        change_container,
+        resident_memory,
+    ):
         with scratch_folder() as folder:
             benchmark(table, folder)
 

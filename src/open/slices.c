@@ -4,6 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include <ingot/join.h>
+
 #include "base/checked.h"
 #include "base/path.h"
 #include "base/settings.h"
@@ -11,7 +13,6 @@
 #include "format/torch/torch.h"
 #include "open/sets.h"
 #include "source/load.h"
-#include "tensor/kinds.h"
 
 #define STEM "consolidated."
 
@@ -82,16 +83,6 @@ static ingot_status find_parts(const slices *s, const ingot_tensor_info *info, i
     return INGOT_OK;
 }
 
-/* The parts are matrices of one shape. */
-static ingot_status concatenate(ingot_tensor *const *parts, size_t count, size_t axis, ingot_tensor **out,
-                                ingot_error *err) {
-    uint64_t shape[2], offsets[MAX_SLICES * 2] = {0};
-    memcpy(shape, ingot_tensor_shape(parts[0]), sizeof shape);
-    for (size_t i = 0; i < count; i++) offsets[i * 2 + axis] = i * shape[axis];
-    shape[axis] *= count;
-    return ingot_composite_new(shape, 2, parts, offsets, count, out, err);
-}
-
 static ingot_status join_tensor(const slices *s, const ingot_entry *entry, ingot_model *set, ingot_error *err) {
     int axis;
     ingot_tensor *parts[MAX_SLICES] = {0}, *joined;
@@ -100,7 +91,7 @@ static ingot_status join_tensor(const slices *s, const ingot_entry *entry, ingot
     if (axis == REPEATED) {
         joined = ingot_tensor_retain(parts[0]);
     } else {
-        INGOT_TRY(ingot_in_entry(entry, concatenate(parts, s->count, (size_t)axis, &joined, err), err));
+        INGOT_TRY(ingot_in_entry(entry, ingot_tensor_concatenate(parts, s->count, (size_t)axis, &joined, err), err));
     }
     return ingot_model_adopt(set, entry->info.name, strlen(entry->info.name), joined, entry->file, err);
 }

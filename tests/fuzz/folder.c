@@ -41,8 +41,9 @@ static void write_gguf(const ingot_model *model, const ingot_convert_options *op
 static void read_llama_keys(const ingot_model *model) {
     ingot_error err = {0};
     ingot_report *report;
-    if (went_well(ingot_model_check(model, &(ingot_run_options){sizeof(ingot_run_options), .threads = 1}, &report, &err),
-                  &err))
+    if (went_well(
+            ingot_model_check(model, &(ingot_run_options){sizeof(ingot_run_options), .threads = 1}, &report, &err),
+            &err))
         ingot_report_free(report);
     const ingot_convert_options options = {sizeof options, .names = INGOT_NAMES_HF};
     ingot_plan *plan;

@@ -90,7 +90,8 @@ static void parse_options(const char *text, size_t length) {
 /* The text as an address, a URL, a Link header and a page of a listing. */
 static void parse_hub(const char *text, size_t length) {
     ingot_repository repository = {0};
-    if (ingot_starts_with(text, INGOT_HUB_SCHEME) && ingot_hub_address_parse(text, &repository.address, NULL) == INGOT_OK)
+    if (ingot_starts_with(text, INGOT_HUB_SCHEME) &&
+        ingot_hub_address_parse(text, &repository.address, NULL) == INGOT_OK)
         free(ingot_hub_inner_path(&repository.address, text));
     ingot_bytes url = {0};
     ingot_bytes_text(&url, "http://127.0.0.1/page");
