@@ -162,12 +162,26 @@ static ingot_status survey(ingot_reader *reader, const ingot_tensor *tensor, ing
     return INGOT_OK;
 }
 
+void ingot_expect_survey(ingot_expectation *expectation, const ingot_tensor *tensor, ingot_dtype_set dtypes) {
+    const ingot_affine *affine = ingot_affine_of(tensor);
+    if (affine && dtypes & possible_types(affine)) {
+        ingot_expect(expectation, affine->scales);
+        ingot_expect(expectation, affine->zero_points);
+        ingot_expect(expectation, affine->biases);
+    }
+    const size_t sources = affine ? 0 : ingot_tensor_row_sources(tensor);
+    for (size_t i = 0; i < sources; i++) ingot_expect_survey(expectation, tensor->inputs[i], dtypes);
+}
+
 ingot_status ingot_keep_lossless_types(const ingot_tensor *tensor, ingot_dtype_set *dtypes, ingot_error *err) {
+    ingot_expectation expectation = {0};
+    ingot_expect_survey(&expectation, tensor, *dtypes);
     ingot_reader reader = {0};
     const ingot_float_mode mode = ingot_float_mode_enter();
     const ingot_status status = survey(&reader, tensor, dtypes, err);
     ingot_float_mode_leave(mode);
     ingot_reader_free(&reader);
+    ingot_expectation_end(&expectation);
     return status;
 }
 

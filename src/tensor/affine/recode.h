@@ -4,7 +4,7 @@
 #ifndef INGOT_TENSOR_AFFINE_RECODE_H
 #define INGOT_TENSOR_AFFINE_RECODE_H
 
-#include <ingot/tensor.h>
+#include "tensor/expectation.h"
 
 /* A bit for each dtype. */
 typedef uint64_t ingot_dtype_set;
@@ -14,7 +14,10 @@ typedef uint64_t ingot_dtype_set;
  * but no codes. For a tensor that is not from a checkpoint, it keeps none. */
 ingot_status ingot_keep_lossless_types(const ingot_tensor *tensor, ingot_dtype_set *dtypes, ingot_error *err);
 
-/* The tensor as a block type that the call above kept. */
+/* Expects what that call would read. */
+void ingot_expect_survey(ingot_expectation *expectation, const ingot_tensor *tensor, ingot_dtype_set dtypes);
+
+/* The tensor as a block type that ingot_keep_lossless_types() kept. */
 ingot_status ingot_recode(const ingot_tensor *tensor, ingot_dtype dtype, ingot_tensor **out, ingot_error *err);
 
 #endif
