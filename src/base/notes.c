@@ -81,11 +81,21 @@ void ingot_notes_add(ingot_notes *notes, ingot_severity severity, const char *te
     if (tensor) group_last(notes);
 }
 
-void ingot_notes_add_all(ingot_notes *notes, const ingot_notes *others) {
+static void add_all_but(ingot_notes *notes, const ingot_notes *others, const char *message) {
     notes->failed |= others->failed;
     for (size_t i = 0; i < others->count; i++) {
+        if (message && strcmp(others->items[i].message, message) == 0) continue;
         ingot_notes_add(notes, others->items[i].severity, others->items[i].tensor, "%s", others->items[i].message);
     }
+}
+
+void ingot_notes_add_all(ingot_notes *notes, const ingot_notes *others) { add_all_but(notes, others, NULL); }
+
+void ingot_notes_withdraw(ingot_notes *notes, const char *message) {
+    ingot_notes kept = {0};
+    add_all_but(&kept, notes, message);
+    ingot_notes_free(notes);
+    *notes = kept;
 }
 
 ingot_status ingot_notes_check(const ingot_notes *notes, ingot_error *err) {

@@ -23,6 +23,8 @@ void ingot_notes_add(ingot_notes *notes, ingot_severity severity, const char *te
 #define ingot_warn(notes, ...) ingot_notes_add(notes, INGOT_NOTE_WARNING, __VA_ARGS__)
 
 void ingot_notes_add_all(ingot_notes *notes, const ingot_notes *others);
+/* Takes out the notes that have this message. */
+void ingot_notes_withdraw(ingot_notes *notes, const char *message);
 ingot_status ingot_notes_check(const ingot_notes *notes, ingot_error *err);
 void ingot_notes_free(ingot_notes *notes);
 

@@ -16,6 +16,11 @@
 /* Far above any real model, and low enough that a table of them is no burden. */
 enum { INGOT_MAX_TENSORS = 1 << 22 };
 
+/* The note of a model that `has_adapter`. A conversion that merges the adapter withdraws it. */
+#define INGOT_UNMERGED_ADAPTER_WARNING                                                                                 \
+    "these are the base model's weights, without the adapter beside them, which transformers applies; 'ingot convert " \
+    "--lora' with this folder merges it"
+
 /* A file that the model reads. */
 typedef struct ingot_input {
     char *path;

@@ -101,10 +101,7 @@ static void note_other_weights(const folder *f, const char *chosen, ingot_model 
 static ingot_status note_neighbours(const folder *f, const char *chosen, ingot_model *model, ingot_error *err) {
     model->has_adapter = !ingot_starts_with(chosen, "adapter_model") && has(f, "adapter_config.json") &&
                          (has(f, "adapter_model.safetensors") || has(f, "adapter_model.bin"));
-    if (model->has_adapter) {
-        ingot_warn(&model->notes, NULL,
-                   "these are the base model's weights, without the adapter beside them, which transformers applies");
-    }
+    if (model->has_adapter) ingot_warn(&model->notes, NULL, INGOT_UNMERGED_ADAPTER_WARNING);
     note_other_weights(f, chosen, model);
     return note_hidden_index(f, chosen, model, err);
 }

@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import sys
 
+from adapters import Q, factors, write_adapter
 from checkpoint_support import LLAMA_LAYERS, write_quantized_llama
 from hf_folders import llama_tensors, write_folder
 from llama_models import write_imatrix
@@ -33,6 +34,7 @@ def fill_folder(folder):
 
     tensors = {name: weights(*widened(name, values.shape)) for name, values in llama_tensors().items()}
     write_folder(folder / "my-model", tensors, hidden_size=256, intermediate_size=512)
+    write_adapter(folder / "my-adapter", factors(Q, 256, 256))
     write_quantized_llama(folder / "model-gptq", LLAMA_LAYERS["Q4_0"])
     run("convert", "my-model", "model.gguf", "--type", "F32", cwd=folder)
     run("convert", "my-model", "quantized.gguf", "--type", "Q8_0", cwd=folder)

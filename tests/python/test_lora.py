@@ -188,6 +188,12 @@ def test_an_adapter_that_does_not_fit_is_refused(base, tmp_path, tensors, settin
     assert not os.path.exists("out.gguf")
 
 
+def test_a_whole_model_is_no_adapter(base):
+    fails("convert", base, "out.gguf", "--lora", base, saying="no LoRA adapter")
+    (base / "adapter_config.json").write_text("{}")
+    fails("convert", base, "out.gguf", "--lora", base, saying="no part of")
+
+
 def test_an_adapter_is_not_overwritten(base, adapter):
     words = ["--lora", adapter, "--force"]
     fails("convert", base, adapter / "adapter_model.safetensors", *words, saying="same file")

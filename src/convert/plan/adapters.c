@@ -15,13 +15,18 @@
 
 /* ---- Merging */
 
+/* The path of the adapter in the folder of a model that has one. NULL if memory runs out. */
+static char *adapter_beside(const ingot_model *model) {
+    const bool is_safetensors = ingot_source_has(model->folder, "adapter_model.safetensors");
+    return ingot_path_join(ingot_source_place(model->folder),
+                           is_safetensors ? "adapter_model.safetensors" : "adapter_model.bin");
+}
+
 /* A folder that holds a model as well as an adapter opens as the model. */
 static ingot_status open_adapter(const char *path, ingot_model **out, ingot_error *err) {
     INGOT_TRY(ingot_model_open(path, NULL, out, err));
     if (!(*out)->has_adapter) return INGOT_OK;
-    const bool is_safetensors = ingot_source_has((*out)->folder, "adapter_model.safetensors");
-    char *file = ingot_path_join(ingot_source_place((*out)->folder),
-                                 is_safetensors ? "adapter_model.safetensors" : "adapter_model.bin");
+    char *file = adapter_beside(*out);
     ingot_model_close(*out);
     *out = NULL;
     const ingot_status status = file ? ingot_model_open(file, NULL, out, err) : ingot_fail_memory(err);
@@ -53,6 +58,10 @@ static ingot_status merge(const ingot_request *request, ingot_plan *plan, const 
     ingot_sha256_finish(&hash, hex);
     hex[2 * sizeof plan->adapter_hash] = '\0';
     plan->adapter_hash = request->parts > 0 ? strtoull(hex, NULL, 16) : 0;
+    char *beside = plan->model->has_adapter ? adapter_beside(plan->model) : NULL;
+    if (beside && ingot_model_reads(merged, beside))
+        ingot_notes_withdraw(&plan->output.notes, INGOT_UNMERGED_ADAPTER_WARNING);
+    free(beside);
     ingot_plan_derive(plan, merged);
     plan->model = merged;
     return INGOT_OK;

@@ -3,6 +3,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "base/checked.h"
 #include "base/text.h"
 #include "format/derived.h"
 #include "model/keys.h"
@@ -84,7 +85,32 @@ ingot_status ingot_adapter_read_llama(ingot_adapter *adapter, const ingot_lora_b
 
 /* ---- Making */
 
+/* llama.cpp loads factors for these weights, and then computes without them. */
+static const struct {
+    const char *architecture; /* NULL for any. */
+    const char *part;
+} unadapted[] = {
+    {"deepseek2", ".attn_q"},
+    {"deepseek2", ".attn_k"},
+    {"deepseek2", ".attn_v"},
+    {"deepseek2", ".output."},
+    {NULL, ".position_embd."},
+    {NULL, ".token_types."},
+    {NULL, ".altup_"},
+    {NULL, ".per_layer_model_proj."},
+    {NULL, ".per_layer_token_embd."},
+    {NULL, ".ffn_latent_"},
+    {NULL, ".cls."},
+};
+
 static ingot_status check_applied(const ingot_model *base, const char *weight, ingot_error *err) {
+    const ingot_lora_name dotted = ingot_lora_name_of(".%s", weight);
+    for (size_t i = 0; i < INGOT_COUNT_OF(unadapted); i++) {
+        if (unadapted[i].architecture && !ingot_architecture_is(&base->metadata, unadapted[i].architecture)) continue;
+        if (!strstr(dotted.text, unadapted[i].part)) continue;
+        return ingot_fail(err, INGOT_ERR_UNSUPPORTED,
+                          "llama.cpp would ignore a sum for %.300s; merge the adapter with --lora", weight);
+    }
     if (strcmp(weight, EMBEDDING) == 0 && !ingot_model_entry(base, "output.weight")) {
         return ingot_fail(
             err, INGOT_ERR_UNSUPPORTED,
