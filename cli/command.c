@@ -34,9 +34,14 @@ const cli_option *cli_find_option(const cli_command *command, const char *word, 
 int cli_check_word(const cli_command *command, const cli_vocabulary *vocabulary, const char *typed) {
     if (cli_vocabulary_takes(vocabulary, typed)) return EXIT_OK;
     const char *nearest = NULL, *word;
-    for (size_t i = 0; (word = vocabulary->word(i)); i++) cli_consider_spelling(typed, word, &nearest);
-    return nearest ? cli_usage_error(command, "unknown %s '%s'; did you mean %s?", vocabulary->noun, typed, nearest)
-                   : cli_usage_error(command, "unknown %s '%s'; %s", vocabulary->noun, typed, vocabulary->hint);
+    char list[200] = "it is one of";
+    for (size_t i = 0; (word = vocabulary->word(i)); i++) {
+        cli_consider_spelling(typed, word, &nearest);
+        snprintf(list + strlen(list), sizeof list - strlen(list), "%s %s", i > 0 ? "," : "", word);
+    }
+    if (nearest) return cli_usage_error(command, "unknown %s '%s'; did you mean %s?", vocabulary->noun, typed, nearest);
+    return cli_usage_error(command, "unknown %s '%s'; %s", vocabulary->noun, typed,
+                           vocabulary->hint ? vocabulary->hint : list);
 }
 
 static int check_list(const cli_command *command, const cli_vocabulary *vocabulary, const char *list) {

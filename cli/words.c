@@ -5,6 +5,7 @@
 #include <strings.h>
 
 #include <ingot/quantize.h>
+#include <ingot/schemes.h>
 
 static const char *dtype_word(size_t index) {
     return index < ingot_dtype_count() ? ingot_dtype_name((ingot_dtype)index) : NULL;
@@ -23,19 +24,13 @@ static const char *type_word(size_t index) {
     return index < presets ? ingot_preset_name(index) : index == presets ? "lossless" : dtype_word(index - presets - 1);
 }
 
-static const char *scheme_word(size_t index) {
-    static const char *const schemes[] = {"fp8-block", "fp8", "int4", "nvfp4", "nf4"};
-    return index < sizeof schemes / sizeof *schemes ? schemes[index] : NULL;
-}
-
 static const char *effort_word(size_t index) { return index == 0 ? "default" : index == 1 ? "best" : NULL; }
 
 const cli_vocabulary cli_dtype_words = {"type", "'ingot dtypes' lists them", dtype_word, is_dtype};
 const cli_vocabulary cli_preset_words = {"preset", "'ingot quantize --help' lists them", ingot_preset_name, is_preset};
 const cli_vocabulary cli_type_words = {
     "type", "'ingot dtypes' lists the types, and 'ingot quantize --help' the presets", type_word, is_dtype};
-const cli_vocabulary cli_scheme_words = {"scheme", "--scheme takes fp8-block, fp8, int4, nvfp4 or nf4", scheme_word,
-                                         NULL};
+const cli_vocabulary cli_scheme_words = {"scheme", NULL, ingot_scheme_name, NULL};
 const cli_vocabulary cli_effort_words = {"effort", "--effort is 'default' or 'best'", effort_word, NULL};
 
 bool cli_vocabulary_takes(const cli_vocabulary *vocabulary, const char *text) {

@@ -7,7 +7,7 @@
 
 typedef struct {
     const char *noun;
-    const char *hint;                   /* For a word that is near none of them. */
+    const char *hint;                   /* For a word that is near none of them. NULL to list them. */
     const char *(*word)(size_t index);  /* NULL past the end. They are taken in any letter case. */
     bool (*is_alias)(const char *text); /* NULL, or knows other spellings. */
 } cli_vocabulary;

@@ -3,7 +3,7 @@
 #ifndef INGOT_SCHEMA_H
 #define INGOT_SCHEMA_H
 
-#include <ingot/tensor.h>
+#include <ingot/model.h>
 
 INGOT_BEGIN_DECLS
 
@@ -57,6 +57,13 @@ INGOT_API const ingot_schema_entry *ingot_schema_tensor(const ingot_schema *sche
  * INGOT_ERR_INDEX_OUT_OF_BOUNDS. */
 INGOT_API ingot_status ingot_schema_open_tensor(const ingot_schema *schema, const char *id,
                                                 ingot_buffer *const *components, ingot_tensor **out, ingot_error *err);
+
+/* Lists the schema's tensors at the end of a model, in place of the model's tensors that are their components. Those
+ * are found by their external names. A tensor that is not required is left out if one of its components is absent.
+ * It reads no values, needs sole use of the model, and leaves it unchanged on failure. The model outlives the schema.
+ * Fails as ingot_schema_open_tensor() does, with INGOT_ERR_DTYPE_MISMATCH if a dense component has another dtype, or
+ * with INGOT_ERR_BAD_FILE if a tensor's id is a name that stays in the model. */
+INGOT_API ingot_status ingot_model_apply_schema(ingot_model *model, const ingot_schema *schema, ingot_error *err);
 
 INGOT_END_DECLS
 

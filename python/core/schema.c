@@ -1,5 +1,7 @@
-/* Weight schemas. */
+/* Weight schemas, and the list of checkpoint schemes. */
 #include "core.h"
+
+#include <ingot/schemes.h>
 
 CORE_FUNCTION(schema_from_json) {
     const char *text;
@@ -40,5 +42,24 @@ CORE_FUNCTION(schema_open_tensor) {
     return result;
 }
 
+CORE_FUNCTION(model_apply_schema) {
+    ingot_model *model;
+    ingot_schema *schema;
+    CORE_PARSE("O&O&", core_as_model, &model, core_as_schema, &schema);
+    ingot_error error;
+    return core_none_or_fail(ingot_model_apply_schema(model, schema, &error), &error);
+}
+
+static PyObject *scheme_at(const void *unused, size_t index) {
+    (void)unused;
+    return Py_BuildValue("(ss)", ingot_scheme_name(index), ingot_scheme_summary(index));
+}
+
+CORE_FUNCTION(schemes) {
+    CORE_PARSE("");
+    return core_list_of(NULL, ingot_scheme_count(), scheme_at);
+}
+
 PyMethodDef core_schema_methods[] = {
-    CORE_METHOD(schema_from_json), CORE_METHOD(schema_to_json), CORE_METHOD(schema_open_tensor), {0}};
+    CORE_METHOD(schema_from_json),   CORE_METHOD(schema_to_json), CORE_METHOD(schema_open_tensor),
+    CORE_METHOD(model_apply_schema), CORE_METHOD(schemes),        {0}};

@@ -14,6 +14,7 @@ from ._dtypes import Device, DType, devices, dtype, dtypes, isa
 from ._layout import Layout
 from ._metadata import Metadata
 from ._model import Location, Model, Note, TensorInfo, open
+from ._schemes import schemes
 from ._storage import Encoding, Schema, Slot, Storage
 from ._tensor import Statistics, Tensor, from_dlpack, quantize, tensor
 from ._tools import Diff, Distance, Report, check, diff, edit
@@ -57,6 +58,7 @@ __all__ = [
     "quantize",
     "quantize_model",
     "save",
+    "schemes",
     "tensor",
 ]
 

@@ -10,9 +10,10 @@ from typing import Any, Self
 import numpy as np
 
 from . import _arrays, _core, _dtypes
-from ._arguments import checked, choice
+from ._arguments import PathLike, checked, choice
 from ._dtypes import DTYPES, Device, DType, DTypeLike
 from ._layout import Layout, layout_handle
+from ._model import Model, warn
 from ._tensor import Tensor, _as_bytes, tensor
 from .errors import BadTypeError, InvalidError, OutOfRangeError
 
@@ -298,6 +299,14 @@ class Schema:
             for data in given
         )
         return Tensor._of(_core.schema_open_tensor(self._handle, id, buffers))
+
+    def open(self, path: PathLike) -> Model:
+        """Opens a model with the schema's tensors in place of their components, which go by their external names."""
+        model = Model(path, raw=True)
+        _core.model_apply_schema(model._stored, self._handle)
+        model._start(model._stored, hf_names=False)
+        warn(model._notes, depth=1)
+        return model
 
     def __repr__(self) -> str:
         return f"<ingot.Schema: {len(self.tensors)} tensors from {len(self.components)} components>"

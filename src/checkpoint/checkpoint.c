@@ -105,13 +105,15 @@ static ingot_status substitute(decoding *d, ingot_error *err) {
     INGOT_TRY(build_modules(d, &dropped, err));
     if (d->weight_count == 0) return INGOT_OK;
     warn_of_unused_scales(d);
-    INGOT_TRY(ingot_substitution_apply(&d->substitution, model, err));
+    ingot_model *list;
+    INGOT_TRY(ingot_model_create(&list, err));
+    const ingot_status status = ingot_substitution_list(&d->substitution, list, err);
+    if (status == INGOT_OK) ingot_swap_tensors(model, list);
+    ingot_model_close(list);
+    INGOT_TRY(status);
     model->quantization = INGOT_QUANTIZATION_IS_GONE;
     ingot_metadata_delete(&model->metadata, INGOT_COMFYUI_KEY);
-    if (dropped > 0) {
-        ingot_inform(&model->notes, NULL,
-                     "dropped %zu activation scale(s), which are no part of the weights; --raw keeps them", dropped);
-    }
+    if (dropped > 0) ingot_inform(&model->notes, NULL, INGOT_DROPPED_ACTIVATIONS, dropped);
     return INGOT_OK;
 }
 

@@ -46,18 +46,10 @@ ingot_status ingot_substitution_list(const ingot_substitution *substitution, ing
     return INGOT_OK;
 }
 
-static void swap_tensors(ingot_model *a, ingot_model *b) {
-    const ingot_model old = *a;
-    a->entries = b->entries, a->count = b->count, a->capacity = b->capacity, a->index = b->index;
-    b->entries = old.entries, b->count = old.count, b->capacity = old.capacity, b->index = old.index;
-    ingot_arena_absorb(&a->descriptions, &b->descriptions); /* A container's remainder may point to the old names. */
-}
-
-ingot_status ingot_substitution_apply(const ingot_substitution *substitution, ingot_model *model, ingot_error *err) {
-    ingot_model *list;
-    INGOT_TRY(ingot_model_create(&list, err));
-    const ingot_status status = ingot_substitution_list(substitution, list, err);
-    if (status == INGOT_OK) swap_tensors(model, list);
-    ingot_model_close(list);
-    return status;
+void ingot_swap_tensors(ingot_model *model, ingot_model *list) {
+    const ingot_model old = *model;
+    model->entries = list->entries, model->count = list->count, model->capacity = list->capacity;
+    list->entries = old.entries, list->count = old.count, list->capacity = old.capacity;
+    model->index = list->index, list->index = old.index;
+    ingot_arena_absorb(&model->descriptions, &list->descriptions); /* A remainder may point to the old names. */
 }

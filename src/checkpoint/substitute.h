@@ -25,7 +25,10 @@ void ingot_substitution_free(ingot_substitution *substitution);
 
 /* Adds the tensors that result to `list`. A name that occurs twice is an error. */
 ingot_status ingot_substitution_list(const ingot_substitution *substitution, ingot_model *list, ingot_error *err);
-/* Gives them to the substitution's own model, which a failure leaves as it was. */
-ingot_status ingot_substitution_apply(const ingot_substitution *substitution, ingot_model *model, ingot_error *err);
+/* Gives `model` the tensors of `list`, which is then only to be closed. */
+void ingot_swap_tensors(ingot_model *model, ingot_model *list);
+
+/* A note, for a count. */
+#define INGOT_DROPPED_ACTIVATIONS "dropped %zu activation scale(s), which are no part of the weights; --raw keeps them"
 
 #endif

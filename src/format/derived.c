@@ -22,6 +22,7 @@ static ingot_status copy_all_but_tensors(const ingot_model *model, ingot_model *
     copy->weights_name = model->weights_name;
     copy->has_adapter = model->has_adapter;
     copy->is_raw = model->is_raw;
+    copy->quantization = model->quantization;
     if (model->path && !(copy->path = strdup(model->path))) return ingot_fail_memory(err);
     for (size_t i = 0; i < model->metadata.count; i++) {
         const ingot_metadata_entry *entry = &model->metadata.entries[i];

@@ -49,15 +49,18 @@ static ingot_status encode(const ingot_linear_module *module, ingot_components o
     return status;
 }
 
-static void describe(const ingot_linear_module *modules, size_t count, ingot_bytes *json) {
+static void describe(const ingot_scheme_use *use, ingot_bytes *json) {
     ingot_bytes_printf(json,
                        "{\"quant_method\":\"bitsandbytes\",\"load_in_4bit\":true,\"load_in_8bit\":false,"
                        "\"bnb_4bit_quant_type\":\"nf4\",\"bnb_4bit_use_double_quant\":false,"
                        "\"bnb_4bit_quant_storage\":\"uint8\",\"bnb_4bit_compute_dtype\":\"%s\","
                        "\"llm_int8_skip_modules\":",
-                       ingot_torch_name(modules[0].float_dtype));
-    ingot_write_plain_modules(modules, count, json);
-    ingot_bytes_text(json, "}");
+                       ingot_torch_name(use->float_dtype));
 }
 
-const ingot_scheme_writer ingot_nf4_writer = {"nf4", {1}, 0, encode, describe, NULL};
+const ingot_scheme_writer ingot_nf4_writer = {"nf4",
+                                              "bitsandbytes' NF4, with a scale for 64 values",
+                                              {1},
+                                              .lacks_experts = true,
+                                              .encode = encode,
+                                              .describe = describe};

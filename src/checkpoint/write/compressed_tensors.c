@@ -7,20 +7,15 @@
 #define LARGEST_E2M1 6.0F
 
 /* `weights` has the members of "weights" that depend on the format. */
-static void describe(const char *format, const char *weights, const ingot_linear_module *modules, size_t count,
-                     ingot_bytes *json) {
-    const ingot_linear_module *quantized = modules;
-    while (quantized->group == 0) quantized++;
+static void describe(const char *format, const char *weights, const ingot_scheme_use *use, ingot_bytes *json) {
     ingot_bytes_printf(
         json,
         "{\"quant_method\":\"compressed-tensors\",\"format\":\"%s\",\"quantization_status\":\"compressed\","
         "\"config_groups\":{\"group_0\":{\"format\":\"%s\",\"targets\":[\"Linear\"],"
         "\"weights\":{%s,\"symmetric\":true,\"dynamic\":false",
         format, format, weights);
-    if (quantized->group > 1) ingot_bytes_printf(json, ",\"group_size\":%" PRIu64, quantized->group);
+    if (use->group > 1) ingot_bytes_printf(json, ",\"group_size\":%" PRIu64, use->group);
     ingot_bytes_text(json, "},\"input_activations\":null,\"output_activations\":null}},\"ignore\":");
-    ingot_write_plain_modules(modules, count, json);
-    ingot_bytes_text(json, "}");
 }
 
 static ingot_status round_module(const ingot_rounding *rounding, const char *suffix, ingot_dtype dtype,
@@ -38,8 +33,8 @@ static ingot_status encode_fp8(const ingot_linear_module *module, ingot_componen
     return round_module(&rounding, ".weight", INGOT_DTYPE_F8_E4M3, out, err);
 }
 
-static void describe_fp8(const ingot_linear_module *modules, size_t count, ingot_bytes *json) {
-    describe("float-quantized", "\"num_bits\":8,\"type\":\"float\",\"strategy\":\"channel\"", modules, count, json);
+static void describe_fp8(const ingot_scheme_use *use, ingot_bytes *json) {
+    describe("float-quantized", "\"num_bits\":8,\"type\":\"float\",\"strategy\":\"channel\"", use, json);
 }
 
 static ingot_status encode_int4(const ingot_linear_module *module, ingot_components out, ingot_error *err) {
@@ -49,8 +44,8 @@ static ingot_status encode_int4(const ingot_linear_module *module, ingot_compone
     return ingot_constant_vector(module->matrix->shape, INGOT_DTYPE_I64, 2, &out[2].tensor, err);
 }
 
-static void describe_int4(const ingot_linear_module *modules, size_t count, ingot_bytes *json) {
-    describe("pack-quantized", "\"num_bits\":4,\"type\":\"int\",\"strategy\":\"group\"", modules, count, json);
+static void describe_int4(const ingot_scheme_use *use, ingot_bytes *json) {
+    describe("pack-quantized", "\"num_bits\":4,\"type\":\"int\",\"strategy\":\"group\"", use, json);
 }
 
 static ingot_status encode_nvfp4(const ingot_linear_module *module, ingot_components out, ingot_error *err) {
@@ -61,14 +56,31 @@ static ingot_status encode_nvfp4(const ingot_linear_module *module, ingot_compon
     return round_module(&rounding, ".weight_packed", INGOT_DTYPE_U8, out, err);
 }
 
-static void describe_nvfp4(const ingot_linear_module *modules, size_t count, ingot_bytes *json) {
+static void describe_nvfp4(const ingot_scheme_use *use, ingot_bytes *json) {
     describe("nvfp4-pack-quantized",
              "\"num_bits\":4,\"type\":\"float\",\"strategy\":\"tensor_group\","
              "\"scale_dtype\":\"torch.float8_e4m3fn\"",
-             modules, count, json);
+             use, json);
 }
 
-const ingot_scheme_writer ingot_fp8_writer = {"fp8", {1}, 0, encode_fp8, describe_fp8, NULL};
-const ingot_scheme_writer ingot_int4_writer = {"int4", {128, 64, 32}, 0, encode_int4, describe_int4, NULL};
-const ingot_scheme_writer ingot_nvfp4_writer = {"nvfp4",      {16},           LARGEST_E2M1 *INGOT_LARGEST_E4M3,
-                                                encode_nvfp4, describe_nvfp4, NULL};
+const ingot_scheme_writer ingot_fp8_writer = {"fp8",
+                                              "compressed-tensors' FP8, with a scale for each row",
+                                              {1},
+                                              .lists_patterns = true,
+                                              .encode = encode_fp8,
+                                              .describe = describe_fp8};
+const ingot_scheme_writer ingot_int4_writer = {
+    "int4",
+    "compressed-tensors' symmetric 4-bit integers, with a scale for 128 values",
+    {128, 64, 32},
+    .lists_patterns = true,
+    .encode = encode_int4,
+    .describe = describe_int4};
+const ingot_scheme_writer ingot_nvfp4_writer = {
+    "nvfp4",
+    "compressed-tensors' NVFP4, with a scale for 16 values and a global one",
+    {16},
+    .global_top = (LARGEST_E2M1 * INGOT_LARGEST_E4M3),
+    .lists_patterns = true,
+    .encode = encode_nvfp4,
+    .describe = describe_nvfp4};

@@ -60,6 +60,8 @@ static bool write_member(list *members, const ingot_json *key, const ingot_confi
     const ingot_json *value = key + 1;
     const bool is_quantization = ingot_is_quantization_member(key);
     if (is_quantization && edit->drops_quantization) return true;
+    /* It names a file of the input's, and the output's weights have the usual name. */
+    if (members->depth == 0 && ingot_json_equals(key, "transformers_weights")) return true;
     start_member(members, key->text, key->length);
     if (edit->dtype && ingot_json_string(value) &&
         (ingot_json_equals(key, "torch_dtype") || ingot_json_equals(key, "dtype"))) {

@@ -13,13 +13,12 @@ static ingot_status encode(const ingot_linear_module *module, ingot_components o
     return ingot_rounded_scales_new(&rounding, &out[1].tensor, err);
 }
 
-static void describe(const ingot_linear_module *modules, size_t count, ingot_bytes *json) {
+static void describe(const ingot_scheme_use *use, ingot_bytes *json) {
+    (void)use;
     ingot_bytes_printf(json,
                        "{\"quant_method\":\"fp8\",\"fmt\":\"e4m3\",\"activation_scheme\":\"dynamic\","
                        "\"weight_block_size\":[%d,%d],\"modules_to_not_convert\":",
                        BLOCK, BLOCK);
-    ingot_write_plain_modules(modules, count, json);
-    ingot_bytes_text(json, "}");
 }
 
 static bool ends_in_short_block(uint64_t extent) { return extent > BLOCK && extent % BLOCK != 0; }
@@ -29,4 +28,10 @@ static const char *caution(const ingot_linear_module *module) {
     return "some layers are not whole 128 x 128 blocks, which transformers may decode wrongly when it has no GPU";
 }
 
-const ingot_scheme_writer ingot_fp8_block_writer = {"fp8-block", {1}, 0, encode, describe, caution};
+const ingot_scheme_writer ingot_fp8_block_writer = {"fp8-block",
+                                                    "FP8 as DeepSeek has it, with a scale for 128 x 128 values",
+                                                    {1},
+                                                    .block_rows = BLOCK,
+                                                    .encode = encode,
+                                                    .describe = describe,
+                                                    .caution = caution};

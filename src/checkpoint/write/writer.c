@@ -2,30 +2,30 @@
 
 #include <string.h>
 
+#include <ingot/schemes.h>
+
 #include "base/checked.h"
-#include "base/json_writer.h"
+#include "base/error.h"
 #include "base/text.h"
 
+static const ingot_scheme_writer *const writers[] = {&ingot_fp8_block_writer, &ingot_fp8_writer, &ingot_int4_writer,
+                                                     &ingot_nvfp4_writer, &ingot_nf4_writer};
+
+size_t ingot_scheme_count(void) { return INGOT_COUNT_OF(writers); }
+const char *ingot_scheme_name(size_t index) { return index < INGOT_COUNT_OF(writers) ? writers[index]->name : NULL; }
+const char *ingot_scheme_summary(size_t index) {
+    return index < INGOT_COUNT_OF(writers) ? writers[index]->summary : NULL;
+}
+
 ingot_status ingot_scheme_writer_named(const char *name, const ingot_scheme_writer **out, ingot_error *err) {
-    static const ingot_scheme_writer *const writers[] = {&ingot_fp8_block_writer, &ingot_fp8_writer, &ingot_int4_writer,
-                                                         &ingot_nvfp4_writer, &ingot_nf4_writer};
+    char names[200] = "", *end = names;
     for (size_t i = 0; i < INGOT_COUNT_OF(writers); i++) {
         *out = writers[i];
         if (strlen(name) == strlen((*out)->name) && ingot_same_ignoring_case(name, (*out)->name, strlen(name)))
             return INGOT_OK;
+        end = stpcpy(stpcpy(end, i == 0 ? "" : i + 1 < INGOT_COUNT_OF(writers) ? ", " : " or "), (*out)->name);
     }
-    return ingot_fail(err, INGOT_ERR_INVALID_ARGUMENT,
-                      "unknown scheme '%.100s'; --scheme takes fp8-block, fp8, int4, nvfp4 or nf4", name);
-}
-
-void ingot_write_plain_modules(const ingot_linear_module *modules, size_t count, ingot_bytes *json) {
-    ingot_bytes_text(json, "[\"lm_head\"");
-    for (size_t i = 0; i < count; i++) {
-        if (modules[i].group > 0 || strcmp(modules[i].name, "lm_head") == 0) continue;
-        ingot_bytes_text(json, ",");
-        ingot_json_write_string(json, modules[i].name);
-    }
-    ingot_bytes_text(json, "]");
+    return ingot_fail(err, INGOT_ERR_INVALID_ARGUMENT, "unknown scheme '%.100s'; --scheme takes %s", name, names);
 }
 
 ingot_status ingot_constant_vector(const void *values, ingot_dtype dtype, uint64_t count, ingot_tensor **out,

@@ -8,7 +8,7 @@
 /* Every matrix of a model is listed as one of these, since a loader must be told of those that stay plain. */
 typedef struct {
     char *name;              /* Without ".weight". */
-    ingot_tensor *matrix;    /* Borrowed. */
+    ingot_tensor *matrix;    /* Borrowed. NULL for a stack of experts, which stays plain. */
     uint64_t group;          /* The size of its groups, or 0 if it stays plain. */
     ingot_dtype float_dtype; /* F16, BF16 or F32: what a loader holds it in, and with it some schemes' scales. */
     ingot_tensor *global_scale;
@@ -22,16 +22,25 @@ typedef struct {
     ingot_tensor *tensor;
 } ingot_components[INGOT_MOST_COMPONENTS];
 
+/* What all of a model's quantized modules share. */
 typedef struct {
-    const char *name;
+    uint64_t group;
+    ingot_dtype float_dtype;
+} ingot_scheme_use;
+
+typedef struct {
+    const char *name, *summary;
     /* The sizes of group that it may use, up to a 0. Each divides the one before. A row must be whole groups, and a
      * model has one size, as transformers applies the first in its configuration to every module. */
     uint64_t groups[4];
-    float global_top; /* If it is not 0, a module needs a global scale with this top. */
+    float global_top;    /* If it is not 0, a module needs a global scale with this top. */
+    uint64_t block_rows; /* If it is above 1, that many rows share their scales. */
+    bool lists_patterns; /* Its list of plain modules takes "re:" and a pattern, and names in it must be whole. */
+    bool lacks_experts;  /* transformers has no experts in this scheme. */
     /* The caller releases the components, whatever the result. */
     ingot_status (*encode)(const ingot_linear_module *module, ingot_components out, ingot_error *err);
-    /* Writes its quantization_config. At least one module has a group. */
-    void (*describe)(const ingot_linear_module *modules, size_t count, ingot_bytes *json);
+    /* Writes its quantization_config, up to the list of those that stay plain. */
+    void (*describe)(const ingot_scheme_use *use, ingot_bytes *json);
     /* NULL, or gives a warning about a module that some loader gets wrong, and NULL for other modules. */
     const char *(*caution)(const ingot_linear_module *module);
 } ingot_scheme_writer;
@@ -45,9 +54,6 @@ extern const ingot_scheme_writer ingot_fp8_block_writer, ingot_fp8_writer, ingot
     ingot_nf4_writer;
 
 #define INGOT_LARGEST_E4M3 448.0F
-
-/* A JSON list of the modules that stay plain. It has the output head, even if that is not stored. */
-void ingot_write_plain_modules(const ingot_linear_module *modules, size_t count, ingot_bytes *json);
 
 /* A vector with a copy of these values. */
 ingot_status ingot_constant_vector(const void *values, ingot_dtype dtype, uint64_t count, ingot_tensor **out,

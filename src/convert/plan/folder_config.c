@@ -11,10 +11,7 @@
 #include "source/load.h"
 
 bool ingot_plan_drops_quantization(const ingot_plan *plan) {
-    for (size_t i = 0; i < plan->model->count; i++) {
-        if (plan->model->entries[i].info.scheme) return true;
-    }
-    return plan->quantization != NULL;
+    return plan->model->quantization == INGOT_QUANTIZATION_IS_GONE || plan->quantization;
 }
 
 static bool changes_type(const ingot_output_tensor *tensor) {
@@ -105,13 +102,16 @@ ingot_status ingot_plan_update_config(const ingot_request *request, ingot_plan *
         file++;
     ingot_config_edit edit = {ingot_plan_drops_quantization(plan), NULL, dtype_to_load_in(request, plan)};
     const bool has_config = file < output->file_count;
-    if (has_config ? !edit.drops_quantization && !edit.dtype : !plan->quantization) return INGOT_OK;
+    const bool is_edited = edit.drops_quantization || edit.dtype;
+    if (has_config ? !is_edited && file < first_copy : !plan->quantization) return INGOT_OK;
 
     ingot_json_document config = {0}, quantization = {0};
     ingot_status status = INGOT_OK;
     if (has_config)
-        status = file >= first_copy ? ingot_load_json(plan->model->folder, INGOT_CONFIG_NAME, &config, err)
+        status = file >= first_copy ? ingot_load_json(plan->untranslated->folder, INGOT_CONFIG_NAME, &config, err)
                                     : parse_piece(output->files[file].pieces, &config, err);
+    /* A configuration that cannot be read is still copied, if nothing in it has to change. */
+    if (status == INGOT_ERR_BAD_JSON && !is_edited) return INGOT_OK;
     if (status == INGOT_OK && plan->quantization)
         status = ingot_json_parse(plan->quantization, strlen(plan->quantization), &quantization, err);
     edit.quantization = quantization.root;

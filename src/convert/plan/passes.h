@@ -15,8 +15,12 @@ ingot_pass ingot_plan_choose_container;
 
 /* importance.c */
 ingot_pass ingot_plan_load_importance;
+/* stored.c: a GGUF with the scales and shapes that it keeps beside its tensors applied, unless it stays such a GGUF. */
+ingot_pass ingot_plan_resolve_gguf;
 /* adapters.c: the model with its adapters merged in. From then on that is the plan's model. */
 ingot_pass ingot_plan_merge_adapters;
+/* stored.c: for a folder, gpt-oss's decoded experts as transformers holds floats. */
+ingot_pass ingot_plan_turn_experts;
 /* adapters.c: if the model is an adapter, that in llama.cpp's form. */
 ingot_pass ingot_plan_convert_adapter;
 /* translate.c: llama.cpp's names or transformers', if they are to change. */
@@ -43,6 +47,8 @@ ingot_pass ingot_plan_describe_types;
 ingot_pass ingot_plan_attach_importance;
 /* scheme.c: if a scheme is asked for, puts its components in place of each linear module's weight. */
 ingot_pass ingot_plan_apply_scheme;
+/* stored.c: refuses an output that would lose what gives the input's tensors their meaning. */
+ingot_pass ingot_plan_check_stored;
 /* parts.c: cuts the list of tensors into parts. */
 ingot_pass ingot_plan_cut_parts;
 /* How many of the input's parts --keep-split keeps apart: 1 without it. */

@@ -10,7 +10,9 @@
 /* clang-format off */
 static ingot_pass *const passes_once[] = {
     ingot_plan_load_importance,
+    ingot_plan_resolve_gguf,
     ingot_plan_merge_adapters,
+    ingot_plan_turn_experts,
     ingot_plan_convert_adapter,
     ingot_plan_translate,
 };
@@ -24,6 +26,7 @@ static ingot_pass *const passes_for_each_output[] = {
     ingot_plan_describe_types,
     ingot_plan_attach_importance,
     ingot_plan_apply_scheme,
+    ingot_plan_check_stored,
     ingot_plan_cut_parts,
     ingot_plan_lay_out,
     ingot_plan_add_config,

@@ -7,7 +7,7 @@
 #include "format/container.h"
 #include "model/recipe/importance.h"
 
-enum { INGOT_MOST_DERIVED_MODELS = 4 };
+enum { INGOT_MOST_DERIVED_MODELS = 6 };
 
 /* One output. */
 struct ingot_plan {

@@ -16,9 +16,9 @@ typedef struct {
     bool strict;
     ingot_rules singled_out; /* By --tensor-type, which overrules the scheme. */
     ingot_dtype usual_float;
-    uint64_t group; /* The smallest that any layer needs, which all of them get. */
-    ingot_linear_module *layers;
-    size_t layer_count, quantized_count;
+    uint64_t group; /* The smallest that any module needs, which all of them get. */
+    ingot_linear_module *modules;
+    size_t module_count, quantized_count;
     /* The output's tensors as they were. The plan takes each over as it lists it again. */
     ingot_output_tensor *tensors;
     size_t tensor_count;
@@ -28,6 +28,14 @@ static bool is_matrix(const ingot_output_tensor *tensor) {
     return tensor->info.rank == 2 && ingot_ends_with(tensor->info.name, WEIGHT_SUFFIX) &&
            ingot_tensor_elements(tensor->values) > 0 && ingot_dtype_is_real(ingot_tensor_dtype(tensor->values));
 }
+
+/* For a stack of experts, the length of its module's name. Otherwise 0. */
+static size_t stack_length(const ingot_output_tensor *tensor) {
+    const char *name = tensor->info.name, *found = strstr(name, "experts.");
+    return found && tensor->info.rank == 3 ? (size_t)(found - name) + strlen("experts") : 0;
+}
+
+static bool is_module(const ingot_output_tensor *tensor) { return is_matrix(tensor) || stack_length(tensor) > 0; }
 
 static bool is_half(ingot_dtype dtype) { return dtype == INGOT_DTYPE_F16 || dtype == INGOT_DTYPE_BF16; }
 
@@ -39,15 +47,15 @@ static ingot_dtype find_usual_float(const ingot_output *output) {
     return INGOT_DTYPE_F32;
 }
 
-static ingot_status choose_group(scheme_pass *s, const ingot_output_tensor *tensor, ingot_linear_module *layer,
+static ingot_status choose_group(scheme_pass *s, const ingot_output_tensor *tensor, ingot_linear_module *module,
                                  ingot_error *err) {
-    bool stays_plain = ingot_module_stays_plain(layer->name);
+    bool stays_plain = ingot_module_stays_plain(s->writer, module->name);
     for (size_t r = 0; r < s->singled_out.count && !stays_plain; r++)
         INGOT_TRY(ingot_rule_test(&s->singled_out.items[r], tensor->info.name, &stays_plain, err));
     if (stays_plain) return INGOT_OK;
     const uint64_t columns = tensor->info.shape[1], *sizes = s->writer->groups, *size = sizes;
     while (*size && columns % *size != 0) size++;
-    layer->group = *size;
+    module->group = *size;
     if (size == sizes) return INGOT_OK;
 #define REASON "its row length %" PRIu64 " is not a multiple of the %s group size %" PRIu64
     if (s->strict)
@@ -64,38 +72,40 @@ static ingot_status choose_group(scheme_pass *s, const ingot_output_tensor *tens
     return INGOT_OK;
 }
 
-static ingot_status list_layer(scheme_pass *s, const ingot_output_tensor *tensor, ingot_error *err) {
+static ingot_status list_module(scheme_pass *s, const ingot_output_tensor *tensor, ingot_error *err) {
     const char *name = tensor->info.name;
     const ingot_dtype own = ingot_tensor_dtype(tensor->values);
-    ingot_linear_module *layer = &s->layers[s->layer_count++];
-    *layer = (ingot_linear_module){.name = ingot_copy_text(name, strlen(name) - strlen(WEIGHT_SUFFIX)),
-                                   .matrix = tensor->values,
-                                   .float_dtype = is_half(own)                         ? own
-                                                  : ingot_is_quantized_already(tensor) ? s->usual_float
-                                                                                       : INGOT_DTYPE_F32};
-    return layer->name ? choose_group(s, tensor, layer, err) : ingot_fail_memory(err);
+    ingot_linear_module *module = &s->modules[s->module_count++];
+    const size_t length = is_matrix(tensor) ? strlen(name) - strlen(WEIGHT_SUFFIX) : stack_length(tensor);
+    *module = (ingot_linear_module){.name = ingot_copy_text(name, length),
+                                    .matrix = is_matrix(tensor) ? tensor->values : NULL,
+                                    .float_dtype = is_half(own)                         ? own
+                                                   : ingot_is_quantized_already(tensor) ? s->usual_float
+                                                                                        : INGOT_DTYPE_F32};
+    if (!module->name) return ingot_fail_memory(err);
+    return module->matrix ? choose_group(s, tensor, module, err) : INGOT_OK;
 }
 
-static ingot_status list_layers(scheme_pass *s, ingot_error *err) {
+static ingot_status list_modules(scheme_pass *s, ingot_error *err) {
     ingot_output *output = &s->plan->output;
-    s->layers = calloc(output->tensor_count + 1, sizeof *s->layers);
-    if (!s->layers) return ingot_fail_memory(err);
-    size_t requantized = 0;
-    const char *caution = NULL;
+    s->modules = calloc(output->tensor_count + 1, sizeof *s->modules);
+    if (!s->modules) return ingot_fail_memory(err);
     s->group = s->writer->groups[0];
     for (size_t i = 0; i < output->tensor_count; i++) {
         const ingot_output_tensor *tensor = &output->tensors[i];
-        if (!is_matrix(tensor)) continue;
-        INGOT_TRY(ingot_in_entry(tensor->origin, list_layer(s, tensor, err), err));
-        const ingot_linear_module *layer = &s->layers[s->layer_count - 1];
-        if (layer->group == 0) continue;
-        s->quantized_count++;
-        requantized += ingot_is_quantized_already(tensor);
-        if (!caution) caution = ingot_module_caution(s->writer, layer);
+        if (is_module(tensor)) INGOT_TRY(ingot_in_entry(tensor->origin, list_module(s, tensor, err), err));
     }
-    for (size_t i = 0; i < s->layer_count; i++) s->layers[i].group = ingot_min(s->layers[i].group, s->group);
+    INGOT_TRY(ingot_suit_loaders(s->writer, s->modules, s->module_count, &output->notes, err));
+    size_t requantized = 0;
+    ingot_linear_module *module = s->modules;
+    for (size_t i = 0; i < output->tensor_count; i++) {
+        if (!is_module(&output->tensors[i])) continue;
+        module->group = ingot_min(module->group, s->group);
+        s->quantized_count += module->group > 0;
+        requantized += module->group > 0 && ingot_is_quantized_already(&output->tensors[i]);
+        module++;
+    }
     ingot_warn_of_requantizing(s->plan, requantized);
-    if (caution) ingot_warn(&output->notes, NULL, "%s", caution);
     if (s->quantized_count > 0) return INGOT_OK;
     return ingot_in_file(s->plan->model->path,
                          ingot_fail(err, INGOT_ERR_UNSUPPORTED,
@@ -104,10 +114,10 @@ static ingot_status list_layers(scheme_pass *s, ingot_error *err) {
                          err);
 }
 
-static ingot_status add_component(ingot_plan *plan, const ingot_entry *origin, const char *layer, const char *suffix,
+static ingot_status add_component(ingot_plan *plan, const ingot_entry *origin, const char *module, const char *suffix,
                                   ingot_tensor *component, ingot_error *err) {
     ingot_bytes text = {0};
-    ingot_bytes_printf(&text, "%s%s", layer, suffix);
+    ingot_bytes_printf(&text, "%s%s", module, suffix);
     char *name;
     INGOT_TRY(ingot_bytes_take_text(&text, &name, err));
     const size_t index = plan->output.tensor_count++;
@@ -118,13 +128,13 @@ static ingot_status add_component(ingot_plan *plan, const ingot_entry *origin, c
     return INGOT_OK;
 }
 
-static ingot_status add_components(const scheme_pass *s, const ingot_linear_module *layer, const ingot_entry *origin,
+static ingot_status add_components(const scheme_pass *s, const ingot_linear_module *module, const ingot_entry *origin,
                                    ingot_error *err) {
     ingot_components components = {0};
-    ingot_status status = s->writer->encode(layer, components, err);
+    ingot_status status = s->writer->encode(module, components, err);
     for (size_t i = 0; i < INGOT_MOST_COMPONENTS; i++) {
         if (status == INGOT_OK && components[i].tensor)
-            status = add_component(s->plan, origin, layer->name, components[i].suffix, components[i].tensor, err);
+            status = add_component(s->plan, origin, module->name, components[i].suffix, components[i].tensor, err);
         ingot_tensor_release(components[i].tensor);
     }
     return ingot_in_entry(origin, status, err);
@@ -138,11 +148,11 @@ static ingot_status list_tensors_again(scheme_pass *s, ingot_error *err) {
     const size_t room = s->tensor_count + s->quantized_count * INGOT_MOST_COMPONENTS;
     plan->output.tensors = calloc(room, sizeof *plan->output.tensors);
     if (!plan->output.tensors) return ingot_fail_memory(err);
-    const ingot_linear_module *next = s->layers;
+    const ingot_linear_module *next = s->modules;
     for (size_t i = 0; i < s->tensor_count; i++) {
-        const ingot_linear_module *layer = is_matrix(&s->tensors[i]) ? next++ : NULL;
-        if (layer && layer->group > 0) {
-            INGOT_TRY(add_components(s, layer, s->tensors[i].origin, err));
+        const ingot_linear_module *module = is_module(&s->tensors[i]) ? next++ : NULL;
+        if (module && module->group > 0) {
+            INGOT_TRY(add_components(s, module, s->tensors[i].origin, err));
             continue;
         }
         plan->output.tensors[plan->output.tensor_count++] = s->tensors[i];
@@ -172,14 +182,16 @@ static ingot_status apply(scheme_pass *s, const ingot_request *request, ingot_er
                           "--scheme writes a Hugging Face folder, so the output's name must end in /");
     }
     INGOT_TRY(ingot_rules_compile(request->tensor_types, "TYPE", &s->singled_out, err));
-    INGOT_TRY(list_layers(s, err));
+    INGOT_TRY(list_modules(s, err));
     if (s->writer->global_top > 0)
-        INGOT_TRY(ingot_add_global_scales(s->layers, s->layer_count, s->writer->global_top, err));
+        INGOT_TRY(ingot_add_global_scales(s->modules, s->module_count, s->writer->global_top, err));
     INGOT_TRY(list_tensors_again(s, err));
     INGOT_TRY(ingot_in_file(s->plan->model->path, check_names(&s->plan->output, err), err));
     ingot_inform(&s->plan->output.notes, NULL, "%zu layer(s) are quantized as %s", s->quantized_count, s->writer->name);
     ingot_bytes json = {0};
-    s->writer->describe(s->layers, s->layer_count, &json);
+    s->writer->describe(&(ingot_scheme_use){s->group, s->modules[0].float_dtype}, &json);
+    ingot_write_plain_modules(s->writer, s->modules, s->module_count, &json);
+    ingot_bytes_text(&json, "}");
     return ingot_bytes_take_text(&json, &s->plan->quantization, err);
 }
 
@@ -187,12 +199,12 @@ ingot_status ingot_plan_apply_scheme(const ingot_request *request, ingot_plan *p
     if (!request->scheme) return INGOT_OK;
     scheme_pass s = {.plan = plan, .strict = request->strict, .usual_float = find_usual_float(&plan->output)};
     const ingot_status status = apply(&s, request, err);
-    for (size_t i = 0; i < s.layer_count; i++) {
-        free(s.layers[i].name);
-        ingot_tensor_release(s.layers[i].global_scale);
+    for (size_t i = 0; i < s.module_count; i++) {
+        free(s.modules[i].name);
+        ingot_tensor_release(s.modules[i].global_scale);
     }
     for (size_t i = 0; i < s.tensor_count; i++) ingot_output_tensor_free(&s.tensors[i]);
-    free(s.layers);
+    free(s.modules);
     free(s.tensors);
     ingot_rules_free(&s.singled_out);
     return status;
