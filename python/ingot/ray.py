@@ -1,6 +1,7 @@
 """Conversion on a Ray cluster whose nodes share a file system. It needs Ray: pip install 'ingot-tensors[ray]'."""
 
 import os
+import re
 import shutil
 import tempfile
 import warnings
@@ -8,7 +9,7 @@ from pathlib import Path
 from typing import Any, Unpack
 
 from . import _convert, _core, hub
-from ._arguments import PathLike, encoded_path
+from ._arguments import PathLike, encoded_adapters, encoded_path
 from ._convert import Conversion, ConvertOptions
 from ._model import Model
 from .errors import Error, ExistsError, IngotWarning, InvalidError, NotFoundError
@@ -78,6 +79,12 @@ def _for_workers(path: PathLike) -> str:
     return str(_core.address_pin(given)) if _core.is_address(given) else _absolute(os.fsdecode(given))
 
 
+def _adapter_for_workers(adapter: bytes) -> str:
+    """A scale that follows an address on the hub is no part of its revision."""
+    found = re.fullmatch(r"(hf://.*)(=[-+.\de]+)", os.fsdecode(adapter))
+    return _for_workers(found[1]) + found[2] if found else _for_workers(os.fsdecode(adapter))
+
+
 def convert(
     source: PathLike, output: PathLike, /, *, max_retries: int = 3, **options: Unpack[ConvertOptions]
 ) -> Conversion:
@@ -101,6 +108,10 @@ def convert(
     options["threads"] = options.get("threads") or min(cpus, default=1)
     if imatrix := options.get("imatrix"):
         options["imatrix"] = _for_workers(imatrix)
+    if base := options.get("base"):
+        options["base"] = _for_workers(base)
+    if adapters := options.get("lora"):
+        options["lora"] = list(map(_adapter_for_workers, encoded_adapters(adapters)))
     planning = options.copy()
     planning["dry_run"] = True
     plan = _convert.convert(model, target, **planning)

@@ -3,6 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include <ingot/hub.h>
+
 #include "base/memory.h"
 #include "base/number_text.h"
 #include "base/path.h"
@@ -34,11 +36,18 @@ static ingot_status open_adapter(const char *path, ingot_model **out, ingot_erro
     return status;
 }
 
+/* Whether it is the first in a parameter of a URL's query, as in "?Expires=1800000000". */
+static bool is_in_query(const char *text, const char *equals) {
+    if (!ingot_is_address(text) || !memchr(text, '?', (size_t)(equals - text))) return false;
+    while (!strchr("?&=", *--equals)) continue;
+    return *equals != '=';
+}
+
 /* From ADAPTER[=SCALE]. Training runs have names such as "lr=0.001", so a path that exists is taken whole. */
 static ingot_status open_with_weight(const char *text, ingot_model **out, double *weight, ingot_error *err) {
     const char *equals = strrchr(text, '=');
     *weight = 1;
-    if (!equals || ingot_path_exists(text) || !ingot_parse_double(equals + 1, weight))
+    if (!equals || ingot_path_exists(text) || is_in_query(text, equals) || !ingot_parse_double(equals + 1, weight))
         return open_adapter(text, out, err);
     if (!isfinite((float)*weight))
         return ingot_fail(err, INGOT_ERR_INVALID_ARGUMENT, "--lora '%.300s': the scale is not finite", text);
