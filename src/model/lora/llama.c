@@ -85,22 +85,19 @@ ingot_status ingot_adapter_read_llama(ingot_adapter *adapter, const ingot_lora_b
 
 /* ---- Making */
 
-/* llama.cpp loads factors for these weights, and then computes without them. */
+/* llama.cpp loads factors for these weights, and then computes without them, or in GLM-4 aborts. */
 static const struct {
     const char *architecture; /* NULL for any. */
     const char *part;
 } unadapted[] = {
-    {"deepseek2", ".attn_q"},
-    {"deepseek2", ".attn_k"},
-    {"deepseek2", ".attn_v"},
-    {"deepseek2", ".output."},
-    {NULL, ".position_embd."},
-    {NULL, ".token_types."},
-    {NULL, ".altup_"},
-    {NULL, ".per_layer_model_proj."},
-    {NULL, ".per_layer_token_embd."},
-    {NULL, ".ffn_latent_"},
-    {NULL, ".cls."},
+    {"deepseek2", ".attn_q"},         {"deepseek2", ".attn_k"},
+    {"deepseek2", ".attn_v"},         {"deepseek2", ".output."},
+    {"glm4", ".attn_output."},        {"glm4", ".ffn_down."},
+    {"glm4moe", ".attn_output."},     {"glm4moe", ".ffn_down."},
+    {"glm4moe", ".ffn_down_shexp."},  {NULL, ".position_embd."},
+    {NULL, ".token_types."},          {NULL, ".altup_"},
+    {NULL, ".per_layer_model_proj."}, {NULL, ".per_layer_token_embd."},
+    {NULL, ".ffn_latent_"},           {NULL, ".cls."},
 };
 
 static ingot_status check_applied(const ingot_model *base, const char *weight, ingot_error *err) {
@@ -109,7 +106,7 @@ static ingot_status check_applied(const ingot_model *base, const char *weight, i
         if (unadapted[i].architecture && !ingot_architecture_is(&base->metadata, unadapted[i].architecture)) continue;
         if (!strstr(dotted.text, unadapted[i].part)) continue;
         return ingot_fail(err, INGOT_ERR_UNSUPPORTED,
-                          "llama.cpp would ignore a sum for %.300s; merge the adapter with --lora", weight);
+                          "llama.cpp cannot apply a sum to %.300s; merge the adapter with --lora", weight);
     }
     if (strcmp(weight, EMBEDDING) == 0 && !ingot_model_entry(base, "output.weight")) {
         return ingot_fail(
