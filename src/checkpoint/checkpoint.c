@@ -7,6 +7,8 @@
 #include "base/text.h"
 #include "checkpoint/companions.h"
 #include "checkpoint/detect.h"
+#include "storage/buffer.h"
+#include "tensor/expectation.h"
 
 typedef struct {
     ingot_model *model;
@@ -117,9 +119,26 @@ static ingot_status substitute(decoding *d, ingot_error *err) {
     return INGOT_OK;
 }
 
+/* Building a module reads its group index, and what else of it is settings rather than weights. */
+static void expect_small_components(const ingot_model *model, ingot_expectation *expectation) {
+    enum { FEW_BYTES = 16 };
+    for (size_t i = 0; i < model->count; i++) {
+        const ingot_entry *entry = &model->entries[i];
+        if (!entry->source || !entry->source->source.advice || !entry->source->source.advice->is_remote) continue;
+        const char *name = entry->info.name;
+        const bool is_read = (entry->info.bytes <= FEW_BYTES && !strstr(name, "input_")) ||
+                             ingot_lists_word("*g_idx *quant_map *.comfy_quant", name) || strstr(name, ".quant_state.");
+        ingot_tensor *tensor;
+        if (is_read && ingot_entry_tensor(entry, &tensor, NULL) == INGOT_OK) ingot_expect(expectation, tensor);
+    }
+}
+
 static ingot_status decode(ingot_model *model, const ingot_detection *found, ingot_error *err) {
     decoding d = {.model = model, .found = found};
+    ingot_expectation expectation = {0};
+    expect_small_components(model, &expectation);
     const ingot_status status = substitute(&d, err);
+    ingot_expectation_end(&expectation);
     ingot_substitution_free(&d.substitution);
     ingot_targets_free(&d.setup.targets);
     return ingot_in_file(model->path, status, err);

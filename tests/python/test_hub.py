@@ -6,6 +6,7 @@ import os
 
 import numpy as np
 import pytest
+from adapters import factors, write_adapter
 from checkpoint_layers import gptq, save, save_folder
 from hf_folders import write_folder
 from hub_support import (  # noqa: F401
@@ -19,7 +20,7 @@ from hub_support import (  # noqa: F401
     write_plain,
 )
 from mock_hub import closed_port
-from support import fails, run, run_json, tensors_of, weights, write_gguf
+from support import DATA, fails, run, run_json, tensors_of, weights, write_gguf
 
 MIB = 1 << 20
 
@@ -103,6 +104,23 @@ def test_every_command_takes_an_address(hub, tmp_path):
     assert tensors_of("remote.gguf") == tensors_of("local.gguf")
     run("edit", remote, "--set", "a=str:b", "--output", "edited.gguf")
     assert run_json("inspect", "edited.gguf")["metadata"]["a"] == "b" and tensors_of("edited.gguf") == tensors_of(model)
+
+
+def test_an_adapter_may_be_an_address(hub, tmp_path):
+    base = write_folder(tmp_path / "tiny")
+    adapter = write_adapter(tmp_path / "adapter", factors("model.layers.0.mlp.up_proj", 64, 32))
+    hub.publish("acme/tiny", base)
+    url = f"{hub.store}/files/{hub.publish('acme/adapter', adapter)}/?expires=1800000000"
+    for remote, scale in (("hf://acme/adapter", "=0.5"), (url, ""), (url, "=2")):
+        run("convert", ADDRESS, "fetched.gguf", "--lora", remote + scale, "--force")
+        run("convert", base, "local.gguf", "--lora", f"{adapter}{scale}", "--force")
+        assert contents(tmp_path / "fetched.gguf") == contents(tmp_path / "local.gguf")
+
+
+@pytest.mark.parametrize("name", ["state_dict.pt", "state_dict_legacy.pth", "deflated.pt", "views.pt"])
+def test_pytorch_files_open(hub, name):
+    hub.publish("acme/tiny", DATA / "pytorch")
+    assert tensors_of(f"{ADDRESS}/{name}") == tensors_of(DATA / "pytorch" / name)
 
 
 # ---- The cache
@@ -223,6 +241,19 @@ def test_gptq_is_fetched_once(hub, tmp_path, type, shuffled):
     hub.publish("acme/tiny", folder)
     assert_converts_alike(ADDRESS, folder, "--type", type)
     assert hub.sent <= size_of(folder)
+
+
+@pytest.mark.parametrize("type", ["Q4_0", "lossless"])
+def test_the_indexes_and_scales_of_a_checkpoint_are_fetched_at_once(hub, tmp_path, type):
+    layer = gptq(np.random.default_rng(0), 512, 1024, sym=True)
+    tensors = {name: values for i in range(24) for name, values in layer.named(f"m{i}").items()}
+    hub.publish("acme/tiny", save_folder(tmp_path / "tiny", tensors, {"quantization_config": layer.settings}))
+    hub.latency = 0.05
+    run("inspect", ADDRESS)
+    assert hub.most_at_once >= 8 and hub.sent < 24 * (5 << 10) + (40 << 10)
+    hub.requests.clear()
+    run("convert", ADDRESS, "out.gguf", "--type", type, "--dry-run")
+    assert len(hub.requests) < 3 * 24 + 10 and hub.sent < size_of(tmp_path / "tiny") / 10
 
 
 def test_a_transposed_tensor_larger_than_memory_is_fetched_once(hub, tmp_path):

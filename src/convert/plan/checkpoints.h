@@ -6,6 +6,8 @@
 
 /* lossless.c: whether a --type, which may be NULL, is "lossless". */
 bool ingot_asks_for_lossless(const char *type);
+/* Before types are chosen: expects the scales that the next call will read for this request. */
+void ingot_plan_expect_lossless(const ingot_request *request, ingot_plan *plan);
 /* The smallest type that is sure to keep a tensor's values. */
 ingot_status ingot_fit_lossless_type(const ingot_plan *plan, const ingot_output_tensor *tensor, ingot_type_choice *out,
                                      ingot_error *err);

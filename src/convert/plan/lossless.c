@@ -12,6 +12,16 @@ bool ingot_asks_for_lossless(const char *type) {
     return type && strlen(type) == strlen(name) && ingot_same_ignoring_case(type, name, strlen(name));
 }
 
+void ingot_plan_expect_lossless(const ingot_request *request, ingot_plan *plan) {
+    const bool keeps_mxfp4 = plan->is_for_llama && !request->type && !request->preset;
+    for (size_t i = 0; i < plan->output.tensor_count; i++) {
+        const ingot_output_tensor *tensor = &plan->output.tensors[i];
+        const char *scheme = tensor->origin->info.scheme;
+        if (scheme && (ingot_asks_for_lossless(request->type) || (keeps_mxfp4 && strcmp(scheme, "mxfp4") == 0)))
+            ingot_expect_survey(&plan->surveyed, tensor->values, ~(ingot_dtype_set)0);
+    }
+}
+
 ingot_status ingot_fit_lossless_type(const ingot_plan *plan, const ingot_output_tensor *tensor, ingot_type_choice *out,
                                      ingot_error *err) {
     static const ingot_dtype smallest_first[] = {INGOT_DTYPE_TQ2_0, INGOT_DTYPE_MXFP4, INGOT_DTYPE_Q4_0,
@@ -43,12 +53,21 @@ static ingot_status recode_if_lossless(ingot_output_tensor *tensor, bool is_know
     return INGOT_OK;
 }
 
+static bool may_be_recoded(const ingot_output_tensor *tensor) {
+    return tensor->origin->info.scheme && ingot_dtype_is_quantized(tensor->info.dtype);
+}
+
 ingot_status ingot_plan_recode(ingot_plan *plan, const ingot_type_choice *choices, ingot_error *err) {
+    for (size_t i = 0; i < plan->output.tensor_count; i++) {
+        const ingot_output_tensor *tensor = &plan->output.tensors[i];
+        if (may_be_recoded(tensor) && !choices[i].is_lossless)
+            ingot_expect_survey(&plan->surveyed, tensor->values, INGOT_DTYPE_BIT(tensor->info.dtype));
+    }
     size_t recoded[INGOT_DTYPE_COUNT] = {0};
     for (size_t i = 0; i < plan->output.tensor_count; i++) {
         ingot_output_tensor *tensor = &plan->output.tensors[i];
         const ingot_dtype dtype = tensor->info.dtype;
-        if (!tensor->origin->info.scheme || !ingot_dtype_is_quantized(dtype)) continue;
+        if (!may_be_recoded(tensor)) continue;
         INGOT_TRY(ingot_in_entry(tensor->origin, recode_if_lossless(tensor, choices[i].is_lossless, err), err));
         recoded[dtype] += ingot_tensor_dtype(tensor->values) == dtype;
     }

@@ -139,6 +139,7 @@ ingot_status ingot_plan_create_quantize(const ingot_model *model, const char *pa
 /* Later outputs go first, since they borrow from the first. */
 static void free_outputs(ingot_plan *plan) {
     if (plan->next) free_outputs(plan->next);
+    ingot_expectation_end(&plan->surveyed);
     ingot_output_free(&plan->output);
     while (plan->derived_count > 0) ingot_model_close(plan->derived[--plan->derived_count]);
     free(plan->folder);

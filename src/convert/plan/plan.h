@@ -6,6 +6,7 @@
 
 #include "format/container.h"
 #include "model/recipe/importance.h"
+#include "tensor/expectation.h"
 
 enum { INGOT_MOST_DERIVED_MODELS = 6 };
 
@@ -32,6 +33,7 @@ struct ingot_plan {
     bool is_for_transformers;     /* It was given transformers' names back. */
     ingot_importance *importance; /* NULL if there is none. All outputs share it, and the first owns it. */
     uint64_t adapter_hash;        /* 0 unless adapters are merged, and the output is in parts. */
+    ingot_expectation surveyed;   /* Scales that planning reads, and then the run. */
     size_t pruned_layers;         /* If there are any, the layers after them have new numbers. */
     char *quantization;           /* NULL, or the quantization_config of the scheme that is written, as JSON. */
 };

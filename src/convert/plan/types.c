@@ -134,6 +134,7 @@ static ingot_status choose_types(const ingot_request *request, ingot_plan *plan,
     ingot_type_policy *const policy = request->is_quantize           ? ingot_quantize_policy
                                       : ingot_plan_keeps_graph(plan) ? ingot_graph_policy
                                                                      : ingot_convert_policy;
+    ingot_plan_expect_lossless(request, plan);
     INGOT_TRY(policy(request, plan, rules, choices, err));
     INGOT_TRY(report_idle_rules(output, &rules->patterns, choices, err));
     for (size_t i = 0; i < output->tensor_count; i++) {
