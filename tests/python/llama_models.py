@@ -92,7 +92,9 @@ def write_legacy_imatrix(path, importance, calls=4, trailer=True):
 
 
 def run_peer(program, *words):
-    return subprocess.run([PEER / "bin" / program, *map(str, words)], capture_output=True, errors="replace", check=False)
+    return subprocess.run(
+        [PEER / "bin" / program, *map(str, words)], capture_output=True, errors="replace", check=False
+    )
 
 
 def peer_dry_run(*words):

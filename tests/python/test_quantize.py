@@ -4,7 +4,18 @@ import gguf
 import numpy as np
 import pytest
 from llama_models import Model, keys_of, run_peer, write_imatrix, write_legacy_imatrix
-from support import dtypes_of, fails, needs_peer, read_gguf, relative_rmse, run, tensors_of, weights, write_gguf
+from support import (
+    dtypes_of,
+    fails,
+    needs_peer,
+    read_gguf,
+    relative_rmse,
+    run,
+    run_json,
+    tensors_of,
+    weights,
+    write_gguf,
+)
 
 
 @pytest.fixture
@@ -184,3 +195,20 @@ def test_a_file_of_types_that_is_not_one_is_named(tmp_path, model, content, sayi
 def test_patterns_have_a_limit(tmp_path, model):
     (tmp_path / "types.txt").write_text("a=f16\n" * 16385)
     fails("quantize", model, "Q4_0", "--tensor-type-file", tmp_path / "types.txt", saying="limit of 16384")
+
+
+def test_pruning_keeps_the_keys_that_go_by_layer_true(tmp_path):
+    kind = Model(layers=4)
+
+    def describe(writer):
+        kind.describe(writer)
+        writer.add_leading_dense_block_count(2)
+        writer.add_sliding_window_pattern([True, False, False, True])
+        writer.add_rope_dimension_sections([1, 2, 3, 4])
+
+    model = write_gguf(tmp_path / "in.gguf", kind.tensors(), "llama", describe)
+    run("quantize", model, tmp_path / "out.gguf", "COPY", "--prune-layers", "1,3")
+    keys = run_json("inspect", tmp_path / "out.gguf")["metadata"]
+    assert keys["llama.attention.sliding_window_pattern"] == [True, False]
+    assert (keys["llama.block_count"], keys["llama.leading_dense_block_count"]) == (2, 1)
+    assert keys["llama.rope.dimension_sections"] == [1, 2, 3, 4]

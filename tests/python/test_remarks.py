@@ -163,3 +163,27 @@ def test_a_folder_that_transformers_cannot_load_says_why():
     assert run("convert", "m.gguf", "b/", "--hf-names").stderr == ""
     assert json.loads(Path("b/config.json").read_text())["model_type"] == "llama"
     assert "no config.json is written" in remarks("convert", "in/model.safetensors", "c/")
+
+
+@pytest.mark.parametrize(
+    ("words", "option"),
+    [
+        ("quantize in.gguf Q4_0 --include-weights attn", "--include-weights"),
+        ("quantize in.gguf COPY --token-embedding-type q8_0", "--token-embedding-type"),
+        ("quantize in.gguf Q4_0 --output-tensor-type q8_0 --leave-output-tensor", "--output-tensor-type"),
+        ("convert folder out/ --hf-names", "--hf-names"),
+        ("convert folder out/ --scheme fp8 --imatrix imatrix.gguf", "--imatrix"),
+    ],
+)
+def test_an_option_that_has_no_effect_is_pointed_out(words, option):
+    Model().write("in.gguf")
+    write_imatrix("imatrix.gguf", Model().importance())
+    write_folder(Path("folder"))
+    assert f"{option} has no effect" in run(*words.split()).stderr
+
+
+def test_a_model_that_loses_llama_cpp_s_names_says_so():
+    Model().write("in.gguf")
+    words = "convert", "in.gguf", "out.gguf", "--dry-run"
+    assert remarks(*words) == ""
+    assert "llama.cpp will not run" in remarks(*words, "--rename", "^=model.")

@@ -5,22 +5,31 @@
 #include "model/recipe/weights.h"
 
 ingot_status ingot_plan_load_importance(const ingot_request *request, ingot_plan *plan, ingot_error *err) {
-    if (!request->imatrix) return INGOT_OK;
     const bool includes = ingot_has_items(request->include_weights);
+    if (!request->imatrix && (includes || ingot_has_items(request->exclude_weights))) {
+        ingot_warn(&plan->output.notes, NULL, "--%s-weights has no effect without --imatrix",
+                   includes ? "include" : "exclude");
+    }
+    if (!request->imatrix) return INGOT_OK;
     const ingot_importance_filter filter = {includes ? request->include_weights : request->exclude_weights, includes};
     return ingot_importance_load(request->imatrix, filter, &plan->importance, err);
 }
 
-/* The matrix was measured on the input, so an old name counts before a new one. */
-static const ingot_entry *entry_for(const ingot_plan *plan, const ingot_output_tensor *tensor) {
+/* The matrix was measured on the input, so an old name counts before a new one. After pruning, a new one is
+ * another layer's. */
+static const ingot_entry *entry_for(const ingot_request *request, const ingot_plan *plan,
+                                    const ingot_output_tensor *tensor) {
     if (!plan->importance) return NULL;
     const ingot_entry *entry = ingot_model_entry(plan->importance->means, tensor->origin->info.name);
-    return entry || plan->pruned_layers > 0 ? entry : ingot_model_entry(plan->importance->means, tensor->info.name);
+    return entry || ingot_has_items(request->prune_layers)
+               ? entry
+               : ingot_model_entry(plan->importance->means, tensor->info.name);
 }
 
-static ingot_status attach(const ingot_plan *plan, ingot_output_tensor *tensor, ingot_error *err) {
+static ingot_status attach(const ingot_request *request, const ingot_plan *plan, ingot_output_tensor *tensor,
+                           ingot_error *err) {
     const ingot_tensor_info *info = &tensor->info;
-    const ingot_entry *entry = entry_for(plan, tensor);
+    const ingot_entry *entry = entry_for(request, plan, tensor);
     if (!entry) return INGOT_OK;
     const uint64_t count = ingot_info_elements(&entry->info),
                    needed = ingot_info_columns(info) * ingot_matrix_count(info);
@@ -103,7 +112,7 @@ ingot_status ingot_plan_attach_importance(const ingot_request *request, ingot_pl
     for (ingot_output_tensor *tensor = output->tensors; tensor != output->tensors + output->tensor_count; tensor++) {
         const ingot_tensor_info *info = &tensor->info;
         if (!ingot_dtype_is_quantized(info->dtype) || info->dtype == ingot_tensor_dtype(tensor->values)) continue;
-        INGOT_TRY(attach(plan, tensor, err));
+        INGOT_TRY(attach(request, plan, tensor, err));
         if (ignores_importance(info->dtype)) continue;
         t.able++;
         t.weighted += tensor->importance != NULL;

@@ -3,6 +3,7 @@
 
 #include "convert/plan/override_keys.h"
 #include "convert/plan/policy.h"
+#include "convert/plan/pruning.h"
 #include "format/gguf/gguf.h"
 
 static bool describes_the_files(const char *key, const ingot_container *to) {
@@ -33,14 +34,6 @@ ingot_status ingot_plan_copy_metadata(const ingot_request *request, ingot_plan *
     return ingot_override_keys(metadata, request->override_kv, err);
 }
 
-/* This follows the choice of types, since a mix goes by the depth that the model had. */
-static ingot_status count_kept_layers(ingot_plan *plan, ingot_error *err) {
-    const uint64_t layers = ingot_architecture_count(&plan->output.origin->metadata, INGOT_BLOCK_COUNT_KEY, 0);
-    if (plan->pruned_layers == 0 || layers < plan->pruned_layers) return INGOT_OK;
-    return ingot_architecture_set_count(&plan->output.metadata, INGOT_BLOCK_COUNT_KEY, layers - plan->pruned_layers,
-                                        err);
-}
-
 static bool find_file_type(const ingot_request *request, const ingot_plan *plan, uint32_t *out) {
     if (request->preset) {
         *out = request->preset->file_type;
@@ -51,9 +44,22 @@ static bool find_file_type(const ingot_request *request, const ingot_plan *plan,
     return plan->is_for_llama && ingot_file_type_of(ingot_plan_main_type(plan), out);
 }
 
+/* A model needs llama.cpp's sizes and names. Adapters and projectors have other keys, which say what they are. */
+static bool is_run_by_llama(const ingot_output *output) {
+    ingot_value type;
+    if (ingot_metadata_get(&output->metadata, "general.type", &type) && ingot_value_equals_text(&type, "adapter"))
+        return true;
+    if (!ingot_describes_architecture(&output->metadata)) return ingot_is_for_llama(&output->metadata);
+    for (size_t i = 0; i < output->tensor_count; i++) {
+        if (ingot_is_llama_name(output->tensors[i].info.name)) return true;
+    }
+    return false;
+}
+
 ingot_status ingot_plan_describe_types(const ingot_request *request, ingot_plan *plan, ingot_error *err) {
-    if (request->is_quantize) return count_kept_layers(plan, err);
     ingot_output *output = &plan->output;
+    /* Only now, since a mix goes by the depth that the model had. */
+    if (request->is_quantize) return ingot_prune_keys(output->origin, request->prune_layers, &output->metadata, err);
     const bool is_gguf = plan->container == &ingot_gguf, follows_llama = ingot_plan_follows_llama(plan);
     ingot_dtype base;
     const bool has_type = ingot_request_base_type(request, &base);
@@ -67,7 +73,7 @@ ingot_status ingot_plan_describe_types(const ingot_request *request, ingot_plan 
         ingot_inform(&output->notes, NULL, "%s mixes types by llama.cpp's tensor names, so these weights all get %s",
                      request->preset->name, ingot_dtype_name(base));
     }
-    if (is_gguf && !ingot_is_for_llama(&output->metadata)) {
+    if (is_gguf && !is_run_by_llama(output)) {
         ingot_inform(&output->notes, NULL,
                      "llama.cpp will not run this file: it lacks llama.cpp's tensor names or model metadata");
     }

@@ -78,7 +78,6 @@ static ingot_status list_tensors(const ingot_request *request, ingot_plan *plan,
     INGOT_TRY(ingot_rules_compile(request->exclude, NULL, &n->exclude, err));
     INGOT_TRY(ingot_rules_compile(request->rename, "NEW", &n->rename, err));
     INGOT_TRY(ingot_pruned_layers_read(origin, request->prune_layers, &n->pruned, err));
-    plan->pruned_layers = n->pruned.count;
     output->tensors = calloc(origin->count + 1, sizeof *output->tensors);
     if (!output->tensors || !ingot_name_index_reserve(&n->taken, n->rename.count > 0 ? origin->count : 0))
         return ingot_fail_memory(err);

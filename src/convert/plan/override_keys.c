@@ -42,6 +42,8 @@ static ingot_status override_key(ingot_metadata *metadata, const char *override,
                           "bool or str",
                           override);
     }
+    if (ingot_utf8_prefix(override, strlen(override)) < strlen(override))
+        return ingot_fail(err, INGOT_ERR_INVALID_ARGUMENT, "--override-kv '%.200s' is not UTF-8", override);
     char *key = ingot_copy_text(override, (size_t)(equals - override));
     const ingot_status status = key ? ingot_metadata_set(metadata, key, &value, err) : ingot_fail_memory(err);
     free(key);

@@ -6,7 +6,10 @@
 
 #include "base/memory.h"
 #include "base/number_text.h"
+#include "base/text.h"
 #include "model/recipe/weights.h"
+
+#define DENSE_LAYERS_KEY "leading_dense_block_count"
 
 static bool has_layer(const ingot_layer_set *set, uint64_t layer) {
     for (size_t i = 0; i < set->count; i++) {
@@ -70,4 +73,47 @@ ingot_status ingot_name_after_pruning(const ingot_layer_set *pruned, const char 
     ingot_bytes text = {0};
     ingot_bytes_printf(&text, "blk.%" PRIu64 ".%s", layer - count_below(pruned, layer), rest);
     return ingot_bytes_take_text(&text, out, err);
+}
+
+static ingot_status prune_array(const ingot_layer_set *pruned, const char *key, ingot_value array,
+                                ingot_metadata *metadata, ingot_error *err) {
+    ingot_bytes encoded = {0};
+    ingot_bytes_number(&encoded, array.as.array.type, sizeof(uint32_t));
+    ingot_bytes_number(&encoded, array.as.array.count - count_below(pruned, array.as.array.count), sizeof(uint64_t));
+    ingot_status status = INGOT_OK;
+    ingot_value item;
+    for (uint64_t layer = 0; status == INGOT_OK && ingot_value_next(&array, &item); layer++) {
+        if (!has_layer(pruned, layer)) status = ingot_value_encode(&item, &encoded, err);
+    }
+    if (status == INGOT_OK) status = ingot_metadata_adopt(metadata, key, INGOT_VALUE_ARRAY, &encoded, err);
+    ingot_bytes_free(&encoded);
+    return status;
+}
+
+static ingot_status prune_keys(const ingot_layer_set *pruned, uint64_t layers, ingot_metadata *metadata,
+                               ingot_error *err) {
+    const ingot_key prefix = ingot_architecture_key(metadata, "");
+    ingot_value value;
+    const char *key;
+    for (size_t i = 0; (key = ingot_metadata_at(metadata, i, &value)); i++) {
+        /* The sections of a rope are four, whatever the depth. */
+        const bool is_by_layer = value.type == INGOT_VALUE_ARRAY && value.as.array.count == layers &&
+                                 ingot_starts_with(key, prefix.text) && !ingot_ends_with(key, "_sections");
+        if (is_by_layer) INGOT_TRY(prune_array(pruned, key, value, metadata, err));
+    }
+    const uint64_t dense = ingot_architecture_count(metadata, DENSE_LAYERS_KEY, 0);
+    if (dense > 0)
+        INGOT_TRY(ingot_architecture_set_count(metadata, DENSE_LAYERS_KEY, dense - count_below(pruned, dense), err));
+    return ingot_architecture_set_count(metadata, INGOT_BLOCK_COUNT_KEY, layers - pruned->count, err);
+}
+
+ingot_status ingot_prune_keys(const ingot_model *model, const char *const *lists, ingot_metadata *metadata,
+                              ingot_error *err) {
+    const uint64_t layers = ingot_architecture_count(&model->metadata, INGOT_BLOCK_COUNT_KEY, 0);
+    ingot_layer_set pruned = {0};
+    ingot_status status = ingot_pruned_layers_read(model, lists, &pruned, err);
+    if (status == INGOT_OK && pruned.count > 0 && pruned.count <= layers)
+        status = prune_keys(&pruned, layers, metadata, err);
+    free(pruned.numbers);
+    return status;
 }

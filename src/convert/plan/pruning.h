@@ -17,4 +17,8 @@ ingot_status ingot_pruned_layers_read(const ingot_model *model, const char *cons
 /* A tensor's new name, for the caller to free, or NULL if its layer is pruned. */
 ingot_status ingot_name_after_pruning(const ingot_layer_set *pruned, const char *name, char **out, ingot_error *err);
 
+/* Makes `metadata` true of the layers of `model` that `lists` leave: their count, and keys with a value for each. */
+ingot_status ingot_prune_keys(const ingot_model *model, const char *const *lists, ingot_metadata *metadata,
+                              ingot_error *err);
+
 #endif

@@ -8,7 +8,7 @@ static const char *stored_type(const ingot_output_tensor *tensor) {
 }
 
 /* Nothing asked for these to change. */
-static void remark_on_widening(ingot_plan *plan, const ingot_type_choice *choices) {
+static void remark_on_widening(const ingot_request *request, ingot_plan *plan, const ingot_type_choice *choices) {
     const ingot_output_tensor *first = NULL;
     size_t count = 0;
     for (size_t i = 0; i < plan->output.tensor_count; i++) {
@@ -18,10 +18,11 @@ static void remark_on_widening(ingot_plan *plan, const ingot_type_choice *choice
         if (count++ == 0) first = tensor;
     }
     if (!first) return;
-    const char *advice = !ingot_dtype_is_real(first->info.dtype) || plan->is_quantize ? ""
-                         : !first->origin->info.scheme ? "; --type BF16 takes half the room"
-                         : plan->folder ? "; --raw keeps them quantized, and --type BF16 takes half the room"
-                                        : "; --type lossless may keep their values in less room";
+    const char *advice =
+        !ingot_dtype_is_real(first->info.dtype) || request->is_quantize || request->type || request->preset ? ""
+        : !first->origin->info.scheme ? "; --type BF16 takes half the room"
+        : plan->folder                ? "; --raw keeps them quantized, and --type BF16 takes half the room"
+                                      : "; --type lossless may keep their values in less room";
     ingot_inform(&plan->output.notes, NULL,
                  "%zu tensor(s) are decoded to a wider type, such as '%.200s' from %s to %s%s", count, first->info.name,
                  stored_type(first), ingot_dtype_name(first->info.dtype), advice);
@@ -69,8 +70,23 @@ static void remark_on_fallbacks(ingot_plan *plan, const ingot_type_choice *choic
                  asked, bits / values, wanted_bits / values);
 }
 
+/* For an option that names the type of the tensors with one of `roles`. */
+static void warn_if_idle(ingot_plan *plan, const ingot_type_choice *choices, const char *option, const char *type,
+                         unsigned roles) {
+    ingot_dtype dtype;
+    if (!type || ingot_dtype_parse(type, &dtype, NULL) != INGOT_OK) return;
+    for (size_t i = 0; i < plan->output.tensor_count; i++) {
+        if (choices[i].wanted == dtype && (ingot_role_of(plan->output.tensors[i].info.name) & roles)) return;
+    }
+    ingot_warn(&plan->output.notes, NULL,
+               "%s has no effect: no such tensor is converted, or another option gives it its type", option);
+}
+
 void ingot_remark_on_types(const ingot_request *request, ingot_plan *plan, const ingot_type_choice *choices) {
-    if (!request->scheme) remark_on_widening(plan, choices);
+    warn_if_idle(plan, choices, "--token-embedding-type", request->token_embedding_type, INGOT_ROLE_EMBEDDING);
+    warn_if_idle(plan, choices, "--output-tensor-type", request->output_tensor_type,
+                 INGOT_ROLE_OUTPUT | INGOT_ROLE_EMBEDDING);
+    if (!request->scheme) remark_on_widening(request, plan, choices);
     ingot_dtype base;
     if (!ingot_request_base_type(request, &base) || !ingot_dtype_is_for_weights(base)) return;
     const char *asked = request->preset ? request->preset->name : ingot_dtype_name(base);

@@ -42,6 +42,8 @@ ingot_status ingot_plan_translate(const ingot_request *request, ingot_plan *plan
     plan->is_for_transformers = translated && request->names == INGOT_NAMES_HF;
     if (request->pre_tokenizer && !plan->is_for_llama)
         ingot_warn(&plan->output.notes, NULL, "--pre-tokenizer has no effect: no tokenizer is being converted");
+    if (request->names == INGOT_NAMES_HF && !translated)
+        ingot_warn(&plan->output.notes, NULL, "--hf-names has no effect: the tensors do not have llama.cpp's names");
     ingot_plan_derive(plan, translated);
     if (plan->is_for_llama && !request->mmproj && ingot_has_projector(plan->untranslated)) {
         ingot_inform(&plan->output.notes, NULL,
