@@ -79,32 +79,40 @@ static ingot_status scale_weight(ingot_output *output, ingot_output_tensor *weig
     return status;
 }
 
-static ingot_status scale_weights(const ingot_request *request, ingot_plan *plan, const ingot_onnx_uses *uses,
-                                  ingot_error *err) {
+static ingot_status scale_weights(ingot_plan *plan, const ingot_onnx_uses *uses, ingot_error *err) {
     ingot_output *output = &plan->output;
     const size_t count = output->tensor_count;
-    ingot_output_tensor *tensors = realloc(output->tensors, (2 * count + 1) * sizeof *tensors);
-    if (!tensors) return ingot_fail_memory(err);
-    output->tensors = tensors;
-    size_t others = 0;
-    const char *example = NULL;
-    for (ingot_output_tensor *tensor = tensors; tensor < tensors + count; tensor++) {
+    ingot_output_tensor *before = output->tensors, *after = calloc(2 * count + 1, sizeof *after);
+    if (!after) return ingot_fail_memory(err);
+    output->tensors = after;
+    output->tensor_count = 0;
+    ingot_status status = INGOT_OK;
+    for (size_t i = 0; i < count; i++) {
+        ingot_output_tensor *tensor = &after[output->tensor_count++];
+        *tensor = before[i];
         const ingot_onnx_use use = use_of(plan, uses, tensor);
-        if (!use.is_used || !is_float_matrix(&tensor->origin->info)) continue;
-        if (!use.is_weight && tensor->info.dtype == tensor->origin->info.dtype && others++ == 0)
-            example = tensor->info.name;
-        if (tensor->info.dtype == INGOT_DTYPE_I8)
-            INGOT_TRY(
-                ingot_in_entry(tensor->origin, scale_weight(output, tensor, use.channel_axis, uses->opset, err), err));
+        const bool needs_scales = tensor->info.dtype == INGOT_DTYPE_I8 && is_float_matrix(&tensor->origin->info);
+        if (status == INGOT_OK && use.is_used && needs_scales)
+            status = ingot_in_entry(tensor->origin, scale_weight(output, tensor, use.channel_axis, uses->opset, err), err);
     }
-    if (request->type && others > 0) {
-        ingot_inform(
-            &output->notes, NULL,
-            "%zu float tensor(s), such as '%.200s', keep their type, as no operator that ingot knows takes them as "
-            "weights; --tensor-type changes them",
-            others, example);
+    free(before);
+    return status;
+}
+
+static void remark_on_other_matrices(ingot_plan *plan, const ingot_onnx_uses *uses) {
+    size_t count = 0;
+    const char *first = NULL;
+    for (size_t i = 0; i < plan->output.tensor_count; i++) {
+        const ingot_output_tensor *tensor = &plan->output.tensors[i];
+        const ingot_onnx_use use = use_of(plan, uses, tensor);
+        const bool is_kept = tensor->info.dtype == tensor->origin->info.dtype && is_float_matrix(&tensor->info);
+        if (use.is_used && !use.is_weight && is_kept && count++ == 0) first = tensor->info.name;
     }
-    return INGOT_OK;
+    if (count == 0) return;
+    ingot_inform(&plan->output.notes, NULL,
+                 "%zu float tensor(s), such as '%.200s', keep their type, as no operator that ingot knows takes them as "
+                 "weights; --tensor-type changes them",
+                 count, first);
 }
 
 ingot_status ingot_plan_scale_graph_weights(const ingot_request *request, ingot_plan *plan, ingot_error *err) {
@@ -112,7 +120,8 @@ ingot_status ingot_plan_scale_graph_weights(const ingot_request *request, ingot_
     if (!asks_for_types) return INGOT_OK;
     ingot_onnx_uses uses;
     ingot_status status = ingot_onnx_uses_find(plan->output.origin, &uses, err);
-    if (status == INGOT_OK) status = scale_weights(request, plan, &uses, err);
+    if (status == INGOT_OK && request->type) remark_on_other_matrices(plan, &uses);
+    if (status == INGOT_OK) status = scale_weights(plan, &uses, err);
     free(uses.of);
     return status;
 }

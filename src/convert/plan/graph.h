@@ -10,7 +10,7 @@ bool ingot_plan_keeps_graph(const ingot_plan *plan);
 ingot_type_policy ingot_graph_policy;
 
 /* For such a model: divides each float that the graph uses, and that is to be I8, by a scale for each channel. The
- * scales are added as a tensor of the same origin. */
+ * scales follow it as a tensor of the same origin. */
 ingot_pass ingot_plan_scale_graph_weights;
 
 #endif
