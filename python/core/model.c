@@ -16,16 +16,18 @@ static PyObject *note_at(const void *notes, size_t index) {
 
 PyObject *core_notes(const ingot_notes *notes) { return core_list_of(notes, ingot_notes_count(notes), note_at); }
 
+/* From the buffer, unless that is None. */
 CORE_FUNCTION(model_open) {
     const char *path, *npy_dtype;
     int raw;
-    CORE_PARSE("ypz", &path, &raw, &npy_dtype);
+    ingot_buffer *buffer;
+    CORE_PARSE("ypzO&", &path, &raw, &npy_dtype, core_as_buffer_or_null, &buffer);
     const ingot_open_options options = {sizeof options, .raw = raw, .npy_dtype = npy_dtype};
     core_long_call call;
     ingot_model *made;
     ingot_error error;
     ingot_status status;
-    CORE_WITHOUT_GIL(&call, status, ingot_model_open(path, &options, &made, &error));
+    CORE_WITHOUT_GIL(&call, status, buffer ? ingot_model_open_buffer(buffer, path, &options, &made, &error) : ingot_model_open(path, &options, &made, &error));
     return core_model_result(status, &made, &error);
 }
 

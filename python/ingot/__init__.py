@@ -13,7 +13,7 @@ from ._convert import Conversion, ConvertOptions, QuantizeOptions, convert, quan
 from ._dtypes import Device, DType, devices, dtype, dtypes, isa
 from ._layout import Layout
 from ._metadata import Metadata
-from ._model import Location, Model, Note, TensorInfo, open
+from ._model import Location, Model, Note, TensorInfo, open, open_buffer
 from ._schemes import schemes
 from ._storage import Encoding, Schema, Slot, Storage
 from ._tensor import Statistics, Tensor, from_dlpack, quantize, tensor
@@ -55,6 +55,7 @@ __all__ = [
     "from_dlpack",
     "isa",
     "open",
+    "open_buffer",
     "quantize",
     "quantize_model",
     "save",

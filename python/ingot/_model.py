@@ -12,6 +12,7 @@ from typing import Any, NamedTuple, Self
 
 from . import _core, hub
 from ._arguments import PathLike, encoded_path
+from ._arrays import buffer_of
 from ._dtypes import DTYPES, DType, DTypeLike, dtype
 from ._metadata import Metadata
 from ._tensor import Tensor
@@ -82,7 +83,7 @@ class Model(Mapping[str, Tensor]):
     ) -> None:
         given = hub.resolve(encoded_path(path))
         self._location: str = _core.address_shown(given) if _core.is_address(given) else os.fsdecode(given)
-        self._start(_core.model_open(given, raw, _names_of(npy_dtype)), hf_names)
+        self._start(_core.model_open(given, raw, _names_of(npy_dtype), None), hf_names)
 
     @cached_property
     def path(self) -> str:
@@ -209,6 +210,20 @@ def open(path: PathLike, *, raw: bool = False, hf_names: bool = False, npy_dtype
     `npy_dtype` is the type of NumPy arrays that were saved as raw bytes: BF16, an FP8 type, or a pair of those.
     """
     model = Model(path, raw=raw, hf_names=hf_names, npy_dtype=npy_dtype)
+    warn(model._notes, depth=1)
+    return model
+
+
+def open_buffer(
+    data: Any, name: str = "buffer", *, raw: bool = False, hf_names: bool = False, npy_dtype: NpyDType = None
+) -> Model:
+    """Opens the content of one file, as `open()` does. `bytes` are shared, and any other buffer is copied.
+
+    `name` stands for the file's path in messages, and names the tensor of an npy file.
+    """
+    model = Model.__new__(Model)
+    model.path = model._location = name
+    model._start(_core.model_open(encoded_path(name), raw, _names_of(npy_dtype), buffer_of(data)), hf_names)
     warn(model._notes, depth=1)
     return model
 

@@ -6,6 +6,7 @@
 #include "checkpoint/checkpoint.h"
 #include "open/folder.h"
 #include "open/sets.h"
+#include "source/one_buffer.h"
 
 static ingot_status open_path(const ingot_model *like, const char *path, ingot_model **out, ingot_error *err) {
     if (ingot_source_find(like->source, path) == INGOT_SOURCE_FOLDER) return ingot_open_folder(like, path, out, err);
@@ -31,20 +32,16 @@ static void pass_on(const char *caveat, ingot_model *model, ingot_status status,
     snprintf(err->message + length, sizeof err->message - length, "; %s", caveat);
 }
 
-ingot_status ingot_model_open(const char *path, const ingot_open_options *options, ingot_model **out,
-                              ingot_error *err) {
-    INGOT_REQUIRE(path && out, err);
-    *out = NULL;
-    ingot_open_options chosen;
-    INGOT_TRY(ingot_options_read(options, &chosen, sizeof chosen, err));
-    ingot_model like = {.is_raw = chosen.raw, .npy_dtype = chosen.npy_dtype}, *model = NULL;
-    INGOT_TRY(ingot_source_for(path, &like.source, err));
-    path = ingot_source_entry(like.source, path);
+/* Releases `source`. */
+static ingot_status open_model(ingot_source *source, const char *path, const ingot_open_options *options,
+                               ingot_model **out, ingot_error *err) {
+    const ingot_model like = {.source = source, .is_raw = options->raw, .npy_dtype = options->npy_dtype};
+    ingot_model *model = NULL;
     ingot_status status = open_path(&like, path, &model, err);
     if (status == INGOT_OK && !(model->path = strdup(path))) status = ingot_fail_memory(err);
-    if (status == INGOT_OK && !chosen.raw) status = decode_checkpoint(model, err);
-    pass_on(ingot_source_caveat(like.source), model, status, err);
-    ingot_source_release(like.source);
+    if (status == INGOT_OK && !options->raw) status = decode_checkpoint(model, err);
+    pass_on(ingot_source_caveat(source), model, status, err);
+    ingot_source_release(source);
     if (status == INGOT_OK) status = ingot_notes_check(&model->notes, err);
     if (status == INGOT_OK) {
         *out = model;
@@ -52,4 +49,27 @@ ingot_status ingot_model_open(const char *path, const ingot_open_options *option
         ingot_model_close(model);
     }
     return status;
+}
+
+ingot_status ingot_model_open(const char *path, const ingot_open_options *options, ingot_model **out,
+                              ingot_error *err) {
+    INGOT_REQUIRE(path && out, err);
+    *out = NULL;
+    ingot_open_options chosen;
+    INGOT_TRY(ingot_options_read(options, &chosen, sizeof chosen, err));
+    ingot_source *source;
+    INGOT_TRY(ingot_source_for(path, &source, err));
+    return open_model(source, ingot_source_entry(source, path), &chosen, out, err);
+}
+
+ingot_status ingot_model_open_buffer(ingot_buffer *buffer, const char *name, const ingot_open_options *options,
+                                     ingot_model **out, ingot_error *err) {
+    INGOT_REQUIRE(buffer && out, err);
+    *out = NULL;
+    ingot_open_options chosen;
+    INGOT_TRY(ingot_options_read(options, &chosen, sizeof chosen, err));
+    const char *path = name ? name : "buffer";
+    ingot_source *source;
+    INGOT_TRY(ingot_source_of_buffer(buffer, path, &source, err));
+    return open_model(source, path, &chosen, out, err);
 }

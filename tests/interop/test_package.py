@@ -8,6 +8,7 @@ import time
 
 import numpy as np
 import pytest
+from hf_folders import write_folder
 from package import PATH, ingot
 from support import weights
 
@@ -33,6 +34,42 @@ def test_pytorch_cannot_write_to_a_file(tmp_path):
     tensor = ingot.open(tmp_path / "m.gguf")["w"]
     torch.from_dlpack(tensor).add_(1)  # It ignores DLPack's read-only flag.
     assert (tensor.numpy() == 1).all()
+
+
+def test_pytorch_and_ingot_exchange_fp4_in_pairs():
+    import torch
+
+    ours = ingot.quantize(weights(3, 8) * 100, "F4_E2M1")
+    theirs = torch.from_dlpack(ours)
+    assert (theirs.dtype, theirs.shape) == (torch.float4_e2m1fn_x2, (3, 4))
+    assert theirs.view(torch.uint8).numpy().tobytes() == ours.tobytes()
+    assert ingot.tensor(theirs[1:, 1:3]).tolist() == ours[1:, 2:6].tolist()
+
+
+def test_a_state_dict_of_a_gguf_loads_into_transformers(tmp_path):
+    import torch
+    from transformers import AutoModelForCausalLM
+
+    network = AutoModelForCausalLM.from_pretrained(write_folder(tmp_path / "llama"))
+    original = {name: value.clone() for name, value in network.state_dict().items()}
+    ingot.convert(tmp_path / "llama", tmp_path / "m.gguf", type="Q8_0")
+    model = ingot.open(tmp_path / "m.gguf", hf_names=True)
+    network.load_state_dict(model.state_dict(torch.bfloat16), assign=True)
+    for name, value in network.state_dict().items():
+        assert value.dtype == torch.bfloat16 and (value.float() - original[name]).abs().max() < 1e-3
+    norm = model["model.norm.weight"]
+    assert torch.equal(torch.from_dlpack(norm.to(torch.bfloat16)), network.model.norm.weight)
+
+
+def test_a_state_dict_owns_its_values_and_keeps_integers(tmp_path):
+    import torch
+
+    saved = {"step": torch.tensor(7), "none": torch.ones(0, 3), "half": torch.ones(2, 3, dtype=torch.bfloat16)}
+    ingot.save(tmp_path / "m.safetensors", saved)
+    model = ingot.open(tmp_path / "m.safetensors")
+    model.state_dict()["half"].add_(1)
+    torch.testing.assert_close(model.state_dict(), saved)
+    assert model.state_dict("F16")["step"].dtype == torch.int64
 
 
 def test_jax_shares_memory_both_ways():

@@ -58,8 +58,48 @@ static void a_bad_value_changes_nothing(void **state) {
     ingot_model_close(model);
 }
 
+static void typed_getters_convert_widths_and_refuse_other_types(void **state) {
+    (void)state;
+    ingot_model *model;
+    assert_ok(ingot_model_create(&model, &err));
+    ingot_metadata *keys = ingot_model_metadata(model);
+    assert_ok(ingot_metadata_set(keys, "small", &(ingot_value){INGOT_VALUE_I8, .as.i = -3}, &err));
+    assert_ok(ingot_metadata_set(keys, "huge", &(ingot_value){INGOT_VALUE_U64, .as.u = UINT64_MAX}, &err));
+    assert_ok(ingot_metadata_set(keys, "half", &(ingot_value){INGOT_VALUE_F32, .as.f = 0.5}, &err));
+    assert_ok(ingot_metadata_set(keys, "yes", &(ingot_value){INGOT_VALUE_BOOL, .as.b = true}, &err));
+    assert_ok(ingot_metadata_set(keys, "nul", &(ingot_value){INGOT_VALUE_STRING, .as.string = {"a\0b", 3}}, &err));
+    assert_ok(ingot_metadata_set_string(keys, "name", "llama", &err));
+    assert_ok(ingot_metadata_set_array(keys, "list", INGOT_VALUE_I32, &(ingot_value){INGOT_VALUE_I32, .as.i = 9}, 1, &err));
+
+    uint64_t count = 7;
+    assert_fails(ingot_metadata_get_u64(keys, "absent", &count, &err), INGOT_ERR_NOT_FOUND, "'absent'");
+    assert_fails(ingot_metadata_get_u64(keys, "small", &count, &err), INGOT_ERR_OUT_OF_RANGE, "-3");
+    assert_fails(ingot_metadata_get_u64(keys, "half", &count, &err), INGOT_ERR_DTYPE_MISMATCH, "f32");
+    assert_int_equal(count, 7);
+    assert_true(ingot_metadata_get_u64(keys, "huge", &count, NULL) == INGOT_OK && count == UINT64_MAX);
+    int64_t integer;
+    assert_true(ingot_metadata_get_i64(keys, "small", &integer, NULL) == INGOT_OK && integer == -3);
+    assert_fails(ingot_metadata_get_i64(keys, "huge", &integer, &err), INGOT_ERR_OUT_OF_RANGE, "i64");
+    double number;
+    assert_true(ingot_metadata_get_f64(keys, "half", &number, NULL) == INGOT_OK && number == 0.5);
+    assert_true(ingot_metadata_get_f64(keys, "small", &number, NULL) == INGOT_OK && number == -3);
+    bool flag;
+    assert_true(ingot_metadata_get_bool(keys, "yes", &flag, NULL) == INGOT_OK && flag);
+    assert_fails(ingot_metadata_get_bool(keys, "small", &flag, &err), INGOT_ERR_DTYPE_MISMATCH, "boolean");
+    char *text;
+    assert_fails(ingot_metadata_get_string(keys, "nul", &text, &err), INGOT_ERR_OUT_OF_RANGE, "NUL");
+    assert_ok(ingot_metadata_get_string(keys, "name", &text, &err));
+    assert_string_equal(text, "llama");
+    ingot_free(text);
+    ingot_value list, item;
+    assert_fails(ingot_metadata_get_array(keys, "list", INGOT_VALUE_F32, &list, &err), INGOT_ERR_DTYPE_MISMATCH, "i32");
+    assert_ok(ingot_metadata_get_array(keys, "list", INGOT_VALUE_I32, &list, &err));
+    assert_true(ingot_value_next(&list, &item) && item.as.i == 9);
+    ingot_model_close(model);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {scratch_test(typed_values_survive_a_gguf),
-                                       cmocka_unit_test(a_bad_value_changes_nothing)};
+                                       cmocka_unit_test(a_bad_value_changes_nothing), cmocka_unit_test(typed_getters_convert_widths_and_refuse_other_types)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

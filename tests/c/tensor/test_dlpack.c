@@ -64,10 +64,23 @@ static void an_import_deletes_once_and_only_after_success(void **state) {
     assert_int_equal(deletions, 1);
 }
 
+static void lanes_that_fill_a_byte_lengthen_the_last_axis(void **state) {
+    (void)state;
+    uint8_t pairs[] = {0x10, 0x32, 0x54, 0x76};
+    ingot_dl_managed_tensor managed = {
+        .major = 1, .tensor = {pairs, INGOT_DL_DEVICE_CPU, 0, 2, 17, 4, 2, (int64_t[]){2, 2}, (int64_t[]){1, 2}, 0}};
+    ingot_tensor *tensor;
+    assert_ok(ingot_tensor_from_dlpack(&managed, &tensor, &err));
+    assert_memory_equal(ingot_tensor_shape(tensor), SHAPE(2, 4), 2 * sizeof(uint64_t));
+    assert_reads_as(&(uint64_t){1}, tensor, (float[]){0, 0.5F, 2, 3, 1, 1.5F, 4, 6});
+    ingot_tensor_release(tensor);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(an_export_shares_memory_and_never_changes),
         cmocka_unit_test(what_has_no_address_is_copied_or_refused),
+        cmocka_unit_test(lanes_that_fill_a_byte_lengthen_the_last_axis),
         cmocka_unit_test(an_import_deletes_once_and_only_after_success),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
