@@ -26,6 +26,9 @@
     X(falcon) \
     X(gpt_neox) \
     X(gpt2) \
+    X(tower_qwen) \
+    X(tower_pixtral) /* Before tower_clip, which takes any other tower of LLaVA. */ \
+    X(tower_clip) \
     /* The list ends here. */
 /* clang-format on */
 
