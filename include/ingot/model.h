@@ -41,8 +41,8 @@ INGOT_API ingot_status ingot_model_open(const char *path, const ingot_open_optio
 /* Opens the content of one file from a buffer, which it retains: memory, a range of an archive, or a callback. Tensors
  * are views of the buffer. `name` stands for the file's path in messages, and names the tensor of an npy file; it and
  * `options` may be NULL. No other file is read, so a shard, or ONNX with external data, gives INGOT_ERR_NOT_FOUND. */
-INGOT_API ingot_status ingot_model_open_buffer(ingot_buffer *buffer, const char *name, const ingot_open_options *options,
-                                               ingot_model **out, ingot_error *err);
+INGOT_API ingot_status ingot_model_open_buffer(ingot_buffer *buffer, const char *name,
+                                               const ingot_open_options *options, ingot_model **out, ingot_error *err);
 
 /* Makes an empty model, to add to and save. The caller closes `*out`. */
 INGOT_API ingot_status ingot_model_create(ingot_model **out, ingot_error *err);

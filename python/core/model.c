@@ -27,7 +27,9 @@ CORE_FUNCTION(model_open) {
     ingot_model *made;
     ingot_error error;
     ingot_status status;
-    CORE_WITHOUT_GIL(&call, status, buffer ? ingot_model_open_buffer(buffer, path, &options, &made, &error) : ingot_model_open(path, &options, &made, &error));
+    CORE_WITHOUT_GIL(&call, status,
+                     buffer ? ingot_model_open_buffer(buffer, path, &options, &made, &error)
+                            : ingot_model_open(path, &options, &made, &error));
     return core_model_result(status, &made, &error);
 }
 

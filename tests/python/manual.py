@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import sys
 
+import onnx
 from adapters import Q, factors, write_adapter
 from checkpoint_support import LLAMA_LAYERS, write_quantized_llama
 from hf_folders import llama_tensors, write_folder
@@ -28,6 +29,12 @@ def needs_more(example):
     return bool(re.search(r"hf://|\b(hf download|torch|jax|ray)\b", example))
 
 
+def write_network(path):
+    x, y = (onnx.helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, [1, 32]) for name in "xy")
+    nodes, tensors = [onnx.helper.make_node("MatMul", "xw", "y")], [onnx.numpy_helper.from_array(weights(32, 32), "w")]
+    onnx.save(onnx.helper.make_model(onnx.helper.make_graph(nodes, "network", [x], [y], tensors)), path)
+
+
 def fill_folder(folder):
     def widened(name, shape):
         return (shape[0], 256) if "embed" in name or "lm_head" in name else tuple(8 * extent for extent in shape)
@@ -44,6 +51,7 @@ def fill_folder(folder):
     matrices = {name: values for name, values in read_gguf(folder / "model.gguf").items() if values.ndim == 2}
     write_imatrix(folder / "imatrix.gguf", {name: abs(values[:1]) for name, values in matrices.items()})
     shutil.copy(DATA / "pytorch" / "training.pt", folder / "checkpoint.pt")
+    write_network(folder / "network.onnx")
     (folder / "chat.jinja").write_text("{{ messages[0].content }}")
     return folder
 

@@ -118,7 +118,7 @@ def test_a_model_opens_from_memory(name):
     assert model.format == name[2:] and data[model.location("w").offset :].startswith(TENSORS["w"].tobytes())
     ingot.convert(model, "out.gguf")
     assert all(np.array_equal(values, TENSORS[key]) for key, values in read_gguf("out.gguf").items())
-    with pytest.raises(ValueError, match="^mine: "):
+    with pytest.raises(ValueError, match=r"^mine: "):
         ingot.open_buffer(bytearray(data[:-40]), "mine")
 
 

@@ -93,7 +93,8 @@ static ingot_status scale_weights(ingot_plan *plan, const ingot_onnx_uses *uses,
         const ingot_onnx_use use = use_of(plan, uses, tensor);
         const bool needs_scales = tensor->info.dtype == INGOT_DTYPE_I8 && is_float_matrix(&tensor->origin->info);
         if (status == INGOT_OK && use.is_used && needs_scales)
-            status = ingot_in_entry(tensor->origin, scale_weight(output, tensor, use.channel_axis, uses->opset, err), err);
+            status =
+                ingot_in_entry(tensor->origin, scale_weight(output, tensor, use.channel_axis, uses->opset, err), err);
     }
     free(before);
     return status;
@@ -109,10 +110,11 @@ static void remark_on_other_matrices(ingot_plan *plan, const ingot_onnx_uses *us
         if (use.is_used && !use.is_weight && is_kept && count++ == 0) first = tensor->info.name;
     }
     if (count == 0) return;
-    ingot_inform(&plan->output.notes, NULL,
-                 "%zu float tensor(s), such as '%.200s', keep their type, as no operator that ingot knows takes them as "
-                 "weights; --tensor-type changes them",
-                 count, first);
+    ingot_inform(
+        &plan->output.notes, NULL,
+        "%zu float tensor(s), such as '%.200s', keep their type, as no operator that ingot knows takes them as "
+        "weights; --tensor-type changes them",
+        count, first);
 }
 
 ingot_status ingot_plan_scale_graph_weights(const ingot_request *request, ingot_plan *plan, ingot_error *err) {

@@ -69,7 +69,8 @@ static ingot_status find_break_token(const ingot_config *config, uint64_t rows, 
     ingot_status status = ingot_metadata_set_string(&keys->metadata, INGOT_ARCHITECTURE_KEY, "llama", err);
     if (status == INGOT_OK) status = ingot_tokenizer_to_llama(folder, config->top, rows, "default", keys, err);
     if (status == INGOT_OK && !(ingot_token_id(&keys->metadata, BREAK_TOKEN, id) && *id < rows)) {
-        status = ingot_fail(err, INGOT_ERR_NOT_FOUND, "its tokenizer lacks " BREAK_TOKEN ", which ends a picture's lines");
+        status =
+            ingot_fail(err, INGOT_ERR_NOT_FOUND, "its tokenizer lacks " BREAK_TOKEN ", which ends a picture's lines");
         ingot_in_file(config->model->path, status, err);
     }
     ingot_model_close(keys);
@@ -82,7 +83,8 @@ static ingot_status add_break_embedding(ingot_config *config, ingot_model *out, 
     const ingot_entry *table = ingot_bare_names_find(config->names, "(embed_tokens|lm_head).weight");
     const uint64_t width = (uint64_t)ingot_config_value(config, "text_width");
     if (!table || table->info.rank != 2 || table->info.shape[1] != width) {
-        const ingot_status status = ingot_fail(err, INGOT_ERR_NOT_FOUND, "the projector needs the text model's embed_tokens");
+        const ingot_status status =
+            ingot_fail(err, INGOT_ERR_NOT_FOUND, "the projector needs the text model's embed_tokens");
         return ingot_in_file(config->model->path, status, err);
     }
     uint64_t id;

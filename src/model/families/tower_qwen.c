@@ -99,7 +99,8 @@ static ingot_status mark_deepstack_layers(ingot_config *config, ingot_model *out
         snprintf(name.text, sizeof name.text, "v.deepstack.%zu.norm.weight", layer);
         marks[layer] = (ingot_value){INGOT_VALUE_BOOL, .as.b = ingot_model_find(out, name.text, NULL)};
     }
-    INGOT_TRY(ingot_metadata_set_array(&out->metadata, "clip.vision.is_deepstack_layers", INGOT_VALUE_BOOL, marks, layers, err));
+    INGOT_TRY(ingot_metadata_set_array(&out->metadata, "clip.vision.is_deepstack_layers", INGOT_VALUE_BOOL, marks,
+                                       layers, err));
     return ingot_tower_finish(config, out, err);
 }
 

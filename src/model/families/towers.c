@@ -55,7 +55,8 @@ static ingot_status read_colours(const ingot_json *processor, const char *key, d
     const bool is_list = ingot_json_is(value, INGOT_JSON_ARRAY) && value->length == COLOURS;
     for (size_t i = 0; value && i < COLOURS; i++) {
         if (ingot_json_double(is_list ? value + 1 + i : value, &out[i])) continue;
-        return ingot_fail(err, INGOT_ERR_BAD_FILE, "%s must be three numbers, not %s", key, ingot_excerpt_of(value).text);
+        return ingot_fail(err, INGOT_ERR_BAD_FILE, "%s must be three numbers, not %s", key,
+                          ingot_excerpt_of(value).text);
     }
     return INGOT_OK;
 }

@@ -69,7 +69,8 @@ static void typed_getters_convert_widths_and_refuse_other_types(void **state) {
     assert_ok(ingot_metadata_set(keys, "yes", &(ingot_value){INGOT_VALUE_BOOL, .as.b = true}, &err));
     assert_ok(ingot_metadata_set(keys, "nul", &(ingot_value){INGOT_VALUE_STRING, .as.string = {"a\0b", 3}}, &err));
     assert_ok(ingot_metadata_set_string(keys, "name", "llama", &err));
-    assert_ok(ingot_metadata_set_array(keys, "list", INGOT_VALUE_I32, &(ingot_value){INGOT_VALUE_I32, .as.i = 9}, 1, &err));
+    assert_ok(
+        ingot_metadata_set_array(keys, "list", INGOT_VALUE_I32, &(ingot_value){INGOT_VALUE_I32, .as.i = 9}, 1, &err));
 
     uint64_t count = 7;
     assert_fails(ingot_metadata_get_u64(keys, "absent", &count, &err), INGOT_ERR_NOT_FOUND, "'absent'");
@@ -100,6 +101,7 @@ static void typed_getters_convert_widths_and_refuse_other_types(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {scratch_test(typed_values_survive_a_gguf),
-                                       cmocka_unit_test(a_bad_value_changes_nothing), cmocka_unit_test(typed_getters_convert_widths_and_refuse_other_types)};
+                                       cmocka_unit_test(a_bad_value_changes_nothing),
+                                       cmocka_unit_test(typed_getters_convert_widths_and_refuse_other_types)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
