@@ -27,6 +27,7 @@
 #include <ingot/report.h>
 #include <ingot/run.h>
 #include <ingot/schema.h>
+#include <ingot/schemes.h>
 #include <ingot/shape.h>
 #include <ingot/statistics.h>
 #include <ingot/storage.h>

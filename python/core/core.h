@@ -128,6 +128,6 @@ PyObject *core_make_exporter_type(void);
 /* Each file's functions. */
 extern PyMethodDef core_dtype_methods[], core_layout_methods[], core_storage_methods[], core_tensor_methods[],
     core_exchange_methods[], core_schema_methods[], core_metadata_methods[], core_model_methods[], core_plan_methods[],
-    core_tool_methods[], core_hub_methods[];
+    core_architecture_methods[], core_join_methods[], core_tool_methods[], core_hub_methods[];
 
 #endif

@@ -62,11 +62,21 @@ static const char *model_type_of(const ingot_json *json) {
     return ingot_json_string(ingot_setting(json, "model_type"));
 }
 
+static query query_of(const ingot_json *json, bool wants_projector) {
+    query q = {ingot_class_of(json), model_type_of(json), wants_projector, false};
+    if (!first_answer(&q)) q.hf_class = NULL;
+    return q;
+}
+
+bool ingot_has_projector_family(const ingot_json *json) {
+    const query q = query_of(json, true);
+    return first_answer(&q);
+}
+
 ingot_status ingot_find_folder_family(const ingot_model *model, const ingot_json *json, bool wants_projector,
                                       ingot_bare_names *names, ingot_config *config, ingot_error *err) {
     *config = (ingot_config){0};
-    query q = {ingot_class_of(json), model_type_of(json), wants_projector, false};
-    if (!first_answer(&q)) q.hf_class = NULL;
+    query q = query_of(json, wants_projector);
     const ingot_family *outer = first_answer(&q), *family;
     if (!outer) return INGOT_OK;
     if (outer->wrapped_type) {
@@ -84,7 +94,6 @@ ingot_status ingot_find_folder_family(const ingot_model *model, const ingot_json
         if (!answers(family, &q)) continue;
         ingot_config_close(config);
         INGOT_TRY(ingot_config_of_folder(config, family, names, json, err));
-        if (outer->wrapped_type) ingot_config_add_defaults(config, outer->defaults);
         if (ingot_config_holds(config, family->when)) break;
     }
     return INGOT_OK;
@@ -117,7 +126,9 @@ bool ingot_architecture_at(size_t index, ingot_architecture *out) {
         for (size_t k = 0; !family->claimed && k < INGOT_COUNT_OF(family->classes) && family->classes[k]; k++) {
             const char *hf_class = family->classes[k];
             if (is_repeat(i, hf_class) || index-- > 0) continue;
-            const ingot_architecture found = {out->struct_size, hf_class, family->model_types[0], family->name,
+            const bool has_own_type = k < INGOT_COUNT_OF(family->model_types) && family->model_types[k];
+            const char *model_type = family->model_types[has_own_type ? k : 0];
+            const ingot_architecture found = {out->struct_size, hf_class, model_type, family->name,
                                               first_answer(&(query){.hf_class = hf_class, .is_projector = true})};
             memcpy(out, &found, out->struct_size ? ingot_min(out->struct_size, sizeof found) : sizeof found);
             return true;

@@ -16,5 +16,6 @@ void ingot_find_gguf_family(const ingot_model *model, ingot_config *config);
 /* config.json's first class, or NULL. */
 const char *ingot_class_of(const ingot_json *json);
 bool ingot_is_known_class(const char *hf_class);
+bool ingot_has_projector_family(const ingot_json *json);
 
 #endif

@@ -218,7 +218,7 @@ static void add_rules(ingot_config *config, const ingot_setting_rule *rule) {
     }
 }
 
-void ingot_config_add_defaults(ingot_config *config, const char *defaults) {
+static void add_defaults(ingot_config *config, const char *defaults) {
     for (const char *at = defaults; at; at = strchr(at, ',')) {
         at += strspn(at, ", ");
         const size_t length = strcspn(at, "="), index = index_of(config, at, length);
@@ -240,7 +240,7 @@ void ingot_config_add_root(ingot_config *config, const char *name, const ingot_j
 void ingot_config_of_gguf(ingot_config *config, const ingot_family *family, const ingot_model *model) {
     *config = (ingot_config){.scope = {setting_value, input_tensor}, .family = family, .model = model};
     add_rules(config, family->settings);
-    ingot_config_add_defaults(config, family->defaults);
+    add_defaults(config, family->defaults);
 }
 
 /* As in transformers, a rope_scaling that is not empty takes the place of rope_parameters, unless those are given by

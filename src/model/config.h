@@ -43,8 +43,6 @@ ingot_status ingot_config_of_folder(ingot_config *config, const ingot_family *fa
 void ingot_config_of_gguf(ingot_config *config, const ingot_family *family, const ingot_model *model);
 void ingot_config_close(ingot_config *config);
 
-/* More of the family's defaults, which take the place of its own. */
-void ingot_config_add_defaults(ingot_config *config, const char *defaults);
 /* Lets paths start at an object, which may be NULL. */
 void ingot_config_add_root(ingot_config *config, const char *name, const ingot_json *object);
 

@@ -136,7 +136,8 @@ enum {
 
 typedef struct ingot_family {
     const char *name; /* llama.cpp's. */
-    /* transformers'. The way back writes the first of each. */
+    /* transformers'. A class has the type at its own place, or else the first. The way back writes the first of each.
+     */
     const char *classes[8], *model_types[4];
     /* Where families share a class, or on the way back a name, the first for which this holds counts, else the last. */
     const char *when;

@@ -200,7 +200,7 @@ void ingot_formula_expand(ingot_scope *scope, const char *text, uint64_t layer, 
         if (fabs(value) < 0x1p53 && value == floor(value)) {
             snprintf(number, sizeof number, "%lld", (long long)value);
         } else {
-            ingot_format_float(value, true, number);
+            ingot_format_float((float)value, true, number);
         }
         snprintf(out + used, capacity - used, "%s", number);
     }

@@ -9,6 +9,7 @@
 #include "base/path.h"
 #include "base/settings.h"
 #include "base/text.h"
+#include "checkpoint/gguf.h"
 #include "model/architectures.h"
 #include "model/card/card.h"
 #include "model/recipe/weights.h"
@@ -180,9 +181,11 @@ ingot_status ingot_translate_projector(const ingot_model *model, const ingot_tra
 }
 
 bool ingot_has_projector(const ingot_model *model) {
-    ingot_model *projector;
-    const bool has_one = ingot_translate_projector(model, NULL, &projector, NULL) == INGOT_OK && projector;
-    ingot_model_close(projector);
+    ingot_json_document json;
+    if (!model->folder || !has_tower_names(model)) return false;
+    if (ingot_load_settings(model->folder, INGOT_CONFIG_FILE, &json, NULL) != INGOT_OK) return false;
+    const bool has_one = ingot_has_projector_family(json.root);
+    ingot_json_free(&json);
     return has_one;
 }
 
@@ -223,7 +226,12 @@ ingot_status ingot_translate_to_hf(const ingot_model *model, ingot_model **out, 
 
 ingot_status ingot_model_with_hf_names(const ingot_model *model, ingot_model **out, ingot_error *err) {
     INGOT_REQUIRE(model && out, err);
-    return ingot_translate_to_hf(model, out, err);
+    ingot_model *resolved;
+    *out = NULL;
+    INGOT_TRY(ingot_gguf_resolve(model, true, &resolved, err));
+    const ingot_status status = ingot_translate_to_hf(resolved ? resolved : model, out, err);
+    ingot_model_close(resolved);
+    return status;
 }
 
 ingot_status ingot_translate_config(const ingot_model *model, ingot_dtype dtype, ingot_bytes *out, ingot_error *err) {

@@ -19,7 +19,7 @@ ingot_status ingot_translate_to_llama(const ingot_model *model, const ingot_tran
 /* The vision tower of such a folder, as llama.cpp's projector. One that is not supported is an error. */
 ingot_status ingot_translate_projector(const ingot_model *model, const ingot_translation *how, ingot_model **out,
                                        ingot_error *err);
-/* Whether that would give one. */
+/* Whether the model has a tower of a kind that is supported. */
 bool ingot_has_projector(const ingot_model *model);
 
 /* For a model with llama.cpp's names. An architecture that is not supported is an error. */

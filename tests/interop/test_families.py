@@ -48,10 +48,10 @@ def tiny(tmp_path_factory):
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
 
-    def make(name):
+    def make(name, family=None):
         folder = home / (f"{SEED}-{VARIANT}" if SEED or VARIANT else "") / name
         if not (folder / "expected.json").exists():
-            tiny_models.write_family(folder, tiny_models.FAMILIES[name], SEED, VARIANT)
+            tiny_models.write_family(folder, family or tiny_models.FAMILIES[name], SEED, VARIANT)
         return folder, json.loads((folder / "expected.json").read_text())
 
     return make
@@ -62,14 +62,30 @@ def error_of(values, wanted):
     return np.abs(np.ravel(values) - wanted).max() / max(1, np.abs(wanted).max())
 
 
-@pytest.mark.parametrize("name", NAMES)
-def test_llama_cpp_agrees_with_transformers(tmp_path, tiny, probe, name):
-    folder, expected = tiny(name)
-    assert "unknown" not in run("convert", folder, tmp_path / "f32.gguf", "--type", "F32").stderr
-    tokens, values = probe(tmp_path / "f32.gguf", expected["task"], expected["prompt"])
+def assert_runs_alike(folder, expected, out, probe):
+    assert "unknown" not in run("convert", folder, out, "--type", "F32").stderr
+    tokens, values = probe(out, expected["task"], expected["prompt"])
     assert tokens == expected["tokens"]
     assert error_of(values, expected["values"]) <= expected["within"]
 
+
+def assert_goes_back(converted, family, expected, back):
+    run("convert", converted, f"{back}/", "--hf-names")
+    loader = transformers.AutoModelForSeq2SeqLM if expected["task"] == "seq2seq" else transformers.AutoModelForCausalLM
+    model, report = loader.from_pretrained(
+        back, dtype=torch.float32, attn_implementation="eager", output_loading_info=True
+    )
+    assert not report["missing_keys"] and not report["unexpected_keys"]
+    with torch.no_grad():
+        values = tiny_models.compute(back, family, model, None, expected["tokens"])
+    assert error_of(values.numpy(), expected["values"]) <= 1e-5
+    assert transformers.AutoTokenizer.from_pretrained(back)(expected["prompt"]).input_ids == expected["tokens"]
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_llama_cpp_agrees_with_transformers(tmp_path, tiny, probe, name):
+    folder, expected = tiny(name)
+    assert_runs_alike(folder, expected, tmp_path / "f32.gguf", probe)
     run("convert", folder, tmp_path / "small.gguf", "--type", "Q4_K_M")
     assert np.isfinite(probe(tmp_path / "small.gguf", expected["task"], expected["prompt"])[1]).all()
 
@@ -77,15 +93,5 @@ def test_llama_cpp_agrees_with_transformers(tmp_path, tiny, probe, name):
 @pytest.mark.parametrize("name", GENERATORS)
 def test_the_way_back_gives_the_original(tmp_path, tiny, name):
     folder, expected = tiny(name)
-    back = tmp_path / "back"
     run("convert", folder, tmp_path / "model.gguf", "--type", "F32")
-    run("convert", tmp_path / "model.gguf", f"{back}/", "--hf-names")
-    loader = transformers.AutoModelForSeq2SeqLM if expected["task"] == "seq2seq" else transformers.AutoModelForCausalLM
-    model, report = loader.from_pretrained(
-        back, dtype=torch.float32, attn_implementation="eager", output_loading_info=True
-    )
-    assert not report["missing_keys"] and not report["unexpected_keys"]
-    with torch.no_grad():
-        values = tiny_models.compute(back, tiny_models.FAMILIES[name], model, None, expected["tokens"])
-    assert error_of(values.numpy(), expected["values"]) <= 1e-5
-    assert transformers.AutoTokenizer.from_pretrained(back)(expected["prompt"]).input_ids == expected["tokens"]
+    assert_goes_back(tmp_path / "model.gguf", tiny_models.FAMILIES[name], expected, tmp_path / "back")

@@ -13,6 +13,8 @@ static const ingot_setting_rule latent_settings[] = {
     SETTING("latent_value", NULL, "attention.value_length", COUNT, .otherwise = "latent_rank"),
     SETTING("latent_heads", NULL, "attention.head_count_kv", COUNT, .otherwise = "1"),
     SETTING("kv_heads", "num_key_value_heads", NULL, COUNT, .only = "heads"),
+    SETTING("rotary_share", "rope.partial_rotary_factor|partial_rotary_factor", NULL, NUMBER, .only = "1",
+            .flags = INGOT_ONLY_READ),
     NEEDS("!query_rank == (layers == 26 || layers == 27 || layers == 48 && vocabulary == 128256)",
           "unsupported q_lora_rank: llama.cpp takes it to be null in a model of 26 or 27 layers, and in no other"),
     FIXED("rope_interleave", FLAG, "1"),

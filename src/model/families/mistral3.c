@@ -14,16 +14,26 @@ static const ingot_setting_rule settings[] = {
     {0},
 };
 
+static const ingot_setting_rule vision_settings[] = {
+    SETTING("is_ministral", "model_type", NULL, CHOICE, .choices = "mistral|mistral3,ministral3", .otherwise = "0"),
+    WITH(settings),
+    {0},
+};
+
+#define MISTRAL3 .name = "mistral3", .prefix = "model.", .tensors = ingot_llama_tensors, \
+                 .rope = INGOT_ROPE_USUAL | INGOT_ROPE_BETAS
+#define VISION .classes = {"Mistral3ForConditionalGeneration"}, .model_types = {"mistral3"}, .settings = vision_settings
+#define SIZES "pairs_rows=1, width=4096, ff=14336, heads=32, kv_heads=8, "
+#define MINISTRAL_SIZES SIZES "layers=34, context=262144, head=128, epsilon=1e-5"
+#define MINISTRAL_ROPE "{\"type\": \"yarn\", \"rope_theta\": 1e6, \"factor\": 16, \"mscale\": 1, \"mscale_all_dim\": 1, " \
+                       "\"original_max_position_embeddings\": 16384, \"llama_4_scaling_beta\": 0.1}"
+
 const ingot_family ingot_mistral3_families[] = {
-    {.name = "mistral3", .classes = {"Ministral3ForCausalLM"}, .model_types = {"ministral3"}, .prefix = "model.",
-     .defaults = "pairs_rows=1, layers=34, context=262144, width=4096, ff=14336, heads=32, kv_heads=8, head=128, "
-                 "epsilon=1e-5",
-     .settings = settings, .tensors = ingot_llama_tensors, .rope = INGOT_ROPE_USUAL | INGOT_ROPE_BETAS,
-     .default_rope = "{\"type\": \"yarn\", \"rope_theta\": 1e6, \"factor\": 16, \"mscale\": 1, \"mscale_all_dim\": 1, "
-                     "\"original_max_position_embeddings\": 16384, \"llama_4_scaling_beta\": 0.1}",
-     .has_default_padding = true},
-    {.name = "llama", .classes = {"Mistral3ForConditionalGeneration"}, .model_types = {"mistral3"},
-     .wrapped_type = "mistral", .defaults = "tied_above=1"},
+    {MISTRAL3, .classes = {"Ministral3ForCausalLM"}, .model_types = {"ministral3"}, .defaults = MINISTRAL_SIZES,
+     .settings = settings, .default_rope = MINISTRAL_ROPE, .has_default_padding = true},
+    {MISTRAL3, VISION, .when = "is_ministral", .defaults = MINISTRAL_SIZES ", tied_above=1",
+     .default_rope = MINISTRAL_ROPE},
+    {MISTRAL3, VISION, .defaults = SIZES "layers=32, context=131072, window=4096, tied_above=1"},
     {0},
 };
 /* clang-format on */

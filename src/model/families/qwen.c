@@ -28,12 +28,12 @@ const ingot_tensor_rule ingot_qwen3_tensors[] = {
 const ingot_family ingot_qwen_families[] = {
     {.name = "qwen2", .classes = {"Qwen2ForCausalLM"}, .model_types = {"qwen2"}, .prefix = "model.",
      .defaults = SIZES ", terse=1, qkv_bias=1", .settings = qwen2_settings, .tensors = ingot_llama_tensors,
-     .rope = INGOT_ROPE_USUAL, .harmless = "use_mrope"},
+     .rope = INGOT_ROPE_USUAL, .harmless = "use_mrope|attention_bias"},
     {.name = "qwen3", .classes = {"Qwen3ForCausalLM"}, .model_types = {"qwen3"}, .prefix = "model.",
      .defaults = SIZES ", terse=1, head=128", .settings = ingot_qwen3_settings, .tensors = ingot_qwen3_tensors,
      .rope = INGOT_ROPE_USUAL},
     {.name = "qwen2vl", .classes = {"Qwen2_5_VLForConditionalGeneration", "Qwen2VLForConditionalGeneration"},
-     .model_types = {"qwen2_5_vl", "qwen2_5_vl_text", "qwen2_vl"}, .prefix = "model.",
+     .model_types = {"qwen2_5_vl", "qwen2_vl", "qwen2_5_vl_text"}, .prefix = "model.",
      .defaults = "layers=80, context=32768, width=8192, ff=29568, heads=64, kv_heads=8, epsilon=1e-5, theta=1e6, "
                  "qkv_bias=1, " QWEN_WINDOW,
      .settings = qwen2_settings, .tensors = ingot_llama_tensors, .rope = INGOT_ROPE_USUAL | INGOT_ROPE_SECTIONS,

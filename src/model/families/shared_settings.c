@@ -85,6 +85,7 @@ const ingot_setting_rule ingot_windowed_settings[] = {
           "unsupported layer_types: llama.cpp runs this architecture only with full attention at a fixed period"),
     NEEDS("any(sliding) ? window : window_is_optional",
           "llama.cpp runs this architecture only with a sliding_window, and with layer_types that use it"),
+    WARNS_UNLESS("any(!sliding)", "no layer has full attention, and llama.cpp aborts on such a model"),
     NEEDS("causal", "unsupported is_causal or use_bidirectional_attention: llama.cpp's sliding window looks only back"),
     {0},
 };
