@@ -9,8 +9,10 @@ import importlib
 from types import ModuleType
 
 from . import _core
+from ._architectures import Architecture, architectures
 from ._convert import Conversion, ConvertOptions, QuantizeOptions, convert, quantize_model, save
 from ._dtypes import Device, DType, devices, dtype, dtypes, isa
+from ._join import concatenate, stack
 from ._layout import Layout
 from ._metadata import Metadata
 from ._model import Location, Model, Note, TensorInfo, open, open_buffer
@@ -23,6 +25,7 @@ from .errors import Error, IngotWarning
 __version__: str = _core.version
 
 __all__ = [
+    "Architecture",
     "Conversion",
     "ConvertOptions",
     "DType",
@@ -45,7 +48,9 @@ __all__ = [
     "Storage",
     "Tensor",
     "TensorInfo",
+    "architectures",
     "check",
+    "concatenate",
     "convert",
     "devices",
     "diff",
@@ -60,6 +65,7 @@ __all__ = [
     "quantize_model",
     "save",
     "schemes",
+    "stack",
     "tensor",
 ]
 
