@@ -13,6 +13,7 @@
 #include "model/architectures.h"
 #include "model/card/card.h"
 #include "model/recipe/weights.h"
+#include "model/task/task.h"
 #include "model/tensor_map.h"
 #include "model/tokenizer/tokenizer.h"
 #include "source/load.h"
@@ -79,6 +80,10 @@ static ingot_status translate_family(ingot_config *config, const ingot_translati
     if (how && !family->claimed) {
         const uint64_t vocabulary = (uint64_t)ingot_config_value(config, "vocabulary");
         INGOT_TRY(ingot_tokenizer_to_llama(model->folder, config->top, vocabulary, how->pre_tokenizer, out, err));
+    }
+    if (!family->claimed) {
+        INGOT_TRY(ingot_add_modules(model->folder, out, err));
+        INGOT_TRY(ingot_add_ranking(model->folder, config->top, out, err));
     }
     if (family->finish) INGOT_TRY(family->finish(config, out, err));
     return how ? ingot_card_to_llama(model->folder, out, err) : INGOT_OK;

@@ -75,7 +75,7 @@ def test_the_way_back_names_what_it_cannot_do(tmp_path):
     fails("convert", tmp_path / "a.gguf", back, "--hf-names", "--keep-names", saying="not both", status=2)
 
 
-@pytest.mark.parametrize(("words", "architecture"), [(["--keep-names"], "LlamaForCausalLM"), ([], "BertModel")])
+@pytest.mark.parametrize(("words", "architecture"), [(["--keep-names"], "LlamaForCausalLM"), ([], "ViTModel")])
 def test_names_may_stay(tmp_path, words, architecture):
     folder, out = write_folder(tmp_path / "tiny", files={}, architectures=[architecture]), tmp_path / "out.gguf"
     assert "llama.cpp will not run" in run("convert", folder, out, *words).stdout

@@ -6,6 +6,7 @@
 #include "convert/plan/policy.h"
 #include "format/gguf/gguf.h"
 #include "model/config.h"
+#include "model/task/task.h"
 #include "model/tokenizer/tokenizer.h"
 #include "model/translate.h"
 
@@ -91,6 +92,7 @@ ingot_status ingot_plan_add_config(const ingot_request *request, ingot_plan *pla
     ingot_bytes_free(&text);
     INGOT_TRY(status);
     const ingot_file_sink sink = {put_file, plan};
+    INGOT_TRY(ingot_pooling_to_hf(&plan->untranslated->metadata, &sink, err));
     return ingot_in_file(plan->model->path,
                          ingot_tokenizer_to_hf(&plan->untranslated->metadata, &sink, &plan->output.notes, err), err);
 }

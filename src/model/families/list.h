@@ -7,6 +7,7 @@
     X(llama) \
     X(mistral3) \
     X(llama4) \
+    X(embedders) \
     X(qwen) \
     X(qwen_moe) \
     X(gemma) \
@@ -29,6 +30,9 @@
     X(tower_qwen) \
     X(tower_pixtral) /* Before tower_clip, which takes any other tower of LLaVA. */ \
     X(tower_clip) \
+    X(bert) \
+    X(modern_bert) \
+    X(t5) \
     /* The list ends here. */
 /* clang-format on */
 

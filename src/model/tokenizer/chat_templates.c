@@ -5,12 +5,14 @@
 #include "base/text.h"
 #include "model/tokenizer/arrays.h"
 #include "model/tokenizer/parts.h"
+#include "model/tokenizer/tokenizer.h"
 
 #define EXTENSION ".jinja"
 #define OLD_FILE "chat_template.json"
 
 typedef struct {
-    const ingot_tokenizer *t;
+    const ingot_tokenizer *t; /* NULL where no file is read. */
+    ingot_metadata *metadata;
     bool has_any;
     ingot_bytes names; /* llama.cpp's array of those beside the default. */
     uint64_t name_count;
@@ -23,7 +25,7 @@ static char plain_character(char c) {
 
 static ingot_status add_default(collector *c, const char *text, size_t length, ingot_error *err) {
     c->has_any = true;
-    return ingot_metadata_set_text(c->t->metadata, INGOT_TEMPLATE_KEY, text, length, err);
+    return ingot_metadata_set_text(c->metadata, INGOT_TEMPLATE_KEY, text, length, err);
 }
 
 static ingot_status add_named(collector *c, const char *name, size_t name_length, const char *text, size_t length,
@@ -42,10 +44,10 @@ static ingot_status add_named(collector *c, const char *name, size_t name_length
     c->name_count++;
     c->has_any = true;
     ingot_status status = ingot_bytes_check(&key, err);
-    if (status == INGOT_OK && ingot_metadata_find(c->t->metadata, (char *)key.data))
+    if (status == INGOT_OK && ingot_metadata_find(c->metadata, (char *)key.data))
         status = ingot_fail(err, INGOT_ERR_UNSUPPORTED, "two chat templates would both be %.100s; rename one",
                             (char *)key.data);
-    if (status == INGOT_OK) status = ingot_metadata_set_text(c->t->metadata, (char *)key.data, text, length, err);
+    if (status == INGOT_OK) status = ingot_metadata_set_text(c->metadata, (char *)key.data, text, length, err);
     ingot_bytes_free(&key);
     return status;
 }
@@ -111,13 +113,31 @@ static ingot_status collect(collector *c, ingot_error *err) {
     return ingot_in_source(folder, OLD_FILE, status, err);
 }
 
-ingot_status ingot_tokenizer_write_chat_templates(const ingot_tokenizer *t, ingot_error *err) {
-    collector c = {.t = t};
-    ingot_array_start(&c.names, INGOT_VALUE_STRING, 0);
-    ingot_status status = collect(&c, err);
-    ingot_array_set_count(&c.names, c.name_count);
-    if (status == INGOT_OK && c.name_count > 0)
-        status = ingot_metadata_adopt(t->metadata, INGOT_TEMPLATE_KEY "s", INGOT_VALUE_ARRAY, &c.names, err);
-    ingot_bytes_free(&c.names);
+/* Ends a call that has come to `status`. */
+static ingot_status write_names(collector *c, ingot_status status, ingot_error *err) {
+    ingot_array_set_count(&c->names, c->name_count);
+    if (status == INGOT_OK && c->name_count > 0)
+        status = ingot_metadata_adopt(c->metadata, INGOT_TEMPLATE_KEY "s", INGOT_VALUE_ARRAY, &c->names, err);
+    ingot_bytes_free(&c->names);
     return status;
+}
+
+ingot_status ingot_tokenizer_write_chat_templates(const ingot_tokenizer *t, ingot_error *err) {
+    collector c = {.t = t, .metadata = t->metadata};
+    ingot_array_start(&c.names, INGOT_VALUE_STRING, 0);
+    return write_names(&c, collect(&c, err), err);
+}
+
+ingot_status ingot_add_chat_template(ingot_metadata *metadata, const char *name, const char *text, ingot_error *err) {
+    collector c = {.metadata = metadata};
+    ingot_array_start(&c.names, INGOT_VALUE_STRING, 0);
+    bool is_there = false;
+    for (ingot_value names = ingot_value_or_none(metadata, INGOT_TEMPLATE_KEY "s"), old; ingot_value_next(&names, &old);
+         c.name_count++) {
+        is_there |= ingot_value_equals_text(&old, name);
+        const size_t start = ingot_array_start_string(&c.names);
+        ingot_bytes_append(&c.names, old.as.string.data, old.as.string.length);
+        ingot_array_end_string(&c.names, start);
+    }
+    return write_names(&c, is_there ? INGOT_OK : add_named(&c, name, strlen(name), text, strlen(text), err), err);
 }

@@ -85,7 +85,7 @@ static void read_special_tokens(ingot_llama_tokenizer *t) {
     }
 }
 
-static ingot_status write_settings(const ingot_llama_tokenizer *t, ingot_bytes *out, ingot_error *err) {
+static void write_settings(const ingot_llama_tokenizer *t, ingot_bytes *out) {
     ingot_bytes_text(out, "{\n");
     for (size_t i = 0; i < INGOT_SPECIAL_COUNT; i++) {
         /* To name an ordinary token would make it an added one, and to name none leaves a class its default. */
@@ -107,7 +107,6 @@ static ingot_status write_settings(const ingot_llama_tokenizer *t, ingot_bytes *
                        ingot_metadata_flag_or(t->metadata, INGOT_TOKENIZER_KEY("clean_spaces"), false) ? "true"
                                                                                                        : "false",
                        t->algorithm == INGOT_WORDPIECE ? "\"token_type_ids\", " : "");
-    return ingot_bytes_check(out, err);
 }
 
 /* llama.cpp also stops at some tokens for their spelling. Those count that the chat template writes. */
@@ -118,7 +117,7 @@ static bool is_stop(const ingot_llama_tokenizer *t, const ingot_value *template,
            memmem(template->as.string.data, template->as.string.length, token->text, token->length);
 }
 
-static ingot_status write_generation(const ingot_llama_tokenizer *t, ingot_bytes *out, ingot_error *err) {
+static void write_generation(const ingot_llama_tokenizer *t, ingot_bytes *out) {
     ingot_bytes_text(out, "{\n");
     ingot_sampling_to_hf(t->metadata, out);
     if (t->ids[INGOT_BOS] != NO_TOKEN) ingot_bytes_printf(out, "  \"bos_token_id\": %zu,\n", t->ids[INGOT_BOS]);
@@ -138,11 +137,11 @@ static ingot_status write_generation(const ingot_llama_tokenizer *t, ingot_bytes
     if (count > 1) ingot_json_write_u64s(out, stops, count);
     if (count == 1) ingot_bytes_printf(out, "%" PRIu64, stops[0]);
     ingot_bytes_text(out, count == 0 ? "null\n}\n" : "\n}\n");
-    return ingot_bytes_check(out, err);
 }
 
-static ingot_status put(const ingot_file_sink *sink, const char *name, ingot_status status, ingot_bytes *content,
-                        ingot_error *err) {
+ingot_status ingot_put_file(const ingot_file_sink *sink, const char *name, ingot_status status, ingot_bytes *content,
+                            ingot_error *err) {
+    if (status == INGOT_OK) status = ingot_bytes_check(content, err);
     if (status == INGOT_OK) status = sink->put(sink->context, name, content, err);
     ingot_bytes_free(content);
     return status;
@@ -170,7 +169,7 @@ static ingot_status put_templates(const ingot_metadata *metadata, const ingot_fi
         if (name) snprintf(file, sizeof file, "additional_chat_templates/%s.jinja", name);
         ingot_bytes text = {0};
         ingot_bytes_append(&text, value.as.string.data, value.as.string.length);
-        INGOT_TRY(put(sink, file, ingot_bytes_check(&text, err), &text, err));
+        INGOT_TRY(ingot_put_file(sink, file, INGOT_OK, &text, err));
     }
     return INGOT_OK;
 }
@@ -184,15 +183,17 @@ static ingot_status put_tokenizer(ingot_llama_tokenizer *t, const ingot_file_sin
     INGOT_TRY(read_vocabulary(t, err));
     read_special_tokens(t);
     ingot_bytes out = {0};
-    INGOT_TRY(put(sink, INGOT_GENERATION_FILE, write_generation(t, &out, err), &out, err));
+    write_generation(t, &out);
+    INGOT_TRY(ingot_put_file(sink, INGOT_GENERATION_FILE, INGOT_OK, &out, err));
     if (t->algorithm == INGOT_BYTE_LEVEL_BPE && !t->rule) {
         ingot_warn(notes, NULL,
                    "the folder has no tokenizer, as the pre-tokenizer '%.*s' is not known; copy in the model's own",
                    has_pre ? (int)ingot_min(pre.as.string.length, 100) : 7, has_pre ? pre.as.string.data : "default");
         return INGOT_OK;
     }
-    INGOT_TRY(put(sink, "tokenizer.json", ingot_write_description(t, &out, err), &out, err));
-    return put(sink, "tokenizer_config.json", write_settings(t, &out, err), &out, err);
+    INGOT_TRY(ingot_put_file(sink, "tokenizer.json", ingot_write_description(t, &out, err), &out, err));
+    write_settings(t, &out);
+    return ingot_put_file(sink, "tokenizer_config.json", INGOT_OK, &out, err);
 }
 
 ingot_status ingot_tokenizer_to_hf(const ingot_metadata *metadata, const ingot_file_sink *sink, ingot_notes *notes,
