@@ -21,6 +21,7 @@ DTYPES = {
         "F16": np.float16,
         "BF16": ml_dtypes.bfloat16,
         "F8_E4M3": ml_dtypes.float8_e4m3fn,
+        "F8_E5M2": ml_dtypes.float8_e5m2,
         "I8": np.int8,
         "I16": np.int16,
         "I32": np.int32,

@@ -130,10 +130,19 @@ ingot_status ingot_module_reshape(ingot_stored_module *module, ingot_tensor **te
 
 ingot_status ingot_module_relabel(ingot_stored_module *module, ingot_tensor **tensor, ingot_dtype dtype, uint64_t rows,
                                   uint64_t columns, ingot_error *err) {
+    ingot_tensor **view = ingot_module_slot(module);
+    ingot_frame frame;
+    ingot_frame_of(*tensor, &frame);
+    /* PyTorch's files keep strides, which bytes can follow under any label. */
+    if (frame.storage && ingot_dtype_bit_width(frame.dtype) == 8) {
+        frame.dtype = dtype;
+        INGOT_TRY(ingot_strided_new(&frame, view, err));
+        *tensor = *view;
+        return ingot_module_reshape(module, tensor, rows, columns, err);
+    }
     uint64_t offset;
     ingot_buffer *bytes = (ingot_buffer *)ingot_strided_run(*tensor, 0, (*tensor)->elements, &offset);
     if (!bytes) return ingot_fail(err, INGOT_ERR_BAD_COMPONENT, "a component is not stored in row-major order");
-    ingot_tensor **view = ingot_module_slot(module);
     INGOT_TRY(ingot_tensor_from_buffer(bytes, offset, dtype, (const uint64_t[]){rows, columns}, 2, view, err));
     *tensor = *view;
     return INGOT_OK;

@@ -83,7 +83,7 @@ ingot_status ingot_module_reshape(ingot_stored_module *module, ingot_tensor **te
                                   ingot_error *err);
 ingot_status ingot_module_reshape_as(ingot_stored_module *module, ingot_tensor **tensor, const uint64_t *shape,
                                      size_t rank, ingot_error *err);
-/* For a component as it was taken: its bytes, as a matrix of another dtype that they have room for. */
+/* For a component as it was taken: its bytes, as a matrix of a dtype of 8 bits that they fill. */
 ingot_status ingot_module_relabel(ingot_stored_module *module, ingot_tensor **tensor, ingot_dtype dtype, uint64_t rows,
                                   uint64_t columns, ingot_error *err);
 

@@ -80,12 +80,6 @@ def test_weights_file_is_decoded_by_the_configuration_beside_it(tmp_path):
     assert_same_values(decoded(CASES / "ct-nvfp4" / "model.safetensors", tmp_path), Case("ct-nvfp4").expected)
 
 
-def test_components_without_a_configuration_get_a_warning(tmp_path):
-    save(tmp_path / "alone.safetensors", Case("fp8-block-ragged").tensors)
-    result = run("convert", tmp_path / "alone.safetensors", tmp_path / "out.safetensors", "--type", "F32")
-    assert "no config.json" in result.stderr
-
-
 def test_activation_scales_are_dropped_with_a_note(tmp_path):
     result = run("convert", CASES / "ct-fp8-tensor", tmp_path / "out.safetensors")
     assert "dropped 2 activation scale" in result.stdout

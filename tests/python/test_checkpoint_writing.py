@@ -1,6 +1,7 @@
 """--scheme writes a folder whose values are the nearest that its scales allow."""
 
 import os
+import re
 
 import ml_dtypes
 import numpy as np
@@ -122,6 +123,79 @@ def test_rows_that_fit_no_whole_group_fall_back(tmp_path):
 def test_layers_that_transformers_gets_wrong_have_a_warning(name, scheme, saying, tmp_path):
     source = source_of(tmp_path, {name + ".weight": weights(64, 192)})
     assert saying in run("convert", source, f"{tmp_path}/out/", "--scheme", scheme).stderr
+
+
+def is_listed(folder, module):
+    """As transformers reads each scheme's list."""
+    settings = config_of(folder)["quantization_config"]
+    if "ignore" in settings:
+        return any(re.match(p[3:], module) if p.startswith("re:") else p == module for p in settings["ignore"])
+    skipped = settings.get("modules_to_not_convert") or settings["llm_int8_skip_modules"]
+    return any(re.match(p + r"(\.|$)", module) or module.endswith(p) for p in skipped)
+
+
+@pytest.mark.parametrize("scheme", ["fp8-block", "int4", "nf4"])
+@pytest.mark.parametrize(
+    ("embedding", "linear", "head"),
+    [
+        ("model.decoder.embed_tokens", "model.decoder.layers.0.fc1", "proj_out"),
+        ("bert.embeddings.word_embeddings", "bert.encoder.layer.0.output.dense", "cls.predictions.decoder"),
+        ("model.embeddings.tok_embeddings", "head.dense", "decoder"),
+        ("language_model.shared", "language_model.decoder.block.0.q", "language_model.lm_head"),
+    ],
+)
+def test_tied_head_is_listed_as_plain(scheme, embedding, linear, head, tmp_path):
+    source = source_of(tmp_path, {name + ".weight": weights(128, 128) for name in (embedding, linear)})
+    folder = write(source, tmp_path, scheme)
+    assert is_listed(folder, head) and not is_listed(folder, linear)
+
+
+@pytest.mark.parametrize("scheme", ["fp8-block", "int4", "nf4"])
+def test_plain_module_is_listed_under_any_wrapper(scheme, tmp_path):
+    names = ["tower.layers.0.fc2", "tower.layers.0.fc1", "text.layers.0.fc2"]
+    source = source_of(tmp_path, {name + ".weight": weights(128, 128) for name in names})
+    folder = write(source, tmp_path, scheme, "--tensor-type", "tower.*fc1=F32")
+    assert [is_listed(folder, "model." + name) for name in names] == [False, True, False]
+
+
+EXPERTS, ATTENTION = "model.layers.0.mlp.experts", "model.layers.0.self_attn"
+
+
+@pytest.mark.parametrize("scheme", ["fp8-block", "int4", "nf4"])
+def test_stacked_experts_are_listed_as_plain(scheme, tmp_path):
+    tensors = {f"{EXPERTS}.down_proj": weights(2, 128, 128), f"{ATTENTION}.o_proj.weight": weights(128, 128)}
+    result = run("convert", source_of(tmp_path, tensors), f"{tmp_path}/out/", "--scheme", scheme)
+    assert "stacked experts are not quantized" in result.stderr
+    assert is_listed(tmp_path / "out", EXPERTS) and is_listed(tmp_path / "out", f"{EXPERTS}.0.down_proj")
+    assert not is_listed(tmp_path / "out", f"{ATTENTION}.o_proj")
+
+
+@pytest.mark.parametrize(("scheme", "options"), [("nf4", []), ("fp8-block", ["--tensor-type", r"experts\.1=F32"])])
+def test_experts_stay_plain_together(scheme, options, tmp_path):
+    experts = {f"{EXPERTS}.{i}.down_proj.weight": weights(128, 128) for i in range(2)}
+    source = source_of(tmp_path, experts | {f"{ATTENTION}.o_proj.weight": weights(128, 128)})
+    assert (
+        "experts are not quantized" in run("convert", source, f"{tmp_path}/out/", "--scheme", scheme, *options).stderr
+    )
+    stored = load(tmp_path / "out" / "model.safetensors")
+    assert_same_values({name: stored[name] for name in experts}, experts)
+    assert is_listed(tmp_path / "out", EXPERTS)
+
+
+@pytest.mark.parametrize(
+    ("rows", "options", "warns"),
+    [((128, 64, 64), [], True), ((128, 128, 64), [], False), ((128, 128, 128), ["--tensor-type", "v_proj=F32"], True)],
+)
+def test_fused_layers_that_vllm_refuses_have_a_warning(rows, options, warns, tmp_path):
+    tensors = {f"{ATTENTION}.{x}_proj.weight": weights(count, 128) for x, count in zip("qkv", rows, strict=True)}
+    result = run("convert", source_of(tmp_path, tensors), f"{tmp_path}/out/", "--scheme", "fp8-block", *options)
+    assert ("vLLM" in result.stderr) == warns
+
+
+def test_configuration_loses_the_name_of_the_old_weights(tmp_path):
+    source = save_folder(tmp_path / "in", {"w": weights(2)}, {"a": 1, "transformers_weights": "model.safetensors"})
+    run("convert", source, f"{tmp_path}/out/")
+    assert config_of(tmp_path / "out") == {"a": 1}
 
 
 def test_tensor_type_overrules_the_scheme(tmp_path):

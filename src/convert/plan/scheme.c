@@ -31,8 +31,12 @@ static bool is_matrix(const ingot_output_tensor *tensor) {
 
 /* For a stack of experts, the length of its module's name. Otherwise 0. */
 static size_t stack_length(const ingot_output_tensor *tensor) {
-    const char *name = tensor->info.name, *found = strstr(name, "experts.");
-    return found && tensor->info.rank == 3 ? (size_t)(found - name) + strlen("experts") : 0;
+    static const char *const modules[] = {"experts.", "block_sparse_moe."};
+    for (size_t i = 0; tensor->info.rank == 3 && i < INGOT_COUNT_OF(modules); i++) {
+        const char *found = strstr(tensor->info.name, modules[i]);
+        if (found) return (size_t)(found - tensor->info.name) + strlen(modules[i]) - 1;
+    }
+    return 0;
 }
 
 static bool is_module(const ingot_output_tensor *tensor) { return is_matrix(tensor) || stack_length(tensor) > 0; }

@@ -5,6 +5,7 @@
 
 #include <ingot/convert.h>
 
+#include "checkpoint/gguf.h"
 #include "convert/run/driver.h"
 #include "format/gguf/gguf.h"
 
@@ -111,6 +112,16 @@ static ingot_status match_names(ingot_diff *diff, const char *side, const ingot_
     return INGOT_OK;
 }
 
+/* Beside another container, a GGUF's scales and recorded shapes are part of its tensors. */
+static ingot_status resolve(ingot_diff *diff, const ingot_model **model, const ingot_model *other, ingot_error *err) {
+    if (diff->resolved || (*model)->is_raw || other->container == &ingot_gguf) return INGOT_OK;
+    INGOT_TRY(ingot_gguf_resolve(*model, other->folder != NULL, &diff->resolved, err));
+    if (!diff->resolved) return INGOT_OK;
+    *model = diff->resolved;
+    ingot_notes_add_all(&diff->notes, &diff->resolved->notes);
+    return INGOT_OK;
+}
+
 static ingot_status compare_panel(void *sums, const ingot_delivery *panel, ingot_error *err) {
     (void)sums;
     return ingot_error_sums_add(panel->result, panel->values[0], panel->values[1], panel->count, err);
@@ -132,6 +143,8 @@ static ingot_status compare_values(ingot_diff *diff, const ingot_run_options *op
 
 static ingot_status compare(ingot_diff *diff, const ingot_run_options *options, ingot_error *err) {
     const ingot_model *a = diff->a, *b = diff->b;
+    INGOT_TRY(resolve(diff, &a, b, err));
+    INGOT_TRY(resolve(diff, &b, a, err));
     INGOT_TRY(match_names(diff, "A", &a, b, err));
     INGOT_TRY(match_names(diff, "B", &b, a, err));
     INGOT_TRY(compare_metadata(diff, &a->metadata, &b->metadata, err));
@@ -165,6 +178,7 @@ ingot_status ingot_diff_create(const ingot_model *a, const ingot_model *b, const
 void ingot_diff_free(ingot_diff *diff) {
     if (!diff) return;
     ingot_model_close(diff->translated);
+    ingot_model_close(diff->resolved);
     ingot_notes_free(&diff->notes);
     free(diff->rows);
     free(diff->keys);

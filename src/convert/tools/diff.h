@@ -21,6 +21,7 @@ typedef struct {
 struct ingot_diff {
     const ingot_model *a, *b; /* The caller's. */
     ingot_model *translated;  /* NULL, or one of them under llama.cpp's names. */
+    ingot_model *resolved;    /* NULL, or the one that is a GGUF, as it would leave GGUF. */
     ingot_diff_row *rows;
     size_t row_count;
     ingot_distance total;
