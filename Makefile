@@ -73,9 +73,9 @@ record: everything
 	PYTHONPATH=$(PYTHONPATH):bench:scripts $(VENV)/bin/python tests/python/released.py tests/data/released/$(RELEASE)
 	BUILD=$(BUILD) .ci/abi tests/data/released/$(RELEASE)
 
-fuzz:
+fuzz: everything
 	@scripts/need-packages $(BUILD_PACKAGES) clang libclang-rt-dev
-	tests/fuzz/run
+	INGOT_BUILD=$(abspath $(BUILD)) PYTHON=$(abspath $(VENV))/bin/python tests/fuzz/run
 
 install: configure
 	cmake --build $(BUILD) -j $(JOBS) --target ingot_shared ingot_static ingot_command

@@ -29,8 +29,12 @@ const ingot_setting_rule *ingot_config_rule(const ingot_config *config, const ch
 /* ---- In config.json */
 
 static const ingot_json *member_of(const ingot_json *object, const char *step, size_t length, uint64_t layer) {
+    uint64_t number;
+    INGOT_JSON_EACH_ITEM (item, object) {
+        if (item == object + 1 && !ingot_parse_u64(step, length, &number)) return NULL;
+        if (number-- == 0) return item;
+    }
     INGOT_JSON_EACH_KEY (key, object) {
-        uint64_t number;
         if (*step == '#' ? ingot_parse_u64(key->text, key->length, &number) && number == layer
                          : key->length == length && is_named(key->text, step, length))
             return key + 1;
@@ -111,6 +115,9 @@ static double as_type(const ingot_setting_rule *rule, double value) {
 static double json_value(const ingot_setting_rule *rule, const ingot_json *value) {
     double number;
     bool flag;
+    if ((rule->flags & INGOT_MAY_BE_INFINITE) && (ingot_json_equals(ingot_json_get(value, "__float__"), "Infinity") ||
+                                                  (ingot_json_double(value, &number) && number > DBL_MAX)))
+        return INFINITY;
     if (ingot_json_double(value, &number)) return isfinite(number) ? as_type(rule, number) : NAN;
     if (ingot_json_bool(value, &flag)) return rule->type == INGOT_SETTING_FLAG ? (double)flag : NAN;
     if (rule->type == INGOT_SETTING_LENGTH) return value->length;
@@ -121,8 +128,11 @@ static double json_value(const ingot_setting_rule *rule, const ingot_json *value
 static bool given_by_json(const ingot_config *config, const ingot_setting_rule *rule, uint64_t layer, double *out) {
     const ingot_json *value = ingot_config_member(config, rule->hf, layer, NULL);
     if (!value || (rule->choices && ingot_json_is(value, INGOT_JSON_FALSE))) return false;
+    if (rule->type == INGOT_SETTING_COUNT && rule->otherwise && ingot_json_equals(value, "auto")) return false;
     if (!rule->each || !ingot_json_is(value, INGOT_JSON_ARRAY)) {
         *out = json_value(rule, value);
+        if (isnan(*out) && rule->each && rule->choices && ingot_json_string(value) && layer < value->length)
+            *out = choice_of(rule->choices, value->text + layer, 1);
         return true;
     }
     const bool is_flat = value->span == value->length + 1;
@@ -195,11 +205,11 @@ static double setting_value(ingot_scope *scope, const char *name, size_t length,
     return item->value = value;
 }
 
-static const ingot_entry *input_tensor(ingot_scope *scope, const char *text, size_t length) {
+static const ingot_entry *input_tensor(ingot_scope *scope, const char *text, size_t length, uint64_t layer) {
     const ingot_config *config = (const ingot_config *)scope;
     ingot_name given, name = {""};
     snprintf(given.text, sizeof given.text, "%.*s", (int)length, text);
-    ingot_formula_expand(scope, given.text, 0, name.text, sizeof name.text);
+    ingot_formula_expand(scope, given.text, layer, name.text, sizeof name.text);
     return config->names ? ingot_bare_names_find(config->names, name.text)
                          : ingot_model_entry(config->model, name.text);
 }

@@ -26,6 +26,7 @@ enum {
     INGOT_ONLY_READ = 1 << 1,   /* The way back leaves it out of config.json. */
     INGOT_ALWAYS_LIST = 1 << 2, /* It is written as a list even if its items are all the same. */
     INGOT_WARNS = 1 << 3,       /* For a requirement: the model converts all the same. */
+    INGOT_MAY_BE_INFINITE = 1 << 4,
 };
 
 /* A row is a setting, a table of them (`rules`), or a requirement (`needs`). Of settings with one name the first
@@ -36,7 +37,8 @@ enum {
 typedef struct ingot_setting_rule {
     const char *name; /* In formulas. */
     /* Its spellings in config.json, or in its text_config, with "|" between them. The first is written back. A path has
-     * dots, and "#" for the layer's number. It may start at "top", "rope" or "sliding_rope". */
+     * dots, "#" for the layer's number, and digits for a list's item. It may start at "top", "rope" or "sliding_rope".
+     */
     const char *hf;
     const char *gguf; /* The key, after the architecture's name. */
     ingot_setting_type type;
@@ -44,7 +46,7 @@ typedef struct ingot_setting_rule {
     const char *otherwise, *back;
     const char *only;    /* The one value that llama.cpp runs. Any other is refused. */
     const char *when;    /* It is written, on either side, only if this holds. */
-    const char *each;    /* It has this many values, by `layer`. A file may give one for them all. */
+    const char *each;    /* It has this many values, by `layer`. A file may give one for them all, or a letter each. */
     const char *choices; /* "silu|swish,gelu": spellings with "|", and values with ",". */
     const struct ingot_setting_rule *rules;
     const char *needs, *why; /* What must hold, and the message if it does not, with formulas in braces. */

@@ -49,7 +49,7 @@ static const ingot_entry *parse_tensor(parser *p) {
     const size_t length = strcspn(name, "'");
     p->at += length;
     take(p, "')");
-    return p->scope->tensor(p->scope, name, length);
+    return p->scope->tensor(p->scope, name, length, p->layer);
 }
 
 static double parse_number(parser *p) {

@@ -5,8 +5,8 @@
  *     name[i]                               a setting at another layer
  *     floor(x), sqrt(x)                     for "/" does not round
  *     any(x), first(x)                      over the layers; if x holds for none, first() is their count
- *     has('name'), rows('name')             of a tensor of the input, by its own names; 0 if it is absent
- *     optional, zeroed, unused              the values of ingot_presence
+ *     has('name'), rows('name')             of a tensor of the input, by its own names, which may have {layer}; 0 if
+ * absent optional, zeroed, unused              the values of ingot_presence
  *
  * Values are doubles. One that is not known is NaN, for which no condition holds. */
 #ifndef INGOT_MODEL_FORMULA_H
@@ -19,7 +19,7 @@ enum { INGOT_MOST_LAYERS = 512 }; /* llama.cpp's limit. */
 /* Neither name is terminated. */
 typedef struct ingot_scope {
     double (*setting)(struct ingot_scope *scope, const char *name, size_t length, uint64_t layer);
-    const ingot_entry *(*tensor)(struct ingot_scope *scope, const char *name, size_t length);
+    const ingot_entry *(*tensor)(struct ingot_scope *scope, const char *name, size_t length, uint64_t layer);
 } ingot_scope;
 
 /* Reads one formula from `*text`, and leaves that at what follows it. */

@@ -4,6 +4,7 @@
 
 #include <ingot/join.h>
 
+#include "base/checked.h"
 #include "base/text.h"
 #include "model/ops.h"
 #include "model/places.h"
@@ -38,10 +39,15 @@ static ingot_status take(const mapping *m, const ingot_place *place, const ingot
     m->is_taken[entry - m->config->model->entries] = true;
     ingot_tensor *expected = ingot_tensor_retain(original), *stored;
     INGOT_TRY(ingot_apply_ops(&m->config->scope, place->layer, rule->ops, &expected, err));
-    const ingot_status status = ingot_take_weight(m->config, entry, expected->shape, expected->rank, &stored, err);
+    size_t dropped = 0; /* llama-quantize leaves out leading axes of 1. */
+    while (expected->rank - dropped > ingot_max(entry->info.rank, 1) && expected->shape[dropped] == 1) dropped++;
+    ingot_status status =
+        ingot_take_weight(m->config, entry, expected->shape + dropped, expected->rank - dropped, &stored, err);
+    if (status == INGOT_OK && dropped == 0) *out = ingot_tensor_retain(stored);
+    if (status == INGOT_OK && dropped > 0)
+        status = ingot_tensor_reshape(stored, expected->shape, expected->rank, out, err);
     ingot_tensor_release(expected);
     INGOT_TRY(status);
-    *out = ingot_tensor_retain(stored);
     return ingot_undo_ops(&m->config->scope, place->layer, rule->ops, original, out, err);
 }
 

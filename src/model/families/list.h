@@ -10,6 +10,7 @@
     X(embedders) \
     X(qwen) \
     X(qwen_moe) \
+    X(qwen_delta) \
     X(gemma) \
     X(gemma3n) \
     X(gemma4) \
@@ -17,6 +18,7 @@
     X(deepseek) \
     X(glm) \
     X(phi) \
+    X(granite_hybrid) \
     X(granite) \
     X(smollm3) \
     X(minimax) \
@@ -33,6 +35,9 @@
     X(bert) \
     X(modern_bert) \
     X(t5) \
+    X(lfm2) \
+    X(nemotron_h) \
+    X(mamba) \
     /* The list ends here. */
 /* clang-format on */
 
