@@ -86,7 +86,7 @@ ingot_status ingot_load_text(const ingot_source *source, const char *name, size_
     }
     *length = 0;
     for (size_t i = ingot_byte_order_mark_length(text, size); i < size; i++) {
-        if (text[i] != '\r' || text[i + 1] != '\n') text[(*length)++] = text[i];
+        if (text[i] != '\r' || text[i + 1] != '\n') text[(*length)++] = (char)(text[i] == '\r' ? '\n' : text[i]);
     }
     text[*length] = '\0';
     return INGOT_OK;

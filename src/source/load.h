@@ -12,7 +12,7 @@ ingot_status ingot_check_download(const char *head, size_t length, ingot_error *
 /* At most `limit` bytes, with a NUL after them, for the caller to free. */
 ingot_status ingot_load_bytes(const ingot_source *source, const char *name, size_t limit, char **out, size_t *size,
                               ingot_error *err);
-/* As ingot_load_bytes(), for UTF-8 text with no NUL, which may be empty. It loses any byte-order mark, and CRLF
+/* As ingot_load_bytes(), for UTF-8 text with no NUL, which may be empty. It loses any byte-order mark, and CRLF or CR
  * becomes LF. */
 ingot_status ingot_load_text(const ingot_source *source, const char *name, size_t limit, char **out, size_t *length,
                              ingot_error *err);

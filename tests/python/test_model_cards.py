@@ -49,7 +49,9 @@ license: after the end
 """
 
 
-@pytest.mark.parametrize("card", [CARD, "\ufeff\n" + CARD.replace("\n", "\r\n")], ids=["plain", "windows"])
+@pytest.mark.parametrize(
+    "card", [CARD, "\ufeff\n" + CARD.replace("\n", "\r\n"), CARD.replace("\n", "\r")], ids=["LF", "CRLF", "CR"]
+)
 def test_a_card(tmp_path, card):
     keys, said = general_keys(tmp_path, {"README.md": card})
     assert keys == {

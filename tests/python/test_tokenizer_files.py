@@ -133,7 +133,7 @@ def test_the_tokens_round_every_text_become_bos_and_eos(tmp_path):
     ("config", "generation", "wanted"),
     [
         ([257, 258], None, {257, 258}),
-        (257, [259, 258], {257, 258, 259}),
+        (257, [259.0, 258], {257, 258, 259}),
         (2, 258, {257, 258}),  # LlamaConfig's default, which here is "#".
         ([257, 259], 258, {257, 258, 259}),
         (257, [260, 258, 259], {257, 258, 259}),  # llama.cpp knows <|im_end|>.
@@ -281,6 +281,7 @@ WARNINGS = [
     (tokenizer_with(normalizer={"type": "NFKC"}), "NFKC"),
     ({"files": with_tokens("<a>", "<b>", post_processor=template("<a>", "<b>", None))}, "2 tokens before"),
     ({"files": with_tokens("<a>", "<b>", "<c>"), "eos_token_id": [257, 258, 259, 260]}, "260, '<c>'"),
+    ({"files": with_tokens(), "eos_token_id": [257, "258"]}, '"258"'),
     ({"files": with_tokens() | {"generation_config.json": "{"}}, "generation_config.json"),
     ({"files": with_tokens() | {"tokenizer_config.json": {"split_special_tokens": True}}}, "split_special_tokens"),
     (

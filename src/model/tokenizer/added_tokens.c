@@ -112,7 +112,7 @@ static ingot_status add_described(adder *a, uint64_t id, const ingot_json *item,
 static ingot_status add_from_description(adder *a, standing how, ingot_error *err) {
     INGOT_JSON_EACH_ITEM (item, ingot_json_get(a->t->description, "added_tokens")) {
         uint64_t id;
-        if (!ingot_json_u64(ingot_json_get(item, "id"), &id)) return fail_without_id(item, err);
+        if (!ingot_json_token_id(ingot_json_get(item, "id"), &id)) return fail_without_id(item, err);
         INGOT_TRY(add_described(a, id, item, how, err));
     }
     return INGOT_OK;
@@ -130,7 +130,7 @@ static ingot_status add_from_settings(adder *a, const ingot_json *decoder, ingot
 static ingot_status add_from_old_file(adder *a, const ingot_json *ids, ingot_error *err) {
     INGOT_JSON_EACH_KEY (key, ids) {
         uint64_t id;
-        if (!ingot_json_u64(key + 1, &id)) return fail_without_id(key, err);
+        if (!ingot_json_token_id(key + 1, &id)) return fail_without_id(key, err);
         ingot_token token = {.text = key->text, .length = key->length};
         token.type = type_of(a->t, &token, false);
         INGOT_TRY(add(a, id, token, YIELDS, err));

@@ -87,8 +87,8 @@ static ingot_status take_listed_merges(merger *m, const ingot_json *list, ingot_
 
 /* No byte-level token holds white space, so any round a line is an editor's. */
 static ingot_status take_lines(merger *m, const char *text, ingot_error *err) {
-    for (const char *line = text; *(line += strspn(line, " \t\r\n")); line += strcspn(line, "\r\n")) {
-        size_t length = strcspn(line, "\r\n");
+    for (const char *line = text; *(line += strspn(line, " \t\n")); line += strcspn(line, "\n")) {
+        size_t length = strcspn(line, "\n");
         while (line[length - 1] == ' ' || line[length - 1] == '\t') length--;
         const merge pair = merge_of_text(line, length);
         if (!ingot_starts_with(line, "#version")) INGOT_TRY(take_merge(m, &pair, err));

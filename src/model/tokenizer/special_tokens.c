@@ -30,7 +30,7 @@ static size_t id_of(const ingot_tokenizer *t, ingot_token token) {
 static size_t id_in(const ingot_json *value) {
     uint64_t id;
     if (ingot_json_is(value, INGOT_JSON_ARRAY)) value = ingot_json_first(value, INGOT_JSON_ARRAY);
-    return ingot_json_u64(value, &id) ? (size_t)id : NO_TOKEN;
+    return ingot_json_token_id(value, &id) ? (size_t)id : NO_TOKEN;
 }
 
 static size_t find_special(const ingot_tokenizer *t, const ingot_json *generation, ingot_special special) {

@@ -33,9 +33,13 @@ static void add(stopper *s, uint64_t id) {
 
 static void add_setting(stopper *s, const ingot_json *value) {
     uint64_t id;
-    if (ingot_json_u64(value, &id)) add(s, id);
-    INGOT_JSON_EACH_ITEM (item, value) {
-        if (ingot_json_u64(item, &id)) add(s, id);
+    if (ingot_json_is(value, INGOT_JSON_ARRAY)) {
+        INGOT_JSON_EACH_ITEM (item, value) add_setting(s, item);
+    } else if (ingot_json_token_id(value, &id)) {
+        add(s, id);
+    } else if (value && s->takes_known) {
+        ingot_warn(s->t->notes, NULL, "eos_token_id %.100s is no token's id, and is left out",
+                   ingot_excerpt_of(value).text);
     }
 }
 

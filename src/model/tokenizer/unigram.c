@@ -24,7 +24,7 @@ ingot_status ingot_read_unigram(ingot_tokenizer *t, ingot_error *err) {
     t->algorithm = INGOT_UNIGRAM;
     INGOT_TRY(ingot_in_source(t->folder, t->file, read_scored(v, ingot_json_get(model, "vocab"), err), err));
     uint64_t unknown;
-    if (ingot_json_u64(ingot_json_get(model, "unk_id"), &unknown) && unknown < v->end)
+    if (ingot_json_token_id(ingot_json_get(model, "unk_id"), &unknown) && unknown < v->end)
         v->tokens[unknown].type = INGOT_TOKEN_UNKNOWN;
     if (ingot_flag_or(model, "byte_fallback", false))
         ingot_warn(t->notes, NULL,

@@ -33,6 +33,15 @@ void ingot_vocabulary_free(ingot_vocabulary *v) {
     *v = (ingot_vocabulary){0};
 }
 
+bool ingot_json_token_id(const ingot_json *value, uint64_t *out) {
+    double number;
+    if (ingot_json_u64(value, out)) return true;
+    if (!ingot_json_double(value, &number) || !(number >= 0 && number <= UINT32_MAX) || number != floor(number))
+        return false;
+    *out = (uint64_t)number;
+    return true;
+}
+
 ingot_status ingot_vocabulary_put(ingot_vocabulary *v, uint64_t id, ingot_token token, ingot_error *err) {
     if (id >= v->count) {
         return ingot_fail(err, INGOT_ERR_BAD_FILE,
@@ -54,8 +63,10 @@ ingot_status ingot_vocabulary_put_copy(ingot_vocabulary *v, uint64_t id, ingot_t
 ingot_status ingot_vocabulary_put_all(ingot_vocabulary *v, const ingot_json *object, ingot_error *err) {
     INGOT_JSON_EACH_KEY (key, object) {
         uint64_t id;
-        if (!ingot_json_u64(key + 1, &id))
-            return ingot_fail(err, INGOT_ERR_BAD_FILE, "the token %s lacks an id", ingot_excerpt_of(key).text);
+        if (!ingot_json_token_id(key + 1, &id)) {
+            return ingot_fail(err, INGOT_ERR_BAD_FILE, "the id of the token %.100s is %.100s, and not a whole number",
+                              ingot_excerpt_of(key).text, ingot_excerpt_of(key + 1).text);
+        }
         INGOT_TRY(ingot_vocabulary_put(v, id, (ingot_token){key->text, key->length, .type = INGOT_TOKEN_NORMAL}, err));
     }
     return INGOT_OK;

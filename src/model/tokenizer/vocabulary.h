@@ -58,6 +58,9 @@ ingot_status ingot_vocabulary_create(ingot_vocabulary *v, size_t count, ingot_er
 ingot_status ingot_vocabulary_from_llama(const ingot_metadata *metadata, ingot_vocabulary *v, ingot_error *err);
 void ingot_vocabulary_free(ingot_vocabulary *v);
 
+/* False unless the value is a whole number from 0, which may be written as 2.0. */
+bool ingot_json_token_id(const ingot_json *value, uint64_t *out);
+
 /* These three are for the tokens that are not added ones. The second copies the text, and the third takes an object of
  * ids. */
 ingot_status ingot_vocabulary_put(ingot_vocabulary *v, uint64_t id, ingot_token token, ingot_error *err);

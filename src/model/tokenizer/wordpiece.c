@@ -9,7 +9,7 @@ static ingot_status read_lines(ingot_vocabulary *v, const char *line, ingot_erro
     for (uint64_t id = 0; *line; id++) {
         const size_t size = strcspn(line, "\n");
         size_t length = size;
-        while (length > 0 && strchr(" \t\r", line[length - 1])) length--;
+        while (length > 0 && strchr(" \t", line[length - 1])) length--;
         if (length > 0)
             INGOT_TRY(
                 ingot_vocabulary_put(v, id, (ingot_token){line, (uint32_t)length, .type = INGOT_TOKEN_NORMAL}, err));
