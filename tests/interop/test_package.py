@@ -50,7 +50,7 @@ def test_a_state_dict_of_a_gguf_loads_into_transformers(tmp_path):
     import torch
     from transformers import AutoModelForCausalLM
 
-    network = AutoModelForCausalLM.from_pretrained(write_folder(tmp_path / "llama"))
+    network = AutoModelForCausalLM.from_pretrained(write_folder(tmp_path / "llama", model_type="llama"))
     original = {name: value.clone() for name, value in network.state_dict().items()}
     ingot.convert(tmp_path / "llama", tmp_path / "m.gguf", type="Q8_0")
     model = ingot.open(tmp_path / "m.gguf", hf_names=True)
