@@ -34,7 +34,6 @@ struct ingot_plan {
     ingot_importance *importance; /* NULL if there is none. All outputs share it, and the first owns it. */
     uint64_t adapter_hash;        /* 0 unless adapters are merged, and the output is in parts. */
     ingot_expectation surveyed;   /* Scales that planning reads, and then the run. */
-    size_t pruned_layers;         /* If there are any, the layers after them have new numbers. */
     char *quantization;           /* NULL, or the quantization_config of the scheme that is written, as JSON. */
 };
 
