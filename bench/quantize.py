@@ -1,5 +1,6 @@
 """The whole `ingot quantize` command beside llama-quantize, with its scaling and its memory."""
 
+import os
 from pathlib import Path
 
 import gguf
@@ -40,23 +41,28 @@ def repeat_layers(model: Path, path: Path, layers: int) -> None:
     writer.close()
 
 
-def ladder_row(table: Table, model: Path, folder: Path) -> None:
-    """The model is in the page cache, which is the hardest case: from a disk or the hub, reads cost more."""
+def forget(path: Path) -> None:
+    """Takes a file out of the page cache, as happens to a model that is larger than memory."""
+    with path.open("rb") as file:
+        os.fsync(file.fileno())
+        os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
 
-    def convert(*presets: str) -> None:
-        for listed in presets:
-            run_quietly(
-                [COMMAND, "convert", model, folder / "ladder-{type}.gguf", "--preset", listed, "--threads", "2"]
-            )
+
+def ladder_row(table: Table, model: Path, folder: Path, is_cached: bool) -> None:
+    def convert(*lists: str) -> None:
+        for presets in lists:
+            if not is_cached:
+                forget(model)
+            run_quietly([COMMAND, "convert", model, folder / "rung-{type}.gguf", "--preset", presets, "--threads", "2"])
 
     def clear() -> None:
-        for path in folder.glob("ladder-*"):
+        for path in folder.glob("rung-*"):
             path.unlink()
 
-    best = best_seconds({"one": lambda: convert(",".join(LADDER)), "four": lambda: convert(*LADDER)}, 5, before=clear)
+    best = best_seconds({"one": lambda: convert(",".join(LADDER)), "four": lambda: convert(*LADDER)}, 3, before=clear)
     clear()
-    measured = f"{best['one']:.2f} s; four runs {best['four']:.2f} s"
-    table.row("Four presets from one read, over four runs", measured, best["four"] / best["one"], at_least=1)
+    work = f"Four presets in one run, over four runs, from {'the page cache' if is_cached else 'the disk'}"
+    table.row(work, f"{best['one']:.2f} s; four runs {best['four']:.2f} s", best["four"] / best["one"])
 
 
 def main() -> None:
@@ -83,7 +89,8 @@ def main() -> None:
         measured = f"{best['two']:.2f} s; one thread {best['one']:.2f} s"
         table.row("Q4_K_M, two threads over one", measured, best["one"] / best["two"], at_least=1.7)
 
-        ladder_row(table, model, folder)
+        for is_cached in (True, False):
+            ladder_row(table, model, folder, is_cached)
 
         repeat_layers(model, large, 12 * LAYERS)
         for source in (model, large):

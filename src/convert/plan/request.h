@@ -9,15 +9,15 @@
 
 typedef struct {
     const char *path;
+    const char *mmproj;
     bool is_quantize;  /* The output is GGUF, with llama-quantize's order, types and keys. */
     bool is_projector; /* The output is the model's vision projector. */
-    const char *mmproj;
 
     /* Tensors and keys */
-    const char *const *lora, *base;
-    ingot_names names;
-    const char *pre_tokenizer;
     bool raw;
+    ingot_names names;
+    const char *const *lora, *base;
+    const char *pre_tokenizer;
     const char *npy_dtype;
     const char *const *include, *const *exclude, *const *rename;
     const char *const *prune_layers, *const *override_kv;
@@ -31,9 +31,9 @@ typedef struct {
     bool pure, leave_output_tensor, strict, refuses_requantizing;
 
     /* Encoding */
+    bool allow_missing_importance;
     const char *imatrix;
     const char *const *include_weights, *const *exclude_weights;
-    bool allow_missing_importance;
     ingot_effort effort;
     ingot_overflow overflow;
 
