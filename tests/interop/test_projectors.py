@@ -70,12 +70,12 @@ def llava_with(tower, **members):
 
 
 OTHER_LLAVAS = {
-    "siglip": llava_with(
+    "llava-siglip": llava_with(
         tiny_models.tower(model_type="siglip_vision_model", image_size=56),
         vision_feature_select_strategy="full",
         vision_feature_layer=-1,
     ),
-    "early layer, no bias": llava_with(
+    "llava-early-layer-no-bias": llava_with(
         tiny_models.tower(model_type="clip_vision_model", image_size=56),
         vision_feature_layer=1,
         multimodal_projector_bias=False,
@@ -84,10 +84,8 @@ OTHER_LLAVAS = {
 
 
 @pytest.mark.parametrize("name", OTHER_LLAVAS)
-def test_other_towers_under_llavas_class(tmp_path, probe, name):  # noqa: F811
-    folder = tmp_path / "model"
-    tiny_models.write_family(folder, OTHER_LLAVAS[name], 0, 0)
-    check_rows(probe, folder, json.loads((folder / "expected.json").read_text()), tmp_path)
+def test_other_towers_under_llavas_class(tmp_path, tiny, probe, name):  # noqa: F811
+    check_rows(probe, *tiny(name, OTHER_LLAVAS[name]), tmp_path)
 
 
 def test_pixtral_has_llavas_class_and_merges_no_patches(tmp_path, tiny, probe):  # noqa: F811
@@ -125,7 +123,7 @@ PUBLISHED = {
         },
         lambda name: name,
     ),
-    "qwen35": ({"deepstack_visual_indexes": [], "rope_parameters": None, "model_type": "qwen3_5"}, lambda name: name),
+    "qwen35": ({"deepstack_visual_indexes": [8], "rope_parameters": None, "model_type": "qwen3_5"}, lambda name: name),
     "gemma3-vl": (
         {"hidden_act": None, "layer_norm_eps": None, "num_channels": None},
         lambda name: name.replace("vision_tower.", "vision_tower.vision_model."),

@@ -60,7 +60,7 @@ static const ingot_setting_rule qwen3_settings[] = {
     PROJECTOR_TYPE("qwen3vl_merger"),
     WITH(settings),
     SETTING("positions", VISION("num_position_embeddings"), NULL, COUNT, .otherwise = "2304"),
-    SETTING("deepstacks", VISION("deepstack_visual_indexes"), NULL, LENGTH),
+    SETTING("deepstacks", VISION("deepstack_visual_indexes"), NULL, LENGTH, .otherwise = "3"),
     SETTING("deepstack_layer", VISION("deepstack_visual_indexes"), NULL, SIZE, .each = "deepstacks",
             .otherwise = "8 * layer + 8"),
     NEEDS("sqrt(positions) == floor(sqrt(positions))", "num_position_embeddings is {positions}, which is not a square"),
@@ -68,6 +68,9 @@ static const ingot_setting_rule qwen3_settings[] = {
           "deepstack_visual_indexes names a layer past the tower's {layers}"),
     {0},
 };
+
+/* transformers ignores its deepstack_visual_indexes. */
+static const ingot_setting_rule qwen35_settings[] = {DERIVED("deepstacks", "0"), WITH(qwen3_settings), {0}};
 
 static const ingot_tensor_rule qwen3_tensors[] = {
     PATCH_KERNEL,
@@ -112,11 +115,11 @@ const ingot_family ingot_tower_qwen_families[] = {
      .defaults = "layers=32, width=3584, ff=3420, heads=16, patch=14, activation=2, image=560",
      .settings = qwen25_settings, .tensors = qwen25_tensors, .claimed = "visual.*", .finish = ingot_tower_finish},
     {.name = "clip", .classes = {"Qwen3VLForConditionalGeneration", "Qwen3VLMoeForConditionalGeneration"},
-     .model_types = {"qwen3_vl", "qwen3_vl_moe"}, .prefix = "model.", .defaults = QWEN3_DEFAULTS ", deepstacks=3",
+     .model_types = {"qwen3_vl", "qwen3_vl_moe"}, .prefix = "model.", .defaults = QWEN3_DEFAULTS,
      .settings = qwen3_settings, .tensors = qwen3_tensors, .claimed = "visual.*", .finish = mark_deepstack_layers},
     {.name = "clip", .classes = {"Qwen3_5ForConditionalGeneration", "Qwen3_5MoeForConditionalGeneration"},
      .model_types = {"qwen3_5", "qwen3_5_moe"}, .prefix = "model.", .defaults = QWEN3_DEFAULTS,
-     .settings = qwen3_settings, .tensors = qwen3_tensors, .claimed = "visual.*", .finish = mark_deepstack_layers},
+     .settings = qwen35_settings, .tensors = qwen3_tensors, .claimed = "visual.*", .finish = mark_deepstack_layers},
     {0},
 };
 /* clang-format on */
