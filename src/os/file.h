@@ -82,6 +82,8 @@ void ingot_os_unlock_path(const char *path, ingot_os_file file); /* Takes INGOT_
 int ingot_os_file_facts(ingot_os_file file, ingot_os_facts *out);
 /* `*got` is less than `size` only where the file ends. */
 int ingot_os_read_at(ingot_os_file file, uint64_t offset, void *dst, size_t size, size_t *got);
+/* Has the system fetch a range, which is not empty, into its cache, where it can. It does not wait for that. */
+void ingot_os_start_reading(ingot_os_file file, uint64_t offset, uint64_t size);
 int ingot_os_write_at(ingot_os_file file, uint64_t offset, const void *src, size_t size);
 /* Lengthens a new file with zeros, and reserves its space where the file system can. */
 int ingot_os_reserve(ingot_os_file file, uint64_t size);

@@ -19,6 +19,15 @@ static void visit_elements(const ingot_storage *storage, ingot_dtype dtype, uint
     if (buffer->source.advice) visit(context, (ingot_stretch){&buffer->source, buffer->offset + offset, length});
 }
 
+/* Such as every thousandth row: what lies between is better left unread. */
+static bool is_sparse(const ingot_frame *frame) {
+    enum { LONG_GAP = 1 << 17, MOST_UNREAD_PER_READ = 16 }; /* In values. */
+    int64_t lowest, highest;
+    if (!ingot_strides_reach(frame->shape, frame->strides, frame->rank, frame->start, &lowest, &highest)) return true;
+    const uint64_t per_row = (uint64_t)(highest - lowest) / ingot_shape_product(frame->shape, frame->rank - 1);
+    return per_row > LONG_GAP && per_row / MOST_UNREAD_PER_READ > frame->shape[frame->rank - 1];
+}
+
 static void visit_strided(const ingot_frame *frame, ingot_box box, ingot_stretch_visitor visit, void *context) {
     const size_t last = frame->rank - 1;
     for (uint64_t done = 0; done < box.rows;) {
@@ -73,7 +82,7 @@ void ingot_footprint_of_box(const ingot_tensor *tensor, ingot_box box, ingot_str
     ingot_frame_of((ingot_tensor *)tensor, &frame);
     if (frame.base != tensor) {
         if (frame.rank == 0) frame.rank = frame.shape[0] = 1;
-        visit_strided(&frame, box, visit, context);
+        if (!is_sparse(&frame)) visit_strided(&frame, box, visit, context);
     } else if (is_stack(tensor)) {
         visit_stack(tensor, box, visit, context);
     } else if (tensor->elements > 1) { /* A global scale has been measured by the time that it is read. */

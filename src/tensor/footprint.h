@@ -1,6 +1,6 @@
 /* Which stored bytes a part of a tensor is made from, for advice to their source. It is exact for strides and stacks.
  * Any other kind is taken to read the same share of each input, so it may name too much, or a neighbour's bytes. The
- * parts of a tensor together always name all that it reads. */
+ * parts of a tensor together name all that it reads, unless that is spread very thinly. */
 #ifndef INGOT_TENSOR_FOOTPRINT_H
 #define INGOT_TENSOR_FOOTPRINT_H
 

@@ -221,6 +221,7 @@ static ingot_status run_threads(run *r, size_t threads, ingot_error *err) {
     if (d->keeps_order) return ingot_parallel_watched(threads, d->item_count, run_item, watch, r, err);
     INGOT_TRY(make_slots(r, threads, err));
     ingot_status status = ingot_lookout_start(&r->lookout, d->items, d->item_count, err);
+    ingot_lookout_use_idle_cpu(&r->lookout, threads);
     if (status == INGOT_OK) status = ingot_parallel_watched(threads, d->panels, run_panel, watch, r, err);
     ingot_lookout_end(&r->lookout);
     return status;

@@ -4,6 +4,7 @@
 
 #include "base/checked.h"
 #include "base/error.h"
+#include "os/cpus.h"
 
 static void tell(void *notice, ingot_stretch stretch) {
     const ingot_buffer_source *source = stretch.source;
@@ -74,6 +75,7 @@ static void end_claims_before(ingot_lookout *l, const ingot_item *item) {
 ingot_status ingot_lookout_start(ingot_lookout *l, const ingot_item *items, size_t count, ingot_error *err) {
     *l = (ingot_lookout){items, items + count, .entered = items->first_panel, .announced = items->first_panel};
     ingot_os_mutex_init(&l->lock);
+    ingot_os_condition_init(&l->ending);
     for (l->next = items; l->next < l->end; l->next++) {
         for (size_t k = 0; k < 2 && l->next->tensors[k]; k++)
             ingot_footprint_of_range(l->next->tensors[k], 0, ingot_tensor_elements(l->next->tensors[k]), add_claim, l);
@@ -93,21 +95,43 @@ static uint64_t position_of(const ingot_item *item, uint64_t panel) {
     return item->first_byte + item->bytes / item->grid.count * (panel - item->first_panel);
 }
 
-void ingot_lookout_enter(ingot_lookout *l, const ingot_item *item, uint64_t panel) {
-    if (l->lead == 0) return;
-    atomic_fetch_add(&l->entered, 1);
-    if (panel >= atomic_load(&l->announced)) {
-        ingot_os_lock(&l->lock);
-    } else if (!ingot_os_try_lock(&l->lock)) {
-        return;
-    }
-    const uint64_t horizon = position_of(item, panel) + l->lead;
+/* Needs the lock. */
+static void announce_from(ingot_lookout *l, uint64_t position) {
     for (;; l->announced++) {
         while (l->next < l->end && is_past(l->next, l->announced)) l->next++;
-        if (l->next == l->end || position_of(l->next, l->announced) > horizon) break;
+        if (l->next == l->end || position_of(l->next, l->announced) > position + l->lead) break;
         tell_of_panel(l->next, l->announced, INGOT_WILL_READ);
     }
     end_claims_before(l, l->next);
+}
+
+static void *keep_ahead(void *lookout) {
+    const double pause_seconds = 0.002;
+    ingot_lookout *l = lookout;
+    ingot_os_lock(&l->lock);
+    while (!l->has_ended && l->next < l->end) {
+        announce_from(l, l->position);
+        ingot_os_wait_at_most(&l->ending, &l->lock, pause_seconds);
+    }
+    ingot_os_unlock(&l->lock);
+    return NULL;
+}
+
+void ingot_lookout_use_idle_cpu(ingot_lookout *l, size_t workers) {
+    const bool is_worthwhile = l->lead > 0 && l->end[-1].first_byte + l->end[-1].bytes > l->lead;
+    l->has_thread = is_worthwhile && workers < ingot_os_cpu_count() && ingot_os_thread_start(&l->thread, keep_ahead, l);
+}
+
+void ingot_lookout_enter(ingot_lookout *l, const ingot_item *item, uint64_t panel) {
+    if (l->lead == 0) return;
+    atomic_fetch_add(&l->entered, 1);
+    l->position = position_of(item, panel);
+    if (panel >= atomic_load(&l->announced)) {
+        ingot_os_lock(&l->lock);
+    } else if (l->has_thread || !ingot_os_try_lock(&l->lock)) {
+        return;
+    }
+    announce_from(l, position_of(item, panel));
     ingot_os_unlock(&l->lock);
 }
 
@@ -116,6 +140,13 @@ void ingot_lookout_leave(const ingot_lookout *l, const ingot_item *item, uint64_
 }
 
 void ingot_lookout_end(ingot_lookout *l) {
+    if (l->has_thread) {
+        ingot_os_lock(&l->lock);
+        l->has_ended = true;
+        ingot_os_wake_all(&l->ending);
+        ingot_os_unlock(&l->lock);
+        ingot_os_thread_join(l->thread);
+    }
     const ingot_item *item = l->items;
     for (uint64_t panel = l->entered; panel < l->announced; panel++) {
         while (is_past(item, panel)) item++;
@@ -123,5 +154,6 @@ void ingot_lookout_end(ingot_lookout *l) {
     }
     end_claims_before(l, l->end);
     free(l->claims);
+    ingot_os_condition_destroy(&l->ending);
     ingot_os_mutex_destroy(&l->lock);
 }

@@ -8,6 +8,7 @@
 #include <sys/file.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
+#include <sys/uio.h>
 #include <unistd.h>
 
 static int cause_if(bool has_failed) { return has_failed ? errno : 0; }
@@ -186,6 +187,19 @@ int ingot_os_read_at(ingot_os_file file, uint64_t offset, void *dst, size_t size
         if (step > 0) *got += (size_t)step;
     }
     return 0;
+}
+
+static bool is_cached(ingot_os_file file, uint64_t offset) {
+    char byte;
+    return preadv2((int)file, &(const struct iovec){&byte, 1}, 1, (off_t)offset, RWF_NOWAIT) == 1;
+}
+
+/* Advice about cached pages costs a tenth as much as copying them. Linux takes only so much of it in one call. */
+void ingot_os_start_reading(ingot_os_file file, uint64_t offset, uint64_t size) {
+    enum { STEP = 128 << 10 };
+    if (is_cached(file, offset + size - 1)) return;
+    for (uint64_t done = 0; done < size; done += STEP)
+        posix_fadvise((int)file, (off_t)(offset + done), (off_t)(size - done < STEP ? size - done : STEP), POSIX_FADV_WILLNEED);
 }
 
 int ingot_os_write_at(ingot_os_file file, uint64_t offset, const void *src, size_t size) {
