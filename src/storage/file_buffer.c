@@ -75,7 +75,8 @@ static ingot_status read_file(void *context, uint64_t offset, void *dst, size_t 
     return return_handle(context, handle, ingot_file_read_at(handle, offset, dst, length, err));
 }
 
-/* The system's own reading ahead sees to short ranges. Of a very long one, the rest might be evicted before its turn. */
+/* The system's own reading ahead sees to short ranges. Of a very long one, the rest might be evicted before its turn.
+ */
 static void advise_file(void *context, uint64_t offset, uint64_t length, ingot_read_notice notice) {
     enum { SHORTEST = 32 << 10, LONGEST = 256 << 20 };
     ingot_os_file handle;
@@ -92,7 +93,8 @@ static ingot_status open_file(const char *path, file_source *file, ingot_buffer 
     /* The other half is for outputs, and for the rest of the program. */
     if (ingot_os_share_of_files_open(handle) < 0.5) file->handle = handle;
     INGOT_TRY(return_handle(file, handle, ingot_check_os(ingot_os_absolute(path, &file->path), "cannot open", err)));
-    const ingot_buffer_source source = {.read = read_file, .release = release_file, .context = file, .advice = &file_advice};
+    const ingot_buffer_source source = {
+        .read = read_file, .release = release_file, .context = file, .advice = &file_advice};
     return ingot_buffer_new(source, NULL, file->facts.size, out, err);
 }
 

@@ -16,7 +16,7 @@ typedef struct {
     const ingot_item *items, *end;
     uint64_t lead;                           /* In bytes. It is 0 if no source listens. */
     atomic_uint_fast64_t entered, announced; /* The panels before these numbers. */
-    atomic_uint_fast64_t position; /* Of the workers, in bytes. */
+    atomic_uint_fast64_t position;           /* Of the workers, in bytes. */
     bool has_thread;
     ingot_os_thread thread;
 

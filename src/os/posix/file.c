@@ -199,7 +199,8 @@ void ingot_os_start_reading(ingot_os_file file, uint64_t offset, uint64_t size) 
     enum { STEP = 128 << 10 };
     if (is_cached(file, offset + size - 1)) return;
     for (uint64_t done = 0; done < size; done += STEP)
-        posix_fadvise((int)file, (off_t)(offset + done), (off_t)(size - done < STEP ? size - done : STEP), POSIX_FADV_WILLNEED);
+        posix_fadvise((int)file, (off_t)(offset + done), (off_t)(size - done < STEP ? size - done : STEP),
+                      POSIX_FADV_WILLNEED);
 }
 
 int ingot_os_write_at(ingot_os_file file, uint64_t offset, const void *src, size_t size) {
