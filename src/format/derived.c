@@ -20,6 +20,9 @@ static ingot_status copy_all_but_tensors(const ingot_model *model, ingot_model *
     copy->container = model->container;
     copy->folder = ingot_source_retain(model->folder);
     copy->weights_name = model->weights_name;
+    copy->outer = ingot_source_retain(model->outer);
+    copy->place = model->place;
+    copy->companions = model->companions;
     copy->has_adapter = model->has_adapter;
     copy->is_raw = model->is_raw;
     copy->quantization = model->quantization;

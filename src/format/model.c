@@ -39,6 +39,9 @@ void ingot_model_close(ingot_model *model) {
     ingot_notes_free(&model->objections);
     free(model->entries);
     free(model->path);
+    ingot_model_close(model->components);
+    ingot_model_close(model->next_component);
+    ingot_source_release(model->outer);
     ingot_source_release(model->folder);
     ingot_source_release(model->source);
     free(model);

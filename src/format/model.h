@@ -54,6 +54,12 @@ struct ingot_model {
     bool has_adapter;         /* With `folder`: a PEFT adapter lies beside these weights, and is not part of them. */
     bool is_raw;              /* Readers list all that the files hold, as it is stored. */
     ingot_quantization_state quantization;
+    /* If `folder` is part of a larger one: that one, and the path from there. `companions` is NULL, or its other
+     * subfolders that go with this model into an output, and then NULL. */
+    ingot_source *outer;
+    const char *place, *const *companions;
+    /* A diffusers pipeline owns a list of models, and has their tensors under their places' names. */
+    ingot_model *components, *next_component;
     ingot_input *inputs;
     const char *npy_dtype; /* The option of that name, while its file is being read. */
     ingot_metadata metadata;

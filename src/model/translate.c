@@ -82,7 +82,7 @@ static ingot_status translate_family(ingot_config *config, const ingot_translati
         INGOT_TRY(ingot_tokenizer_to_llama(model->folder, config->top, vocabulary, how->pre_tokenizer, out, err));
     }
     if (!family->claimed) {
-        INGOT_TRY(ingot_add_modules(model->folder, out, err));
+        INGOT_TRY(ingot_add_modules(model->outer ? model->outer : model->folder, out, err));
         INGOT_TRY(ingot_add_ranking(model->folder, config->top, out, err));
     }
     if (family->finish) INGOT_TRY(family->finish(config, out, err));

@@ -163,24 +163,15 @@ static ingot_status open_chosen(const folder *f, ingot_model **out, ingot_error 
     return is_leftover(f, name, status) ? open_instead(f, name, status, out, err) : status;
 }
 
-static ingot_status open_below(const folder *f, const char *name, bool may_descend, ingot_model **out,
-                               ingot_error *err);
+typedef ingot_status nested_opener(const ingot_model *, const ingot_source *, const ingot_json *, ingot_model **,
+                                   ingot_error *);
 
-/* The first module of a sentence-transformers model has its weights, and older ones keep it in a subfolder. */
-static ingot_status open_modules(const folder *f, ingot_model **out, ingot_error *err) {
-    ingot_json_document modules = {0};
-    INGOT_TRY(read_if_sound(f, "modules.json", &modules, err));
-    const char *place = ingot_json_string(ingot_json_get(ingot_json_first(modules.root, INGOT_JSON_ARRAY), "path"));
-    const bool is_below = place && place[strspn(place, "./")] && ingot_source_has(f->source, place);
-    ingot_status status = is_below ? ingot_path_check_inside(place, err) : INGOT_OK;
-    if (ingot_in_source(f->source, "modules.json", status, err) == INGOT_OK)
-        status = is_below ? open_below(f, place, false, out, err) : open_chosen(f, out, err);
-    if (status == INGOT_OK && is_below && modules.root->length > 1) {
-        ingot_warn(&(*out)->notes, NULL,
-                   "only %.100s is read, and not the modules that follow it in modules.json, such as its pooling",
-                   place);
-    }
-    ingot_json_free(&modules);
+static ingot_status open_nested(const folder *f, const char *listing, nested_opener *open, ingot_model **out,
+                                ingot_error *err) {
+    ingot_json_document list = {0};
+    INGOT_TRY(read_if_sound(f, listing, &list, err));
+    const ingot_status status = open(f->like, f->source, list.root, out, err);
+    ingot_json_free(&list);
     return status;
 }
 
@@ -192,34 +183,33 @@ static ingot_status open_snapshot(const folder *f, ingot_model **out, ingot_erro
     INGOT_TRY(ingot_load_text(f->source, "refs/main", LONGEST_REVISION, &revision, &length, err));
     revision[strcspn(revision, "\n")] = '\0';
     snprintf(snapshot, sizeof snapshot, "snapshots/%s", revision);
-    const ingot_status status = ingot_in_source(f->source, "refs/main", ingot_path_check_inside(revision, err), err);
+    ingot_status status = ingot_in_source(f->source, "refs/main", ingot_path_check_inside(revision, err), err);
     free(revision);
-    return status == INGOT_OK ? open_below(f, snapshot, true, out, err) : status;
+    INGOT_TRY(status);
+    char *path = ingot_path_join(f->path, snapshot);
+    status = path ? ingot_open_folder(f->like, path, out, err) : ingot_fail_memory(err);
+    free(path);
+    return status;
 }
 
 static ingot_status open_listed(folder *f, bool may_descend, ingot_model **out, ingot_error *err) {
     if (may_descend && has(f, "refs") && ingot_source_has(f->source, "refs/main")) return open_snapshot(f, out, err);
-    const subfolders components = has(f, "model_index.json") ? subfolders_of(f) : (subfolders){""};
-    if (*components.text) {
-        return ingot_in_file(f->path,
-                             ingot_fail(err, INGOT_ERR_UNSUPPORTED,
-                                        "this is a diffusers pipeline of several models; name a file or the subfolder "
-                                        "of one: %s",
-                                        components.text),
-                             err);
-    }
+    if (may_descend) INGOT_TRY(open_nested(f, INGOT_PIPELINE_FILE, ingot_open_pipeline, out, err));
+    if (may_descend && !*out) INGOT_TRY(open_nested(f, INGOT_MODULES_FILE, ingot_open_first_module, out, err));
+    if (*out) return INGOT_OK;
     INGOT_TRY(read_if_sound(f, "config.json", &f->config, err));
     f->loader = ingot_json_get(f->config.root, "_diffusers_version")      ? INGOT_LOADER_DIFFUSERS
                 : has(f, "adapter_config.json") && !has(f, "config.json") ? INGOT_LOADER_PEFT
                                                                           : INGOT_LOADER_TRANSFORMERS;
     const char *named = ingot_json_string(ingot_json_get(f->config.root, "transformers_weights"));
-    if (!named) return may_descend ? open_modules(f, out, err) : open_chosen(f, out, err);
+    if (!named) return open_chosen(f, out, err);
     INGOT_TRY(ingot_in_source(f->source, "config.json", ingot_path_check_inside(named, err), err));
     return open_named(f, named, out, err);
 }
 
 static ingot_status open_at(const ingot_model *like, const char *path, bool may_descend, ingot_model **out,
                             ingot_error *err) {
+    *out = NULL;
     folder f = {.like = like, .path = path};
     INGOT_TRY(ingot_source_below(like->source, path, &f.source, err));
     ingot_status status = ingot_source_list(f.source, "", &f.files, err);
@@ -230,14 +220,10 @@ static ingot_status open_at(const ingot_model *like, const char *path, bool may_
     return status;
 }
 
-static ingot_status open_below(const folder *f, const char *name, bool may_descend, ingot_model **out,
-                               ingot_error *err) {
-    char *path = ingot_path_join(f->path, name);
-    const ingot_status status = path ? open_at(f->like, path, may_descend, out, err) : ingot_fail_memory(err);
-    free(path);
-    return status;
-}
-
 ingot_status ingot_open_folder(const ingot_model *like, const char *path, ingot_model **out, ingot_error *err) {
     return open_at(like, path, true, out, err);
+}
+
+ingot_status ingot_open_inner_folder(const ingot_model *like, const char *path, ingot_model **out, ingot_error *err) {
+    return open_at(like, path, false, out, err);
 }

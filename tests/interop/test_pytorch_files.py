@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import sys
 
+import diffusers
 import pytest
 import torch
 import transformers
@@ -79,3 +80,14 @@ def test_memory_does_not_grow_with_a_tensor(tmp_path):
     words = [COMMAND, "convert", tmp_path / "m.pt", tmp_path / "m.gguf", "--type", "Q8_0", "--threads", "2"]
     output = subprocess.run([sys.executable, "-c", measure, *words], capture_output=True, check=True).stdout
     assert int(output.split()[-1]) < 128 * 1024
+
+
+def test_diffusers_loads_a_pipeline_that_was_converted_whole(tmp_path):
+
+    blocks = {"down_block_types": ["DownBlock2D"], "up_block_types": ["UpBlock2D"], "block_out_channels": [32]}
+    original = diffusers.DDPMPipeline(diffusers.UNet2DModel(8, layers_per_block=1, **blocks), diffusers.DDPMScheduler())
+    original.save_pretrained(tmp_path / "in", variant="fp32", safe_serialization=False)
+    run("convert", tmp_path / "in", f"{tmp_path}/out/", "--type", "F16", "--split-max-size", "100KB")
+    loaded = diffusers.DiffusionPipeline.from_pretrained(tmp_path / "out").unet.state_dict()
+    for name, values in original.unet.state_dict().items():
+        assert torch.equal(loaded[name].half(), values.half())

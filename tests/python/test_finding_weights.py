@@ -9,9 +9,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from hf_folders import write_folder
 from package import PATH
 from safetensors.numpy import save_file
-from support import DATA, fails, run, run_json, weights, write_gguf
+from support import DATA, dtypes_of, fails, run, run_json, weights, write_gguf
 
 INDEX = "model.safetensors.index.json"
 DIFFUSERS = {"_class_name": "UNet2DModel", "_diffusers_version": "0.30.0"}
@@ -53,6 +54,8 @@ STALE = {INDEX: index(x="model-00001-of-00009.safetensors")}
 UNET = "diffusion_pytorch_model"
 ADAPTER = {"adapter_config.json": {}, "adapter_model.safetensors": ["z"]}
 POINTER = "version https://git-lfs.github.com/spec/v1\n"
+PIPELINE = {"_class_name": "Pipeline", "unet": ["diffusers", "UNet2DModel"], "vae": ["diffusers", "AutoencoderKL"]}
+PIPELINE |= {"scheduler": ["diffusers", "DDIMScheduler"], "safety_checker": [None, None], "requires_checker": False}
 MODULES = [{"path": "0_Transformer"}, {"path": "1_Pooling"}]
 
 # The files, the tensors that count, and a word of the warning.
@@ -79,7 +82,7 @@ FOLDERS = {
     "adapter": (ADAPTER | {"adapter_model.bin": ["y"], "optimizer.pt": ["x"]}, "z", None),
     "adapter with a config": (ADAPTER | {"config.json": {}}, "z", None),
     "adapter beside its base": (ADAPTER | TWO | {"config.json": {}}, "ab", "adapter"),
-    "first module": ({"modules.json": MODULES, "0_Transformer/model.safetensors": ["x"]}, "x", "modules.json"),
+    "first module": ({"modules.json": MODULES, "0_Transformer/model.safetensors": ["x"]}, "x", None),
     "unlisted tensor": (TWO | {"model-00002-of-00002.safetensors": ["b", "c"]}, "abc", "'c'"),
     "tied head": (
         {"s": ["a"], INDEX: index(a="s", **{"lm_head.weight": "s"}), "config.json": {"tie_word_embeddings": True}},
@@ -98,7 +101,7 @@ def test_a_folder_is_what_its_loader_makes_of_it(case):
 
 REFUSED = {
     "two variants": ({"model.fp16.safetensors": ["x"], "model.bf16.safetensors": ["y"]}, "more than one model"),
-    "pipeline": ({"model_index.json": {}, "lora.safetensors": ["x"], "unet/a": [], "vae/a": []}, "unet, vae"),
+    "component with no weights": ({"model_index.json": PIPELINE, "vae/config.json": DIFFUSERS}, "m/vae: the folder"),
     "only subfolders": ({"checkpoint-500/model.safetensors": ["x"]}, "checkpoint-500"),
     "pieces": ({"m.gguf.part1of2": [], "m.gguf.part2of2": []}, "join the pieces"),
     "unfinished": ({"model.safetensors.crdownload": []}, "has not finished"),
@@ -136,6 +139,40 @@ def test_a_shard_of_any_published_name_opens_its_set(pattern, numbers, index_nam
     os.remove(f"m/{files[numbers.index(1)]}")
     if has_index or numbers != (0, 1):
         fails("inspect", f"m/{files[0] if numbers[0] == 0 else files[-1]}", saying="is missing")
+
+
+def files_under(folder):
+    return {str(path.relative_to(folder)) for path in Path(folder).rglob("*") if path.is_file()}
+
+
+def test_a_pipeline_converts_whole():
+    kept = {"model_index.json": PIPELINE, "scheduler/scheduler_config.json": {}, "vae/config.json": DIFFUSERS}
+    kept |= {"unet/config.json": DIFFUSERS, f"unet/{UNET}.safetensors": ["x"]}
+    write(kept | {f"vae/{UNET}.fp16.safetensors": ["x"], "all-in-one.safetensors": ["z"]})
+    assert names_in("m") == "unet.xvae.x"
+    assert "all-in-one.safetensors" in run("convert", "m", "out/", "--type", "F64").stdout
+    assert files_under("out") == {*kept, f"vae/{UNET}.safetensors"}
+    assert dtypes_of("out") == {"unet.x": "F64", "vae.x": "F64"}
+    run("diff", "m", "out")
+    run("check", "out", "--strict")
+    fails("convert", "m", "m", "--force", saying="same file as the input")
+    fails("convert", "m", "no/such/", saying="cannot create")
+    fails("convert", "m", "m.gguf", saying="unet, vae")
+    fails("convert", "m", "other/", "--exclude", "vae", saying="unet, vae")
+    fails("edit", "m", "--set", "a=str:b", saying="diffusers")
+    shutil.rmtree("m/vae")
+    assert "'vae'" in run("convert", "m", "less/").stderr
+
+
+def test_a_first_module_in_a_subfolder_keeps_its_place_and_its_pooling():
+    types = [{"type": f"sentence_transformers.models.{name}"} for name in ("Transformer", "Pooling")]
+    write({"modules.json": [a | b for a, b in zip(MODULES, types, strict=True)]})
+    write({"1_Pooling/config.json": {"pooling_mode_cls_token": True}})
+    write_folder(Path("m/0_Transformer"))
+    run("convert", "m", "out/", "--type", "F16")
+    assert files_under("out") == files_under("m")
+    run("convert", "m", "m.gguf")
+    assert run_json("inspect", "m.gguf")["metadata"]["llama.pooling_type"] == 2
 
 
 def test_a_whole_model_may_be_named_like_a_part():

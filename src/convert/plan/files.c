@@ -29,10 +29,11 @@ static ingot_status choose_gguf(const ingot_request *request, ingot_plan *plan, 
 static ingot_status choose_folder(const char *path, ingot_plan *plan, ingot_error *err) {
     plan->container = &ingot_safetensors;
     plan->output.in_folder = true;
-    plan->folder = strdup(path);
+    plan->folder = plan->model->place ? ingot_path_join(path, plan->model->place) : strdup(path);
+    if (!plan->folder) return ingot_fail_memory(err);
     plan->output.path =
-        ingot_path_join(path, plan->model->weights_name ? plan->model->weights_name : "model.safetensors");
-    return plan->folder && plan->output.path ? check_not_input(plan, plan->output.path, err) : ingot_fail_memory(err);
+        ingot_path_join(plan->folder, plan->model->weights_name ? plan->model->weights_name : "model.safetensors");
+    return plan->output.path ? check_not_input(plan, plan->output.path, err) : ingot_fail_memory(err);
 }
 
 ingot_status ingot_plan_choose_container(const ingot_request *request, ingot_plan *plan, ingot_error *err) {

@@ -59,6 +59,8 @@ ingot_pass ingot_plan_lay_out;
 ingot_pass ingot_plan_add_config;
 /* side_files.c: adds the configuration and tokenizer of a folder that is written from a folder. */
 ingot_pass ingot_plan_add_side_files;
+/* pipeline.c: refuses what cannot be asked of all a pipeline's components. */
+ingot_status ingot_plan_check_pipeline(const ingot_request *request, const ingot_model *pipeline, ingot_error *err);
 /* files.c: lists the files that this plan writes. */
 ingot_pass ingot_plan_choose_files;
 

@@ -77,7 +77,7 @@ static void share_input(const ingot_plan *first, ingot_plan *plan) {
     plan->importance = first->importance;
 }
 
-/* `first` is NULL for the first itself. `*out` needs freeing whatever the result. */
+/* `first` is NULL unless it has the same input. `*out` needs freeing whatever the result. */
 static ingot_status plan_output(const ingot_model *model, const ingot_request *request, const ingot_plan *first,
                                 ingot_plan **out, ingot_error *err) {
     ingot_plan *plan = *out = malloc(sizeof **out);
@@ -105,8 +105,12 @@ static ingot_status make_plan(const ingot_model *model, const ingot_request *req
     ingot_status status = ingot_requests_for_outputs(request, &requests, err);
     ingot_plan *first = NULL, **last = &first;
     for (size_t i = 0; status == INGOT_OK && i < requests.count; i++) {
-        status = plan_output(model, &requests.items[i], first, last, err);
-        if (*last) last = &(*last)->next;
+        if (model->components) status = ingot_plan_check_pipeline(&requests.items[i], model, err);
+        const ingot_model *part = model->components ? model->components : model;
+        for (; status == INGOT_OK && part; part = part->next_component) {
+            status = plan_output(part, &requests.items[i], part == model ? first : NULL, last, err);
+            if (*last) last = &(*last)->next;
+        }
     }
     ingot_requests_free(&requests);
     if (first) status = ingot_plan_qualify_remedy(first, status, err);

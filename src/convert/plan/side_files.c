@@ -61,7 +61,9 @@ static void add_name(few_names *few, const char *name, const char *suffix) {
 typedef struct {
     ingot_plan *plan;
     const ingot_model *model;
-    ingot_name_list names;    /* In its folder. */
+    const ingot_source *from;
+    const char *to;
+    ingot_name_list names;    /* In `from`. */
     ingot_name_index written; /* The files that the output had before, by their names in its folder. */
     ingot_name_index read;    /* The model's files, by their names. */
     few_names left;
@@ -89,16 +91,16 @@ static ingot_status copy_file(const copier *c, const char *name, ingot_error *er
     if (has_name(&c->written, name)) return INGOT_OK;
     ingot_output *output = &c->plan->output;
     ingot_buffer *bytes;
-    INGOT_TRY(ingot_source_open(c->model->folder, name, &bytes, err));
+    INGOT_TRY(ingot_source_open(c->from, name, &bytes, err));
     size_t file;
-    ingot_status status = ingot_output_add_file(output, ingot_path_join(c->plan->folder, name), 0, &file, err);
+    ingot_status status = ingot_output_add_file(output, ingot_path_join(c->to, name), 0, &file, err);
     if (status == INGOT_OK) status = ingot_output_put_buffer(output, file, 0, bytes, err);
     ingot_buffer_release(bytes);
     return status;
 }
 
 static ingot_status copy_tree(const copier *c, const char *name, size_t depth, ingot_error *err) {
-    const ingot_source *folder = c->model->folder;
+    const ingot_source *folder = c->from;
     if (ingot_source_find(folder, name) != INGOT_SOURCE_FOLDER) return copy_file(c, name, err);
     if (depth > DEEPEST_FOLDER) {
         return ingot_in_source(
@@ -123,7 +125,7 @@ static ingot_status copy_files_at_top(copier *c, ingot_error *err) {
     for (size_t i = 0; i < c->names.count; i++) {
         const char *name = c->names.names[i];
         if (has_name(&c->read, name) || is_index(name) || (drops_quantization && ingot_is_quantization_file(name)) ||
-            ingot_source_find(c->model->folder, name) != INGOT_SOURCE_FILE)
+            ingot_source_find(c->from, name) != INGOT_SOURCE_FILE)
             continue;
         if (is_side_file_at_top(name) || (c->model->has_adapter && ingot_starts_with(name, "adapter_model."))) {
             INGOT_TRY(copy_file(c, name, err));
@@ -145,7 +147,7 @@ static bool holds_module(const ingot_json *modules, const char *folder) {
 }
 
 static ingot_status copy_subfolders(copier *c, ingot_error *err) {
-    const ingot_source *folder = c->model->folder;
+    const ingot_source *folder = c->from;
     ingot_json_document modules = {0};
     ingot_status status =
         ingot_source_has(folder, "modules.json") ? ingot_load_json(folder, "modules.json", &modules, err) : INGOT_OK;
@@ -167,12 +169,24 @@ static ingot_status copy_side_files(const ingot_request *request, copier *c, ing
     INGOT_TRY(index_written(c->plan, &c->written, err));
     for (const ingot_input *input = c->model->inputs; input; input = input->next)
         INGOT_TRY(add_to_index(&c->read, ingot_path_name(input->path), err));
-    if (c->model->folder) INGOT_TRY(ingot_source_list(c->model->folder, "", &c->names, err));
+    if (c->from) INGOT_TRY(ingot_source_list(c->from, "", &c->names, err));
     INGOT_TRY(copy_files_at_top(c, err));
     INGOT_TRY(ingot_plan_update_config(request, c->plan, first_copy, err));
-    if (c->model->folder) INGOT_TRY(copy_subfolders(c, err));
+    if (c->from) INGOT_TRY(copy_subfolders(c, err));
     if (c->left.count > 0) ingot_inform(&c->plan->output.notes, NULL, "not copied from the folder: %s", c->left.text);
     return INGOT_OK;
+}
+
+/* For a model that lies in a subfolder: what lies around that. */
+static ingot_status copy_outer_files(const ingot_request *request, ingot_plan *plan, ingot_error *err) {
+    copier c = {.plan = plan, .model = plan->model, .from = plan->model->outer, .to = request->path};
+    INGOT_TRY(ingot_source_list(c.from, "", &c.names, err));
+    ingot_status status = copy_files_at_top(&c, err);
+    for (const char *const *name = c.model->companions; status == INGOT_OK && *name; name++)
+        status = copy_tree(&c, *name, 1, err);
+    if (c.left.count > 0) ingot_inform(&plan->output.notes, NULL, "not copied from the outer folder: %s", c.left.text);
+    ingot_name_list_free(&c.names);
+    return status;
 }
 
 /* Loaders read whatever they find, so another model's settings would change this one. */
@@ -212,9 +226,10 @@ static ingot_status review_folder(ingot_plan *plan, ingot_name_index *written, i
 
 ingot_status ingot_plan_add_side_files(const ingot_request *request, ingot_plan *plan, ingot_error *err) {
     if (!plan->folder) return INGOT_OK;
-    copier c = {.plan = plan, .model = plan->untranslated};
+    copier c = {.plan = plan, .model = plan->untranslated, .from = plan->untranslated->folder, .to = plan->folder};
     ingot_status status = copy_side_files(request, &c, err);
     if (status == INGOT_OK) status = review_folder(plan, &c.written, err);
+    if (status == INGOT_OK && plan->model->companions) status = copy_outer_files(request, plan, err);
     ingot_name_list_free(&c.names);
     ingot_name_index_free(&c.written);
     ingot_name_index_free(&c.read);

@@ -1,8 +1,10 @@
 /* Running a plan: stage the files of all its outputs, fill them, and publish them together. */
 #include <stdlib.h>
+#include <string.h>
 
 #include <ingot/hub.h>
 
+#include "base/memory.h"
 #include "base/path.h"
 #include "base/publish.h"
 #include "convert/plan/plan.h"
@@ -41,10 +43,18 @@ static ingot_status check_folder(const char *path, ingot_error *err) {
     return ingot_in_file(path, ingot_check_os(cause, "cannot create the folder", err), err);
 }
 
+static ingot_status check_outer_folder(const ingot_plan *plan, ingot_error *err) {
+    const char *place = plan->model->place;
+    char *path = ingot_copy_text(plan->folder, strlen(plan->folder) - (place ? strlen(place) : 0));
+    const ingot_status status = path ? check_folder(path, err) : ingot_fail_memory(err);
+    free(path);
+    return status;
+}
+
 ingot_status ingot_plan_check(const ingot_plan *plan, ingot_error *err) {
     INGOT_REQUIRE(plan, err);
     for (; plan; plan = plan->next) {
-        if (plan->folder) INGOT_TRY(check_folder(plan->folder, err));
+        if (plan->folder) INGOT_TRY(check_outer_folder(plan, err));
         for (size_t i = 0; i < plan->written_count; i++) {
             const ingot_staged_file file = staged_for(plan, i);
             INGOT_TRY(ingot_staged_check(&file, err));
