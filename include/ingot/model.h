@@ -27,7 +27,9 @@ typedef struct ingot_tensor_info {
 
 typedef struct ingot_open_options {
     size_t struct_size; /* sizeof(ingot_open_options) */
-    bool raw;           /* List the stored components of a quantized checkpoint, not the tensors that they encode. */
+    /* List what is stored: a quantized checkpoint's components, not the tensors that they encode; all of a PyTorch
+     * training checkpoint, not just its weights; and one of Meta's slices alone. */
+    bool raw;
     /* NumPy saves BF16 and FP8 as raw bytes of no type, which are read only if this names one, such as "BF16". For an
      * npz that has both widths, name two: "BF16,F8_E4M3". A lone npy of integers of that width is read so too. */
     const char *npy_dtype;
