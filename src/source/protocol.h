@@ -1,4 +1,4 @@
-/* What a kind of source implements. Each has a file here, and a case in ingot_source_for(). */
+/* What a kind of source implements. Each has a file here or below, and a case in ingot_source_for(). */
 #ifndef INGOT_SOURCE_PROTOCOL_H
 #define INGOT_SOURCE_PROTOCOL_H
 

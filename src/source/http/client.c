@@ -25,15 +25,19 @@ enum {
 struct ingot_client {
     ingot_refcount references;
     char *hub, *token;
-    _Atomic(ingot_connection *) idle[IDLE_CONNECTIONS];
     atomic_bool has_been_answered;
     ingot_guard guard;  /* For what follows, and transfers' shortcuts. A fork cannot leave either half changed. */
     double quiet_until; /* A 429 holds for every connection. */
 };
 
+/* All clients share these, so that open models do not each keep sockets. They are closed with the last client. */
+static _Atomic(ingot_connection *) idle[IDLE_CONNECTIONS];
+static ingot_refcount client_count;
+
 ingot_status ingot_client_new(const char *hub, const char *token, ingot_client **out, ingot_error *err) {
     ingot_client *client = *out = malloc(sizeof *client);
     if (!client) return ingot_fail_memory(err);
+    ingot_refcount_add(&client_count);
     *client = (ingot_client){.references = 1, .hub = hub ? strdup(hub) : NULL, .token = token ? strdup(token) : NULL};
     if ((!hub || client->hub) && (!token || client->token)) return INGOT_OK;
     ingot_client_release(client);
@@ -48,25 +52,25 @@ ingot_client *ingot_client_retain(ingot_client *client) {
 
 void ingot_client_release(ingot_client *client) {
     if (!client || !ingot_refcount_drop(&client->references)) return;
-    for (size_t i = 0; i < IDLE_CONNECTIONS; i++) ingot_connection_free(client->idle[i]);
+    const bool is_last = ingot_refcount_drop(&client_count);
+    for (size_t i = 0; is_last && i < IDLE_CONNECTIONS; i++) ingot_connection_free(atomic_exchange(&idle[i], NULL));
     ingot_guard_destroy(&client->guard);
     free(client->hub);
     free(client->token);
     free(client);
 }
 
-static ingot_status take_connection(ingot_client *client, ingot_connection **out, ingot_error *err) {
+static ingot_status take_connection(ingot_connection **out, ingot_error *err) {
     for (size_t i = 0; i < IDLE_CONNECTIONS; i++) {
-        *out = atomic_exchange(&client->idle[i], NULL);
+        *out = atomic_exchange(&idle[i], NULL);
         if (*out && ingot_connection_is_own(*out)) return INGOT_OK;
         ingot_connection_free(*out);
     }
     return ingot_connection_new(out, err);
 }
 
-static void put_back(ingot_client *client, ingot_connection *connection) {
-    for (size_t i = 0; i < IDLE_CONNECTIONS && connection; i++)
-        connection = atomic_exchange(&client->idle[i], connection);
+static void put_back(ingot_connection *connection) {
+    for (size_t i = 0; i < IDLE_CONNECTIONS && connection; i++) connection = atomic_exchange(&idle[i], connection);
     ingot_connection_free(connection);
 }
 
@@ -161,13 +165,13 @@ static ingot_status make_attempt(attempt *a) {
     a->used_shortcut = a->url != NULL;
     if (!a->url && !(a->url = strdup(a->transfer->url))) return ingot_fail_memory(a->err);
     ingot_connection *connection;
-    INGOT_TRY(take_connection(a->client, &connection, a->err));
+    INGOT_TRY(take_connection(&connection, a->err));
     ingot_status status = ask(a, connection);
     while (status == INGOT_OK && is_redirect(&a->reply) && a->reply.location) {
         status = follow(a);
         if (status == INGOT_OK) status = ask(a, connection);
     }
-    put_back(a->client, connection);
+    put_back(connection);
     return status;
 }
 

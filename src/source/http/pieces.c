@@ -97,7 +97,10 @@ static ingot_status spill(ingot_piece_store *store, ingot_piece *piece, ingot_er
 }
 
 static void drop_spares(ingot_piece_store *store, size_t most_bytes) {
-    while (store->memory_bytes > most_bytes && store->spare.first) ingot_piece_remove(store, store->spare.first);
+    for (ingot_piece *piece = store->spare.first, *next; piece && store->memory_bytes > most_bytes; piece = next) {
+        next = piece->next;
+        ingot_piece_remove(store, piece);
+    }
 }
 
 ingot_status ingot_piece_allocate(ingot_piece_store *store, ingot_piece *piece, ingot_error *err) {

@@ -143,17 +143,21 @@ static uint64_t gap_end(const remote *r, size_t index) {
     return index < r->table.count ? r->table.pieces[index]->offset : r->file.size;
 }
 
+/* Piece `index`, if there is one and it starts before `limit`. */
+static ingot_piece *piece_before(const remote *r, size_t index, uint64_t limit) {
+    return index < r->table.count && r->table.pieces[index]->offset < limit ? r->table.pieces[index] : NULL;
+}
+
 /* Makes a piece of a gap before piece `index`, or of its start. It joins a neighbour that is still queued. */
 static ingot_piece *cover(remote *r, size_t index, uint64_t offset, uint64_t size) {
-    ingot_piece *before = index > 0 ? r->table.pieces[index - 1] : NULL;
-    ingot_piece *after = index < r->table.count ? r->table.pieces[index] : NULL;
+    ingot_piece *before = index > 0 ? piece_before(r, index - 1, offset) : NULL;
+    ingot_piece *after = piece_before(r, index, offset + size + 1);
     if (before && before->state == INGOT_PIECE_QUEUED && before->offset + before->size == offset &&
         before->size < INGOT_LARGEST_PIECE) {
         before->size = ingot_min(before->size + size, INGOT_LARGEST_PIECE);
         return before;
     }
-    if (after && after->state == INGOT_PIECE_QUEUED && after->offset == offset + size &&
-        after->size + size <= INGOT_LARGEST_PIECE) {
+    if (after && after->state == INGOT_PIECE_QUEUED && after->size + size <= INGOT_LARGEST_PIECE) {
         after->offset = offset;
         after->size += size;
         return after;
@@ -165,10 +169,9 @@ static ingot_piece *cover(remote *r, size_t index, uint64_t offset, uint64_t siz
 static void hold(fetching *f, remote *r, uint64_t offset, uint64_t end, bool is_due) {
     for (uint64_t at = offset; at < end;) {
         const size_t index = ingot_piece_index(&r->table, at);
-        const uint64_t next = gap_end(r, index);
-        ingot_piece *piece = next <= at ? r->table.pieces[index] : cover(r, index, at, ingot_min(next, end) - at);
-        if (!piece) return;
-        const bool has_grown_since_held = next > at && at > offset && piece->offset < at;
+        ingot_piece *piece = piece_before(r, index, at + 1);
+        if (!piece && !(piece = cover(r, index, at, ingot_min(gap_end(r, index), end) - at))) return;
+        const bool has_grown_since_held = at > offset && piece->offset < at;
         piece->holds += !has_grown_since_held;
         if (piece->state == INGOT_PIECE_READ) ingot_piece_become(&f->store, piece, INGOT_PIECE_READ);
         if (piece->state == INGOT_PIECE_EMPTY && is_due) enqueue(f, piece);
@@ -177,8 +180,7 @@ static void hold(fetching *f, remote *r, uint64_t offset, uint64_t end, bool is_
 }
 
 static void release_holds(fetching *f, remote *r, uint64_t offset, uint64_t end) {
-    for (size_t index; offset < end && gap_end(r, index = ingot_piece_index(&r->table, offset)) < end;) {
-        ingot_piece *piece = r->table.pieces[index];
+    for (ingot_piece *piece; offset < end && (piece = piece_before(r, ingot_piece_index(&r->table, offset), end));) {
         offset = piece->offset + piece->size;
         if (piece->holds > 0 && --piece->holds == 0) let_go(f, piece);
     }
@@ -237,9 +239,8 @@ static ingot_status read_pieces(fetching *f, remote *r, uint64_t offset, uint8_t
     for (size_t done = 0; done < length;) {
         const uint64_t at = offset + done;
         const size_t index = ingot_piece_index(&r->table, at);
-        ingot_piece *piece =
-            gap_end(r, index) <= at ? r->table.pieces[index] : guess_piece(r, index, at, length - done);
-        if (!piece) return ingot_fail_memory(err);
+        ingot_piece *piece = piece_before(r, index, at + 1);
+        if (!piece && !(piece = guess_piece(r, index, at, length - done))) return ingot_fail_memory(err);
         if (piece->state == INGOT_PIECE_FAILED) {
             if (err) *err = *piece->failure;
             return piece->failure->status;

@@ -79,8 +79,8 @@ static ingot_status open_listed(hub *h, size_t index, ingot_buffer **out, ingot_
     /* Two such files in a row are the start of a set. A failure may be another file's, so that is left to its reader.
      */
     if (!atomic_load(&file->remote) && previous && ingot_are_numbered_alike(previous, file->path) &&
-        ingot_fetch_heads(&h->repository, index, err) == INGOT_ERR_CANCELLED)
-        return INGOT_ERR_CANCELLED;
+        ingot_fetch_heads(&h->repository, index, NULL) == INGOT_ERR_CANCELLED)
+        return ingot_fail(err, INGOT_ERR_CANCELLED, "cancelled");
     INGOT_TRY(ingot_repository_remote(&h->repository, file, out, err));
     ingot_buffer_retain(*out);
     return INGOT_OK;
