@@ -113,11 +113,15 @@ def train_sentencepiece(**options):
 def test_sentencepiece(tmp_path, llama_cpp, space_first):
     proto = train_sentencepiece(model_type="bpe", add_dummy_prefix=space_first)
     wanted = sentencepiece.SentencePieceProcessor(model_proto=proto).encode(varied_texts(), add_bos=True)
-    model = converted(tmp_path, {"tokenizer.model": proto})
-    assert llama_cpp.token_ids(model, varied_texts()) == wanted
-    # transformers puts no second space before a text that starts with one.
-    texts, ids = zip(*(pair for pair in zip(varied_texts(), wanted, strict=True) if pair[0][0] != " "), strict=True)
-    assert restored(model)(list(texts)).input_ids == list(ids)
+    assert_same_ids(llama_cpp, converted(tmp_path, {"tokenizer.model": proto}), varied_texts(), wanted)
+
+
+@pytest.mark.parametrize("legacy", [True, False])
+def test_the_spaces_of_llamas_class_return(tmp_path, legacy):
+    settings = {"tokenizer_class": "LlamaTokenizer", "legacy": legacy, "add_bos_token": True}
+    model = converted(tmp_path, {"tokenizer.model": train_sentencepiece(model_type="bpe"), "tokenizer_config.json": settings})
+    texts = [*varied_texts(), "a</s>b </s> c"]
+    assert restored(model)(texts).input_ids == AutoTokenizer.from_pretrained(tmp_path / "model")(texts).input_ids
 
 
 def test_a_unigram_model_for_a_class_of_bpe_is_refused(tmp_path):

@@ -2,6 +2,7 @@
 
 import json
 
+import pytest
 from hf_folders import byte_level_tokenizer, write_folder
 from support import run
 
@@ -47,3 +48,9 @@ def test_what_cannot_return_is_a_warning(tmp_path):
         "generation_config.json",
         "model.safetensors",
     ]
+
+
+@pytest.mark.parametrize("normalizer", [None, {"type": "NFC"}])
+def test_the_normalizer_returns(tmp_path, normalizer):
+    there_and_back(tmp_path, {"tokenizer.json": byte_level_tokenizer(normalizer=normalizer)})
+    assert json.loads((tmp_path / "back/tokenizer.json").read_text())["normalizer"] == normalizer

@@ -4,11 +4,11 @@
 
 #include "base/base64.h"
 #include "base/json_writer.h"
-#include "model/keys.h"
 #include "model/tokenizer/arrays.h"
 
 #define MARK "\"" INGOT_SPACE_MARK "\""
 #define MARK_SPACES "{\"type\": \"Replace\", \"pattern\": {\"String\": \" \"}, \"content\": " MARK "}"
+#define METASPACE(split) "{\"type\": \"Metaspace\", \"replacement\": " MARK ", \"prepend_scheme\": \"%s\", \"split\": " split "}"
 #define BYTE_LEVEL(regex) \
     "{\"type\": \"ByteLevel\", \"add_prefix_space\": false, \"trim_offsets\": false, \"use_regex\": " regex "}"
 
@@ -29,15 +29,22 @@ static bool prefixes_space(const ingot_llama_tokenizer *t) {
                                   t->algorithm == INGOT_SCORED_BPE);
 }
 
+/* That of a Metaspace step, or NULL if any space before a text comes from the normalizer. */
+static const char *prepend_scheme(const ingot_llama_tokenizer *t) {
+    const ingot_value scheme = ingot_value_or_none(t->metadata, INGOT_PREPEND_SCHEME_KEY);
+    return !prefixes_space(t) ? NULL : ingot_value_equals_text(&scheme, "first") ? "first" : ingot_value_equals_text(&scheme, "always") ? "always" : NULL;
+}
+
 static void write_added_tokens(const ingot_llama_tokenizer *t, ingot_bytes *out) {
     const bool is_phi3 = ingot_is_named_phi3(t->metadata);
+    const bool only_marks = t->algorithm == INGOT_SCORED_BPE && (!prefixes_space(t) || prepend_scheme(t));
     ingot_bytes_text(out, "  \"added_tokens\": [");
     for (size_t id = 0, count = 0; id < t->vocabulary.end; id++) {
         const ingot_token *token = &t->vocabulary.tokens[id];
         const bool is_special = token->type == INGOT_TOKEN_CONTROL || token->type == INGOT_TOKEN_UNKNOWN;
         if (token->length == 0 || (!is_special && token->type != INGOT_TOKEN_USER_DEFINED)) continue;
         /* Such a token must be looked for once the text's spaces are marked. */
-        const bool is_normalized = !is_special && t->algorithm == INGOT_SCORED_BPE &&
+        const bool is_normalized = !is_special && only_marks &&
                                    memmem(token->text, token->length, INGOT_SPACE_MARK, strlen(INGOT_SPACE_MARK));
         next_item(&count, out);
         ingot_bytes_printf(out, "{\"id\": %zu, \"content\": ", id);
@@ -71,13 +78,8 @@ static void write_pre_step(const ingot_pre_step *step, ingot_bytes *out) {
 }
 
 static void write_byte_level_steps(const ingot_llama_tokenizer *t, ingot_bytes *out) {
-    /* No key says so, but the published tokenizers of these do. */
-    const ingot_value pre = ingot_value_or_none(t->metadata, INGOT_TOKENIZER_KEY("pre"));
-    const bool composes = ingot_architecture_is(t->metadata, "gptneox") ||
-                          ingot_is_among(pre.as.string.data, pre.as.string.length,
-                                         "qwen2 qwen35 deepseek-r1-qwen olmo mpt command-r minimax-m2");
     ingot_bytes_printf(out, "  \"normalizer\": %s,\n  \"pre_tokenizer\": {\"type\": \"Sequence\", \"pretokenizers\": [",
-                       composes ? "{\"type\": \"NFC\"}" : "null");
+                       ingot_normalizes_to_nfc(t->metadata) ? "{\"type\": \"NFC\"}" : "null");
     for (size_t count = 0; t->rule->steps[count].kind != INGOT_STEP_END;) {
         next_item(&count, out);
         write_pre_step(&t->rule->steps[count - 1], out);
@@ -86,20 +88,18 @@ static void write_byte_level_steps(const ingot_llama_tokenizer *t, ingot_bytes *
 }
 
 static void write_marked_steps(const ingot_llama_tokenizer *t, ingot_bytes *out) {
-    const bool prefixes = prefixes_space(t);
+    const char *scheme = prepend_scheme(t);
+    ingot_bytes_printf(out, "  \"normalizer\": {\"type\": \"Sequence\", \"normalizers\": [%s" MARK_SPACES "]},\n",
+                       prefixes_space(t) && !scheme ? "{\"type\": \"Prepend\", \"prepend\": " MARK "}, " : "");
+    if (scheme) ingot_bytes_printf(out, "  \"pre_tokenizer\": " METASPACE("false") ",\n", scheme);
     ingot_bytes_printf(out,
-                       "  \"normalizer\": " MARK_SPACES ",\n  \"pre_tokenizer\": %s,\n"
                        "  \"decoder\": {\"type\": \"Sequence\", \"decoders\": [\n"
                        "      {\"type\": \"Replace\", \"pattern\": {\"String\": " MARK "}, \"content\": \" \"},\n"
                        "      {\"type\": \"ByteFallback\"}, {\"type\": \"Fuse\"}%s]},\n",
-                       prefixes ? "{\"type\": \"Metaspace\", \"replacement\": " MARK
-                                  ", \"prepend_scheme\": \"first\", \"split\": false}"
-                                : "null",
-                       prefixes ? ", {\"type\": \"Strip\", \"content\": \" \", \"start\": 1, \"stop\": 0}" : "");
+                       prefixes_space(t) ? ", {\"type\": \"Strip\", \"content\": \" \", \"start\": 1, \"stop\": 0}" : "");
 }
 
 static void write_unigram_steps(const ingot_llama_tokenizer *t, ingot_bytes *out) {
-#define METASPACE "{\"type\": \"Metaspace\", \"replacement\": " MARK ", \"prepend_scheme\": \"%s\", \"split\": true}"
     const ingot_value map = ingot_value_or_none(t->metadata, INGOT_TOKENIZER_KEY("precompiled_charsmap"));
     if (ingot_is_character_map(&map)) {
         ingot_bytes_text(out, "  \"normalizer\": {\"type\": \"Precompiled\", \"precompiled_charsmap\": \"");
@@ -109,8 +109,8 @@ static void write_unigram_steps(const ingot_llama_tokenizer *t, ingot_bytes *out
     const bool collapses = ingot_metadata_flag_or(t->metadata, INGOT_TOKENIZER_KEY("remove_extra_whitespaces"), false);
     const char *scheme = prefixes_space(t) ? "always" : "never";
     ingot_bytes_printf(out,
-                       "  \"pre_tokenizer\": {\"type\": \"Sequence\", \"pretokenizers\": [%s" METASPACE
-                       "]},\n  \"decoder\": " METASPACE ",\n",
+                       "  \"pre_tokenizer\": {\"type\": \"Sequence\", \"pretokenizers\": [%s" METASPACE("true")
+                       "]},\n  \"decoder\": " METASPACE("true") ",\n",
                        collapses ? "{\"type\": \"WhitespaceSplit\"}, " : "", scheme, scheme);
 }
 

@@ -34,6 +34,12 @@ bool ingot_is_named_phi3(const ingot_metadata *metadata);
 bool ingot_phi3_strips_after(const ingot_token *token);
 const char *ingot_phi3_missing_token(const ingot_vocabulary *v); /* The first, or NULL. */
 
+/* b9222 ignores these two keys, but the way back needs them. Without the first, the published tokenizers of some
+ * pre-tokenizers are still known to normalize to NFC. Without the second, a space goes before every run of text. */
+#define INGOT_NFC_KEY INGOT_TOKENIZER_KEY("normalizer.nfc")
+#define INGOT_PREPEND_SCHEME_KEY INGOT_TOKENIZER_KEY("metaspace.prepend_scheme")
+bool ingot_normalizes_to_nfc(const ingot_metadata *metadata);
+
 /* Whether it loads this as precompiled_charsmap. */
 bool ingot_is_character_map(const ingot_value *map);
 

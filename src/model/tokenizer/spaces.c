@@ -59,6 +59,18 @@ static void check_added_tokens(const ingot_tokenizer *t) {
                     count > 1 ? " and the like of others" : "");
 }
 
+/* Llama's class has a Metaspace step, whatever the file says. */
+static ingot_status write_prepend_scheme(const ingot_tokenizer *t, ingot_error *err) {
+    const ingot_json *step = ingot_find_step(t->description, "pre_tokenizer", "Metaspace");
+    const bool is_llama = ingot_tokenizer_class_is(t, "Llama");
+    if (!is_llama && !step) return INGOT_OK;
+    const bool is_first = is_llama ? !ingot_flag_or(t->settings, "legacy", false)
+                                   : ingot_json_equals(ingot_json_get(step, "prepend_scheme"), "first");
+    ingot_inform(t->notes, NULL, "unlike the tokenizer's Metaspace, llama.cpp puts a space before a text that starts with one%s",
+                 is_first ? ", and after each special token" : "");
+    return ingot_metadata_set_string(t->metadata, INGOT_PREPEND_SCHEME_KEY, is_first ? "first" : "always", err);
+}
+
 /* llama.cpp's SentencePiece puts a space before a text unless it is told not to, and its Unigram only if it is told. */
 static ingot_status write_prefix(const ingot_tokenizer *t, ingot_error *err) {
     bool adds = t->prefixes_space;
@@ -66,6 +78,7 @@ static ingot_status write_prefix(const ingot_tokenizer *t, ingot_error *err) {
     if ((!t->description || t->hf_class->name) && !ingot_tokenizer_class_is(t, "Gemma") &&
         !ingot_tokenizer_class_is(t, "T5"))
         adds = ingot_flag_or(t->settings, "add_prefix_space", adds);
+    if (adds && t->algorithm == INGOT_SCORED_BPE) INGOT_TRY(write_prepend_scheme(t, err));
     const bool is_followed = t->algorithm == INGOT_SCORED_BPE || t->algorithm == INGOT_UNIGRAM;
     if (adds && !is_followed && t->algorithm != INGOT_WORDPIECE)
         ingot_warn(t->notes, NULL,

@@ -56,11 +56,6 @@ static bool spans_spaces(const ingot_vocabulary *v) {
 static bool take_metaspace(ingot_tokenizer *t, const ingot_json *step) {
     const ingot_json *scheme = ingot_json_get(step, "prepend_scheme");
     t->prefixes_space |= ingot_flag_or(step, "add_prefix_space", true) && !ingot_json_equals(scheme, "never");
-    if (t->prefixes_space && t->algorithm == INGOT_SCORED_BPE) {
-        ingot_inform(t->notes, NULL,
-                     "unlike the tokenizer's Metaspace, llama.cpp puts a space before a text that starts with one%s",
-                     ingot_json_equals(scheme, "first") ? ", and after each special token" : "");
-    }
     return has_mark(step, "replacement") && !(ingot_flag_or(step, "split", true) && spans_spaces(&t->vocabulary));
 }
 

@@ -119,6 +119,9 @@ static ingot_status write_keys(ingot_tokenizer *t, ingot_error *err) {
         ingot_in_source(t->folder, "", ingot_vocabulary_write(&t->vocabulary, t->algorithm, t->metadata, err), err));
     INGOT_TRY(ingot_tokenizer_write_special_tokens(t, err));
     INGOT_TRY(ingot_tokenizer_write_spaces(t, err));
+    const bool has_nfc = ingot_find_step(t->description, "normalizer", "NFC");
+    if (t->description && t->algorithm == INGOT_BYTE_LEVEL_BPE && (has_nfc || ingot_normalizes_to_nfc(t->metadata)))
+        INGOT_TRY(ingot_metadata_set_flag(t->metadata, INGOT_NFC_KEY, has_nfc, err));
     return ingot_tokenizer_write_chat_templates(t, err);
 }
 
