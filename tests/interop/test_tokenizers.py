@@ -119,7 +119,9 @@ def test_sentencepiece(tmp_path, llama_cpp, space_first):
 @pytest.mark.parametrize("legacy", [True, False])
 def test_the_spaces_of_llamas_class_return(tmp_path, legacy):
     settings = {"tokenizer_class": "LlamaTokenizer", "legacy": legacy, "add_bos_token": True}
-    model = converted(tmp_path, {"tokenizer.model": train_sentencepiece(model_type="bpe"), "tokenizer_config.json": settings})
+    model = converted(
+        tmp_path, {"tokenizer.model": train_sentencepiece(model_type="bpe"), "tokenizer_config.json": settings}
+    )
     texts = [*varied_texts(), "a</s>b </s> c"]
     assert restored(model)(texts).input_ids == AutoTokenizer.from_pretrained(tmp_path / "model")(texts).input_ids
 

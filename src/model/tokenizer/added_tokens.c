@@ -158,11 +158,11 @@ static ingot_status add_named(adder *a, ingot_token token, bool has_role, ingot_
     if (!token.text) return INGOT_OK;
     ingot_vocabulary *v = &a->t->vocabulary;
     const size_t id = ingot_vocabulary_find(v, token.text, token.length);
-    ingot_token *old = id == INGOT_NO_INDEX ? NULL : &v->tokens[id];
+    const bool is_new = id == INGOT_NO_INDEX;
     /* An ordinary token such as "!" may pad too, and must still be printed. */
-    token.type = type_of(a->t, &token, !old || is_between(&token, "<", ">") || is_between(&token, "[", "]"));
-    if (!old || (old->type == INGOT_TOKEN_NORMAL && !old->is_added)) return add(a, NO_ID, token, YIELDS, err);
-    if (has_role && old->type == INGOT_TOKEN_USER_DEFINED) old->type = token.type;
+    token.type = type_of(a->t, &token, is_new || is_between(&token, "<", ">") || is_between(&token, "[", "]"));
+    if (is_new || v->tokens[id].type == INGOT_TOKEN_NORMAL) return add(a, NO_ID, token, YIELDS, err);
+    if (has_role && v->tokens[id].type == INGOT_TOKEN_USER_DEFINED) v->tokens[id].type = token.type;
     return INGOT_OK;
 }
 

@@ -49,7 +49,7 @@ static bool is_named(const ingot_tokenizer_class *hf_class, const char *name) {
 const ingot_tokenizer_class *ingot_tokenizer_class_of(const ingot_tokenizer *t) {
     const char *name = ingot_json_string(ingot_setting(t->settings, "tokenizer_class"));
     if (!name) name = ingot_json_string(ingot_setting(t->model_config, "tokenizer_class"));
-    if (t->description && ingot_model_type_is(t, FIXED_TYPES)) name = NULL;
+    if (ingot_model_type_is(t, FIXED_TYPES)) name = NULL;
     for (size_t i = 0; name && i < INGOT_COUNT_OF(classes); i++) {
         if (is_named(&classes[i], name)) return &classes[i];
     }

@@ -8,7 +8,8 @@
 
 #define MARK "\"" INGOT_SPACE_MARK "\""
 #define MARK_SPACES "{\"type\": \"Replace\", \"pattern\": {\"String\": \" \"}, \"content\": " MARK "}"
-#define METASPACE(split) "{\"type\": \"Metaspace\", \"replacement\": " MARK ", \"prepend_scheme\": \"%s\", \"split\": " split "}"
+#define METASPACE(split) \
+    "{\"type\": \"Metaspace\", \"replacement\": " MARK ", \"prepend_scheme\": \"%s\", \"split\": " split "}"
 #define BYTE_LEVEL(regex) \
     "{\"type\": \"ByteLevel\", \"add_prefix_space\": false, \"trim_offsets\": false, \"use_regex\": " regex "}"
 
@@ -32,7 +33,10 @@ static bool prefixes_space(const ingot_llama_tokenizer *t) {
 /* That of a Metaspace step, or NULL if any space before a text comes from the normalizer. */
 static const char *prepend_scheme(const ingot_llama_tokenizer *t) {
     const ingot_value scheme = ingot_value_or_none(t->metadata, INGOT_PREPEND_SCHEME_KEY);
-    return !prefixes_space(t) ? NULL : ingot_value_equals_text(&scheme, "first") ? "first" : ingot_value_equals_text(&scheme, "always") ? "always" : NULL;
+    return !prefixes_space(t)                           ? NULL
+           : ingot_value_equals_text(&scheme, "first")  ? "first"
+           : ingot_value_equals_text(&scheme, "always") ? "always"
+                                                        : NULL;
 }
 
 static void write_added_tokens(const ingot_llama_tokenizer *t, ingot_bytes *out) {
@@ -44,8 +48,8 @@ static void write_added_tokens(const ingot_llama_tokenizer *t, ingot_bytes *out)
         const bool is_special = token->type == INGOT_TOKEN_CONTROL || token->type == INGOT_TOKEN_UNKNOWN;
         if (token->length == 0 || (!is_special && token->type != INGOT_TOKEN_USER_DEFINED)) continue;
         /* Such a token must be looked for once the text's spaces are marked. */
-        const bool is_normalized = !is_special && only_marks &&
-                                   memmem(token->text, token->length, INGOT_SPACE_MARK, strlen(INGOT_SPACE_MARK));
+        const bool is_normalized =
+            !is_special && only_marks && memmem(token->text, token->length, INGOT_SPACE_MARK, strlen(INGOT_SPACE_MARK));
         next_item(&count, out);
         ingot_bytes_printf(out, "{\"id\": %zu, \"content\": ", id);
         write_token(t, id, out);
@@ -96,7 +100,8 @@ static void write_marked_steps(const ingot_llama_tokenizer *t, ingot_bytes *out)
                        "  \"decoder\": {\"type\": \"Sequence\", \"decoders\": [\n"
                        "      {\"type\": \"Replace\", \"pattern\": {\"String\": " MARK "}, \"content\": \" \"},\n"
                        "      {\"type\": \"ByteFallback\"}, {\"type\": \"Fuse\"}%s]},\n",
-                       prefixes_space(t) ? ", {\"type\": \"Strip\", \"content\": \" \", \"start\": 1, \"stop\": 0}" : "");
+                       prefixes_space(t) ? ", {\"type\": \"Strip\", \"content\": \" \", \"start\": 1, \"stop\": 0}"
+                                         : "");
 }
 
 static void write_unigram_steps(const ingot_llama_tokenizer *t, ingot_bytes *out) {
@@ -109,8 +114,8 @@ static void write_unigram_steps(const ingot_llama_tokenizer *t, ingot_bytes *out
     const bool collapses = ingot_metadata_flag_or(t->metadata, INGOT_TOKENIZER_KEY("remove_extra_whitespaces"), false);
     const char *scheme = prefixes_space(t) ? "always" : "never";
     ingot_bytes_printf(out,
-                       "  \"pre_tokenizer\": {\"type\": \"Sequence\", \"pretokenizers\": [%s" METASPACE("true")
-                       "]},\n  \"decoder\": " METASPACE("true") ",\n",
+                       "  \"pre_tokenizer\": {\"type\": \"Sequence\", \"pretokenizers\": [%s" METASPACE(
+                           "true") "]},\n  \"decoder\": " METASPACE("true") ",\n",
                        collapses ? "{\"type\": \"WhitespaceSplit\"}, " : "", scheme, scheme);
 }
 

@@ -66,7 +66,8 @@ static ingot_status write_prepend_scheme(const ingot_tokenizer *t, ingot_error *
     if (!is_llama && !step) return INGOT_OK;
     const bool is_first = is_llama ? !ingot_flag_or(t->settings, "legacy", false)
                                    : ingot_json_equals(ingot_json_get(step, "prepend_scheme"), "first");
-    ingot_inform(t->notes, NULL, "unlike the tokenizer's Metaspace, llama.cpp puts a space before a text that starts with one%s",
+    ingot_inform(t->notes, NULL,
+                 "unlike the tokenizer's Metaspace, llama.cpp puts a space before a text that starts with one%s",
                  is_first ? ", and after each special token" : "");
     return ingot_metadata_set_string(t->metadata, INGOT_PREPEND_SCHEME_KEY, is_first ? "first" : "always", err);
 }
