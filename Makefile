@@ -60,7 +60,7 @@ test-interop: everything peer $(VENV)/interop.done
 	INGOT_PEER=$(LLAMA_CPP) $(VENV)/bin/pytest tests/interop
 
 # BENCH chooses some of them, as in `make bench BENCH=quantize`.
-BENCH ?= codec_table quantize families containers layouts checkpoints python_package devices hub
+BENCH ?= codec_table quantize disk families containers layouts checkpoints python_package devices hub
 bench: everything peer $(VENV)/bench.done $(VENV)/interop.done
 	@scripts/need-packages time
 	@set -e; for name in $(BENCH); do INGOT_PEER=$(LLAMA_CPP) $(VENV)/bin/python bench/$$name.py; done

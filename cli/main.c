@@ -34,7 +34,7 @@ static int dispatch(int count, char **words) {
     return EXIT_OK;
 }
 
-/* Every shard of a model is held open, and a large one has more than the usual soft limit. */
+/* Files that can stay open are read faster, and need no hidden name while they are written. */
 static void allow_many_files(void) {
     struct rlimit limit;
     if (getrlimit(RLIMIT_NOFILE, &limit) != 0) return;
