@@ -62,10 +62,15 @@ static const char *model_type_of(const ingot_json *json) {
     return ingot_json_string(ingot_setting(json, "model_type"));
 }
 
+/* transformers' auto classes go by the type, so that wins where it is another language model's than the class. */
 static query query_of(const ingot_json *json, bool wants_projector) {
-    query q = {ingot_class_of(json), model_type_of(json), wants_projector, false};
-    if (!first_answer(&q)) q.hf_class = NULL;
-    return q;
+    const query by_class = {ingot_class_of(json), model_type_of(json), wants_projector, false};
+    const query by_type = {NULL, by_class.model_type, wants_projector, false};
+    const ingot_family *family = first_answer(&by_class);
+    if (!family || !by_class.hf_class) return by_type;
+    const bool is_contradicted =
+        ingot_ends_with(by_class.hf_class, "ForCausalLM") && !answers(family, &by_type) && first_answer(&by_type);
+    return is_contradicted ? by_type : by_class;
 }
 
 bool ingot_has_projector_family(const ingot_json *json) {

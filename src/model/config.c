@@ -156,6 +156,7 @@ static bool given_by_key(const ingot_config *config, const ingot_setting_rule *r
     ingot_value value;
     if (!rule->gguf || !ingot_metadata_get(metadata, ingot_architecture_key(metadata, rule->gguf).text, &value))
         return false;
+    if (value.type == INGOT_VALUE_ARRAY && value.as.array.type == INGOT_VALUE_BOOL && !rule->each) return false;
     if (value.type == INGOT_VALUE_ARRAY && layer < value.as.array.count) {
         const size_t width = ingot_value_width(value.as.array.type);
         if (width > 0)

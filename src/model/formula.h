@@ -5,8 +5,8 @@
  *     name[i]                               a setting at another layer
  *     floor(x), sqrt(x)                     for "/" does not round
  *     any(x), first(x)                      over the layers; if x holds for none, first() is their count
- *     has('name'), rows('name')             of a tensor of the input, by its own names, which may have {layer}; 0 if
- * absent optional, zeroed, unused              the values of ingot_presence
+ *     has('name'), rows('name')             of the input's tensor, or 0; the name may have {layer}
+ *     optional, zeroed, unused              the values of ingot_presence
  *
  * Values are doubles. One that is not known is NaN, for which no condition holds. */
 #ifndef INGOT_MODEL_FORMULA_H

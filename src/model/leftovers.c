@@ -75,7 +75,7 @@ static ingot_status classify(ingot_config *config, size_t index, leftover_kind *
     } else if (ingot_starts_with(name, "mtp.") ||
                (ingot_config_rule(config, "draft_layers") && ingot_number_after(name, "layers.", &layer) &&
                 (double)layer >= ingot_config_value(config, "layers") &&
-                (double)layer < ingot_config_value(config, "layers + draft_layers"))) {
+                (double)layer < ingot_config_value(config, "layers + (draft_layers ? draft_layers : 1)"))) {
         *out = DRAFT;
     } else {
         if (ingot_ends_with(name, ".bias") && ingot_dtype_is_float(entry->info.dtype))

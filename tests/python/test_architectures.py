@@ -6,7 +6,7 @@ import sys
 import ingot
 import numpy as np
 import pytest
-from checkpoint_support import LLAMA_LAYERS, write_quantized_llama
+from checkpoint_support import LLAMA_LAYERS, config_of, write_quantized_llama
 from hf_folders import llama_tensors, write_folder
 from llama_models import keys_of
 from safetensors.numpy import load_file, save_file
@@ -66,6 +66,10 @@ def test_an_unknown_class_converts_by_its_model_type(convert, classes):
     np.testing.assert_equal(tensors, convert()[0])
 
 
+def test_the_model_type_outranks_a_class_that_contradicts_it(convert):
+    assert convert(model_type="granite")[1]["general.architecture"] == "granite"
+
+
 def test_another_task_of_a_known_model_type_keeps_its_names(convert):
     stored = without(llama_tensors(), HEAD) | {"score.weight": weights(2, 32)}
     tensors, _, said = convert(stored, architectures=["LlamaForSequenceClassification"], model_type="llama")
@@ -99,6 +103,16 @@ def test_gemma_loses_a_head_that_repeats_its_embedding_and_gains_one_in_its_norm
     np.testing.assert_array_equal(tensors["output_norm.weight"], stored["model.norm.weight"] + 1)
 
 
+def test_a_window_that_is_listed_by_layer_goes_back(tmp_path, convert):
+    stored = without(gemma2_tensors(), HEAD)
+    for layer in "12":
+        stored |= renamed(stored, "layers.0.", f"layers.{layer}.")
+    convert(stored, **GEMMA2, num_hidden_layers=3)
+    ingot.edit(tmp_path / "out.gguf", set={"gemma2.attention.sliding_window_pattern": np.array([True, True, False])})
+    run("convert", tmp_path / "out.gguf", f"{tmp_path}/back/", "--hf-names")
+    assert config_of(tmp_path / "back")["layer_types"] == ["sliding_attention"] * 2 + ["full_attention"]
+
+
 def test_what_changes_nothing_is_left_out_with_a_note(convert):
     spare = {"self_attn.rotary_emb.inv_freq": weights(4), "self_attn.k_scale": weights(1)}
     spare |= {"mlp.down_proj.bias": np.zeros(32, "float16")}
@@ -129,14 +143,17 @@ def test_an_unknown_setting_is_named(convert):
     assert "logit_multiplier, rope.twist" in said and "use_cache" not in said
 
 
-def test_experts_are_stacked_by_number_in_either_form_and_go_back(tmp_path, convert):
+def test_experts_are_stacked_by_number_in_any_form_and_go_back(tmp_path, convert):
     stored = mixtral_tensors()
     gate, down, up = (
         np.stack([stored[f"{LAYER}block_sparse_moe.experts.{i}.w{k}.weight"] for i in range(EXPERTS)]) for k in "123"
     )
     fused = {name.replace("block_sparse_moe", "mlp"): x for name, x in without(stored, ".experts.").items()}
     fused |= {LAYER + "mlp.experts.gate_up_proj": np.concatenate([gate, up], 1), LAYER + "mlp.experts.down_proj": down}
-    for form in (stored, fused):
+    stacked = without(stored, ".experts.")
+    for name, values in {"gate": gate, "up": up, "down": down}.items():
+        stacked[f"{LAYER}block_sparse_moe.switch_mlp.{name}_proj.weight"] = values
+    for form in (stored, fused, stacked):
         tensors = convert(form, **MIXTRAL)[0]
         for name, wanted in {"gate": gate, "up": up, "down": down}.items():
             np.testing.assert_array_equal(tensors[f"blk.0.ffn_{name}_exps.weight"], wanted)

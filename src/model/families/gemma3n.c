@@ -5,7 +5,8 @@
 static const ingot_setting_rule settings[] = {
     SETTING("ff", "intermediate_size", "feed_forward_length", COUNT, .each = "layers"),
     DERIVED("has_kv", "layer < 20 ? 1 : zeroed", .each = "layers"),
-    SETTING("final_cap", "final_logit_softcapping", NULL, REAL, .otherwise = "0", .only = "30", .flags = INGOT_NULLABLE),
+    SETTING("final_cap", "final_logit_softcapping", "final_logit_softcapping", REAL, .otherwise = "0", .only = "30",
+            .flags = INGOT_NULLABLE),
     WITH(ingot_gemma_settings),
     WITH(ingot_windowed_settings),
     WITH(ingot_gemma_rope_settings),

@@ -77,7 +77,10 @@ const ingot_setting_rule ingot_windowed_settings[] = {
             .flags = INGOT_NULLABLE),
     SETTING("usual_period", "sliding_window_pattern|_sliding_window_pattern", NULL, SIZE, .flags = INGOT_ONLY_READ),
     SETTING("period", NULL, "attention.sliding_window_pattern", COUNT, .otherwise = "first(!sliding) + 1",
-            .back = "window ? usual_period : 1"),
+            .back = "!window ? 1 : any(!listed_sliding) ? first(!listed_sliding) + 1 : usual_period"),
+    /* Other converters write the period as a flag for each layer, which llama.cpp ignores. */
+    SETTING("listed_sliding", NULL, "attention.sliding_window_pattern", FLAG, .each = "layers", .otherwise = "1",
+            .when = "0"),
     LAYER_TYPES(.otherwise = "window && (layer + 1) % usual_period", .back = "window && (layer + 1) % period",
                 .flags = INGOT_ALWAYS_LIST),
     DERIVED("window_is_optional", "0"),

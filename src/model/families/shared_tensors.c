@@ -83,6 +83,14 @@ const ingot_tensor_rule ingot_fused_mlp[] = {
 const ingot_tensor_rule ingot_single_experts[] = {SINGLE_EXPERTS("gate_proj", "up_proj", "down_proj"), {0}};
 const ingot_tensor_rule ingot_numbered_experts[] = {SINGLE_EXPERTS("w1", "w3", "w2"), {0}};
 
+/* As MLX stores them. */
+static const ingot_tensor_rule stacked_experts[] = {
+    WEIGHT("ffn_gate_exps", "switch_mlp.gate_proj", "experts, expert_ff, width"),
+    WEIGHT("ffn_up_exps", "switch_mlp.up_proj", "experts, expert_ff, width"),
+    WEIGHT("ffn_down_exps", "switch_mlp.down_proj", "experts, width, expert_ff"),
+    {0},
+};
+
 const ingot_tensor_rule ingot_gate_and_up[] = {
     PART("ffn_gate_exps.weight", "expert_ff"),
     PART("ffn_up_exps.weight", "expert_ff"),
@@ -106,13 +114,13 @@ const ingot_tensor_rule ingot_transposed_experts[] = {
 const ingot_tensor_rule ingot_experts[] = {
     WEIGHT("ffn_gate_inp", "gate", "experts, width"),
     ONE_OF(WITH(ingot_single_experts), WITH(ingot_fused_experts), WITH(ingot_transposed_experts),
-           WITH(ingot_numbered_experts)),
+           WITH(ingot_numbered_experts), WITH(stacked_experts)),
     {0},
 };
 
 const ingot_tensor_rule ingot_mixtral_experts[] = {
     WEIGHT("ffn_gate_inp", "gate", "experts, width"),
-    ONE_OF(WITH(ingot_numbered_experts), WITH(ingot_fused_experts), WITH(ingot_single_experts)),
+    ONE_OF(WITH(ingot_numbered_experts), WITH(ingot_fused_experts), WITH(ingot_single_experts), WITH(stacked_experts)),
     {0},
 };
 
