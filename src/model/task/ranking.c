@@ -108,7 +108,7 @@ static ingot_status set_labels(ingot_metadata *metadata, const ingot_json *names
     for (size_t i = 0; i < count; i++) {
         char number[24];
         snprintf(number, sizeof number, "%zu", i);
-        const char *name = are_answers           ? answers[i]
+        const char *name = are_answers           ? answers[i % 2]
                            : count <= MOST_NAMED ? ingot_json_string(ingot_json_get(names, number))
                                                  : NULL;
         const size_t start = ingot_array_start_string(&labels);

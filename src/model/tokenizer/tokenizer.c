@@ -77,18 +77,18 @@ static const tokenizer_kind kinds[] = {
     {"*.tiktoken", NULL, ingot_read_tiktoken},
 };
 
-static const char *find_file(const ingot_name_list *files, const char *wanted) {
+static bool find_file(const ingot_name_list *files, const char *wanted, const char **out) {
     for (size_t i = 0; i < files->count; i++) {
-        const char *name = files->names[i];
-        if (*wanted == '*' ? ingot_ends_with(name, wanted + 1) : strcmp(name, wanted) == 0) return name;
+        const char *name = *out = files->names[i];
+        if (*wanted == '*' ? ingot_ends_with(name, wanted + 1) : strcmp(name, wanted) == 0) return true;
     }
-    return NULL;
+    return false;
 }
 
 static ingot_status read_kind(ingot_tokenizer *t, const ingot_name_list *files, ingot_error *err) {
     for (size_t i = 0; i < INGOT_COUNT_OF(kinds); i++) {
-        t->file = find_file(files, kinds[i].file);
-        if (t->file && (!kinds[i].recognises || kinds[i].recognises(t))) return kinds[i].read(t, err);
+        if (find_file(files, kinds[i].file, &t->file) && (!kinds[i].recognises || kinds[i].recognises(t)))
+            return kinds[i].read(t, err);
     }
     return ingot_in_source(t->folder, "",
                            ingot_fail(err, INGOT_ERR_NOT_FOUND,
