@@ -3,8 +3,10 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/file.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
@@ -42,12 +44,12 @@ int ingot_os_check_writable(const char *path) { return cause_if(eaccess(path, W_
 int ingot_os_resolve(const char *path, char **out) { return cause_if(!(*out = realpath(path, NULL))); }
 
 int ingot_os_absolute(const char *path, char **out) {
-    char *folder = *path == '/' ? NULL : getcwd(NULL, 0);
-    if (*path != '/' && !folder) return errno;
-    const bool has_failed = asprintf(out, "%s%s%s", folder ? folder : "", folder ? "/" : "", path) < 0;
-    free(folder);
-    if (has_failed) *out = NULL;
-    return has_failed ? ENOMEM : 0;
+    char folder[PATH_MAX] = "";
+    if (*path != '/' && !getcwd(folder, sizeof folder)) return errno;
+    const size_t size = strlen(folder) + strlen(path) + sizeof "/";
+    if (!(*out = malloc(size))) return ENOMEM;
+    snprintf(*out, size, "%s%s%s", folder, *folder ? "/" : "", path);
+    return 0;
 }
 
 int ingot_os_list(const char *folder, int (*visit)(void *context, const char *name), void *context) {
