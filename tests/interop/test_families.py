@@ -14,8 +14,9 @@ import pytest
 import tiny_models
 import torch
 import transformers
+from llama_models import peer_dry_run
 from peer import build_program
-from support import PEER, run
+from support import PEER, dtypes_of, run
 
 SEED, VARIANT = (int(os.environ.get(f"INGOT_TINY_{name}", "0")) for name in ("SEED", "VARIANT"))
 NAMES = list(tiny_models.FAMILIES)
@@ -87,6 +88,7 @@ def test_llama_cpp_agrees_with_transformers(tmp_path, tiny, probe, name):
     folder, expected = tiny(name)
     assert_runs_alike(folder, expected, tmp_path / "f32.gguf", probe)
     run("convert", folder, tmp_path / "small.gguf", "--type", "Q4_K_M")
+    assert dtypes_of(tmp_path / "small.gguf") == peer_dry_run(tmp_path / "f32.gguf", "Q4_K_M")
     assert np.isfinite(probe(tmp_path / "small.gguf", expected["task"], expected["prompt"])[1]).all()
 
 

@@ -208,3 +208,23 @@ def test_colours_come_from_the_file_that_transformers_reads(tmp_path, tiny):  # 
         (folder / name).unlink()
     fails(*arguments, saying=["preprocessor_config.json", "missing"])
     assert "--mmproj" in run(*arguments[:3]).stdout
+
+
+def test_a_list_of_types_shares_a_projector_or_has_one_of_each(tmp_path, tiny):  # noqa: F811
+    def planned(projector, *words):
+        words = "convert", tiny("gemma3-vl")[0], "{type}.gguf", "--mmproj", projector, *words, "--dry-run"
+        outputs = run_json(*words, cwd=tmp_path)["outputs"]
+        return {out["files"][0]["path"]: {tensor["dtype"] for tensor in out["tensors"]} - {"F32"} for out in outputs}
+
+    assert planned("p.gguf", "--type", "Q8_0,BF16") == {"Q8_0.gguf": {"Q8_0"}, "BF16.gguf": {"BF16"}, "p.gguf": {"F16"}}
+    each = planned("p-{type}.gguf", "--type", "BF16,Q4_K_M,Q6_K")
+    assert list(each.items())[3:] == [("p-BF16.gguf", {"BF16"}), ("p-F16.gguf", {"F16"})]
+    assert "p.gguf" in planned("p.gguf", "--type", "F16", "--parts", 2, "--part", 1)
+
+
+def test_a_projector_needs_a_name_of_its_own_and_appears_with_its_model(tmp_path, tiny):  # noqa: F811
+    words = "convert", tiny("gemma3-vl")[0], "m.gguf", "--mmproj"
+    fails(*words, "./m.gguf", "--force", saying="two outputs have this name", status=2, cwd=tmp_path)
+    (tmp_path / "p.gguf").write_text("old")
+    fails(*words, "p.gguf", saying=["p.gguf", "--force"], cwd=tmp_path)
+    assert [path.name for path in tmp_path.iterdir()] == ["p.gguf"]

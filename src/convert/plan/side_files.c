@@ -63,7 +63,7 @@ typedef struct {
     const ingot_model *model;
     const ingot_source *from;
     const char *to;
-    ingot_name_list names;    /* In `from`. */
+    ingot_name_list names, subfolders;    /* In `from`. */
     ingot_name_index written; /* The files that the output had before, by their names in its folder. */
     ingot_name_index read;    /* The model's files, by their names. */
     few_names left;
@@ -124,9 +124,11 @@ static ingot_status copy_files_at_top(copier *c, ingot_error *err) {
     const bool drops_quantization = ingot_plan_drops_quantization(c->plan);
     for (size_t i = 0; i < c->names.count; i++) {
         const char *name = c->names.names[i];
-        if (has_name(&c->read, name) || is_index(name) || (drops_quantization && ingot_is_quantization_file(name)) ||
-            ingot_source_find(c->from, name) != INGOT_SOURCE_FILE)
+        if (has_name(&c->read, name) || is_index(name) || (drops_quantization && ingot_is_quantization_file(name)))
             continue;
+        const ingot_source_kind kind = ingot_source_find(c->from, name);
+        if (kind == INGOT_SOURCE_FOLDER && !ingot_name_list_add(&c->subfolders, name)) return ingot_fail_memory(err);
+        if (kind != INGOT_SOURCE_FILE) continue;
         if (is_side_file_at_top(name) || (c->model->has_adapter && ingot_starts_with(name, "adapter_model."))) {
             INGOT_TRY(copy_file(c, name, err));
         } else {
@@ -151,9 +153,8 @@ static ingot_status copy_subfolders(copier *c, ingot_error *err) {
     ingot_json_document modules = {0};
     ingot_status status =
         ingot_source_has(folder, "modules.json") ? ingot_load_json(folder, "modules.json", &modules, err) : INGOT_OK;
-    for (size_t i = 0; status == INGOT_OK && i < c->names.count; i++) {
-        const char *name = c->names.names[i];
-        if (ingot_source_find(folder, name) != INGOT_SOURCE_FOLDER) continue;
+    for (size_t i = 0; status == INGOT_OK && i < c->subfolders.count; i++) {
+        const char *name = c->subfolders.names[i];
         if (is_side_folder(name, strlen(name)) || holds_module(modules.root, name)) {
             status = copy_tree(c, name, 1, err);
         } else {
@@ -186,6 +187,7 @@ static ingot_status copy_outer_files(const ingot_request *request, ingot_plan *p
         status = copy_tree(&c, *name, 1, err);
     if (c.left.count > 0) ingot_inform(&plan->output.notes, NULL, "not copied from the outer folder: %s", c.left.text);
     ingot_name_list_free(&c.names);
+    ingot_name_list_free(&c.subfolders);
     return status;
 }
 
@@ -231,6 +233,7 @@ ingot_status ingot_plan_add_side_files(const ingot_request *request, ingot_plan 
     if (status == INGOT_OK) status = review_folder(plan, &c.written, err);
     if (status == INGOT_OK && plan->model->companions) status = copy_outer_files(request, plan, err);
     ingot_name_list_free(&c.names);
+    ingot_name_list_free(&c.subfolders);
     ingot_name_index_free(&c.written);
     ingot_name_index_free(&c.read);
     return status;
