@@ -6,7 +6,7 @@ from diffusers import DDPMPipeline, DDPMScheduler, UNet2DModel
 from peft import LoraConfig, PeftModel, get_peft_model
 from sentence_transformers import SentenceTransformer
 from sentence_transformers.sentence_transformer.modules import Dense, Normalize, Pooling, Transformer
-from support import fails, run
+from support import run
 from transformers import AutoTokenizer, BertConfig, BertModel, BertTokenizer
 
 torch.set_num_threads(1)
@@ -46,9 +46,10 @@ def test_diffusers_loads_a_model(tmp_path, unet, saved, parts):
     assert_same_weights(UNet2DModel.from_pretrained(tmp_path / "out"), unet)
 
 
-def test_a_pipeline_is_converted_a_model_at_a_time(tmp_path, unet):
+def test_diffusers_loads_a_pipeline(tmp_path, unet):
     DDPMPipeline(unet, DDPMScheduler()).save_pretrained(tmp_path / "in")
-    fails("convert", tmp_path / "in", f"{tmp_path}/out/", "--type", "F16", saying=["pipeline", "unet"])
+    run("convert", tmp_path / "in", f"{tmp_path}/out/", "--type", "F16")
+    assert_same_weights(DDPMPipeline.from_pretrained(tmp_path / "out").unet, unet)
 
 
 def test_peft_loads_an_adapter(tmp_path):

@@ -63,9 +63,9 @@ typedef struct {
     const ingot_model *model;
     const ingot_source *from;
     const char *to;
-    ingot_name_list names, subfolders;    /* In `from`. */
-    ingot_name_index written; /* The files that the output had before, by their names in its folder. */
-    ingot_name_index read;    /* The model's files, by their names. */
+    ingot_name_list names, subfolders; /* In `from`. */
+    ingot_name_index written;          /* The files that the output had before, by their names in its folder. */
+    ingot_name_index read;             /* The model's files, by their names. */
     few_names left;
 } copier;
 
