@@ -1,28 +1,53 @@
-"""Mean KL divergence from the unquantized model: ingot's presets beside llama-quantize's.
+"""Mean KL divergence from the unquantized model: ingot's files beside llama-quantize's, with no text and with the same.
 
 Every step leaves its result in the work folder, so a run that is stopped carries on where it was. A measurement is
-kept under the hash of the file that it measured, so after a change to an encoder only the rows that changed run again.
+kept under the hash of the file that it measured, so after a change only the rows that changed are measured again.
 """
 
 import argparse
 import hashlib
-import math
-import re
+import json
 import subprocess
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from pydoc_data.topics import topics
 
 from common import BUILD, COMMAND, PEER, Words, run_quietly
 from huggingface_hub import snapshot_download
+from quality_texts import calibration_text, evaluation_text
+from widen_model import widen
 
 CONTEXT = 512
-IMPORTANCE_CHUNKS = 16
-EITHER_WAY = ["Q4_K_M", "Q2_K", "Q3_K_M", "IQ4_XS", "Q5_K_M", "Q6_K"]
-ROWS = [row for preset in EITHER_WAY for row in (preset, preset + "+")] + ["IQ3_XXS+", "IQ2_XS+"]
-LICENCES = ["GPL-3", "Apache-2.0", "GFDL-1.3", "MPL-2.0"]
-MODELS = ["openai-community/gpt2", "distilbert/distilgpt2"]
+WIDE = "-wide"  # Padded with zeros, so that the K formats fit every row.
+MODELS = {
+    "135m": "HuggingFaceTB/SmolLM2-135M-Instruct",
+    "pythia": "EleutherAI/pythia-160m",
+    "360m": "HuggingFaceTB/SmolLM2-360M-Instruct",  # Left out of all tuning.
+}
+TARGET_MODEL = "135m" + WIDE
+PRESETS = ["Q4_K_M", "Q3_K_M", "IQ2_XS"]
+NEEDS_IMPORTANCE = ("IQ1", "IQ2", "IQ3_XXS")  # llama-quantize refuses these with no text.
+
+
+@dataclass(frozen=True)
+class Row:
+    title: str
+    has_text: bool  # For both sides.
+    options: str  # ingot's, with the fields of Subject.ours().
+    targets: dict[str, float]  # On TARGET_MODEL, by preset.
+    at_most: float | None  # On any model.
+
+
+HELD = "--tensor-type ^token_embd={embedding}"
+ROWS = {
+    "plain": Row("The preset", False, "--preset {preset}", {}, None),
+    "auto": Row("`--auto-imatrix`", False, "--preset {preset} --auto-imatrix", {"Q4_K_M": 0.5, "Q3_K_M": 0.55}, 0.9),
+    "size": Row("`--size`", False, "--size {size}", {"Q4_K_M": 0.35, "Q3_K_M": 0.25}, 0.9),
+    "held": Row("`--size`, embedding held", False, "--size {size} " + HELD, {}, 0.9),
+    "text": Row("`--calibration`", True, "--preset {preset}", {"Q4_K_M": 0.85, "Q3_K_M": 0.75}, 0.95),
+    "text-size": Row("`--calibration --size`", True, "--size {size}", {"Q4_K_M": 0.5, "Q3_K_M": 0.32}, 0.95),
+    "text-held": Row("`--calibration --size`, embedding held", True, "--size {size} " + HELD, {}, 0.95),
+}
 
 
 @dataclass(frozen=True)
@@ -31,17 +56,7 @@ class Divergence:
     standard_error: float
 
     def __str__(self) -> str:
-        return f"{self.mean:.5f} ± {self.standard_error:.5f}"
-
-    def is_no_higher_than(self, other: "Divergence") -> bool:
-        return self.mean - other.mean <= math.hypot(self.standard_error, other.standard_error)
-
-
-def prose_of(texts: Iterable[str]) -> str:
-    """Their paragraphs of running text, once each and unwrapped: no tables, headings or code."""
-    paragraphs = (" ".join(part.split()) for text in texts for part in text.split("\n\n") if part[:3].strip())
-    prose = (text for text in paragraphs if len(text) > 200 and sum(map(str.isalpha, text)) > 0.75 * len(text))
-    return "\n\n".join(dict.fromkeys(prose))
+        return f"{self.mean:.4f} ± {self.standard_error:.4f}"
 
 
 def cached(path: Path, make: Callable[[Path], object]) -> Path:
@@ -52,98 +67,133 @@ def cached(path: Path, make: Callable[[Path], object]) -> Path:
     return path
 
 
+def output_of(words: Words) -> str:
+    return subprocess.run(words, stdout=subprocess.PIPE, text=True, check=True).stdout
+
+
+def folder_of(name: str, work: Path) -> Path:
+    def make(out: Path) -> None:
+        if name.endswith(WIDE):
+            widen(folder_of(name.removesuffix(WIDE), work), out)
+        else:
+            files = ["config.json", "tokenizer*", "special_tokens_map.json", "model*.safetensors*"]
+            snapshot_download(MODELS[name], allow_patterns=files, local_dir=out)
+
+    (work / name).mkdir(exist_ok=True)
+    return cached(work / name / "folder", make)
+
+
+@dataclass
 class Subject:
-    """One model, with its importance matrix and its own logits to compare with."""
+    """One model, and all that is made from it."""
 
-    def __init__(self, name: str, work: Path, chunks: int, threads: int) -> None:
-        self.work = work / name.replace("/", "--")
-        self.work.mkdir(parents=True, exist_ok=True)
-        self.chunks, self.threads = chunks, str(threads)
-        self.model = cached(self.work / "F32.gguf", lambda out: self.convert(name, out))
-        self.logits = cached(self.work / f"{chunks}.logits", self.record_logits)
+    name: str
+    root: Path
+    chunks: int
+    calibration_chunks: int
+    threads: int
 
-    @staticmethod
-    def convert(name: str, out: Path) -> None:
-        folder = snapshot_download(name, allow_patterns=["config.json", "tokenizer*", "model*.safetensors*"])
-        run_quietly([COMMAND, "convert", folder, out, "--type", "F32", "--force"])
+    def __post_init__(self) -> None:
+        self.work = self.root / self.name
+        self.folder = folder_of(self.name, self.root)
+        self.model = cached(self.work / "F32.gguf", lambda out: self.ingot("convert", self.folder, out, "--type", "F32"))
+        self.calibration_text = cached(self.root / "calibration.txt", lambda out: out.write_text(calibration_text()))
+        self.evaluation_text = cached(self.root / "evaluation.txt", lambda out: out.write_text(evaluation_text()))
 
-    def peer_words(self, program: str, model: Path, chunks: int) -> Words:
-        sizes = ["-c", str(CONTEXT), "-b", str(CONTEXT), "--chunks", str(chunks), "-t", self.threads]
-        return [PEER / "bin" / program, "-m", model, *sizes]
+    def ingot(self, *words: str | Path) -> None:
+        run_quietly([COMMAND, *words, "--threads", str(self.threads), "--force"])
 
-    def record_logits(self, out: Path) -> None:
-        text = self.work / "python-reference.txt"
-        text.write_text(prose_of(topics[name] for name in sorted(topics)))
-        words = self.peer_words("llama-perplexity", self.model, self.chunks)
-        run_quietly([*words, "-f", text, "--kl-divergence-base", out])
+    def importance(self) -> Path:
+        sizes = f"-c {CONTEXT} -b {CONTEXT} --chunks {self.calibration_chunks} -t {self.threads}".split()
+        words: Words = [PEER / "bin" / "llama-imatrix", "-m", self.model, "-f", self.calibration_text, *sizes]
+        path = self.work / f"imatrix-{self.calibration_chunks}.gguf"
+        return cached(path, lambda out: run_quietly([*words, "--no-ppl", "-o", out]))
 
-    def measure_importance(self, out: Path) -> None:
-        text = self.work / "licences.txt"
-        text.write_text(prose_of(Path("/usr/share/common-licenses", name).read_text() for name in LICENCES))
-        words = self.peer_words("llama-imatrix", self.model, IMPORTANCE_CHUNKS)
-        run_quietly([*words, "-f", text, "-o", out, "--no-ppl"])
+    def calibration(self) -> Path:
+        text: Words = ["--text", self.calibration_text, "--chunks", str(self.calibration_chunks)]
+        path = self.work / f"calibration-{self.calibration_chunks}.gguf"
+        return cached(path, lambda out: self.ingot("calibrate", self.model, out, *text))
 
-    def quantize(self, program: Words, row: str, out: Path) -> None:
-        flags: Words = []
-        if row.endswith("+"):
-            flags = ["--imatrix", cached(self.work / "imatrix.gguf", self.measure_importance)]
-        run_quietly([*program, *flags, self.model, out, row.rstrip("+"), self.threads])
+    def theirs(self, preset: str, has_text: bool) -> Path:
+        def make(out: Path) -> None:
+            flags: Words = ["--imatrix", self.importance()] if has_text else []
+            run_quietly([PEER / "bin" / "llama-quantize", *flags, self.model, out, preset, str(self.threads)])
 
-    def divergence_of(self, model: Path) -> Divergence:
-        def measure(out: Path) -> None:
-            words = self.peer_words("llama-perplexity", model, self.chunks)
-            words = [*words, "--kl-divergence-base", self.logits, "--kl-divergence"]
-            with out.open("w") as report:
-                subprocess.run(words, stdout=report, stderr=subprocess.STDOUT, check=True)
+        return cached(self.work / f"peer-{preset}-{self.calibration_chunks if has_text else 0}.gguf", make)
 
+    def ours(self, preset: str, row: str) -> Path:
+        theirs = self.theirs(preset, ROWS[row].has_text)
+        tensors = json.loads(output_of([COMMAND, "inspect", theirs, "--json"]))["tensors"]
+        embedding = next(tensor["dtype"] for tensor in tensors if tensor["name"] == "token_embd.weight")
+        options = ROWS[row].options.format(preset=preset, size=theirs.stat().st_size, embedding=embedding).split()
+        calibration: Words = ["--calibration", self.calibration()] if ROWS[row].has_text else []
+        out = self.work / f"ingot-{preset}-{row}.gguf"
+        self.ingot("convert", self.model, out, *options, *calibration)
+        return out
+
+    def report_of(self, model: Path) -> Path:
         with model.open("rb") as file:
-            digest = hashlib.file_digest(file, "sha256").hexdigest()[:16]
-        report = cached(self.work / f"{digest}-{self.chunks}.txt", measure)
-        found = re.search(r"Mean +KLD: +(\S+) ± +(\S+)", report.read_text())
-        if not found:
-            raise RuntimeError(f"{report} gives no KL divergence")
-        return Divergence(float(found[1]), float(found[2]))
+            return self.work / f"{hashlib.file_digest(file, 'sha256').hexdigest()[:16]}-{self.chunks}.json"
 
-    def theirs(self, row: str) -> Divergence:
-        program = [PEER / "bin" / "llama-quantize"]
-        return self.divergence_of(cached(self.work / f"peer-{row}.gguf", lambda out: self.quantize(program, row, out)))
-
-    def ours(self, row: str, effort: str) -> Divergence:
-        out = self.work / f"ingot-{row}-{effort}.gguf"
-        self.quantize([COMMAND, "quantize", "--effort", effort], row, out)
-        divergence = self.divergence_of(out)
-        out.unlink()
-        return divergence
+    def measure(self, models: Sequence[Path]) -> dict[Path, Divergence]:
+        """In one call, which runs the unquantized model once for them all."""
+        reports = {model: self.report_of(model) for model in models}
+        missing = [model for model, report in reports.items() if not report.exists()]
+        if missing:
+            sizes = ["--chunks", str(self.chunks), "--threads", str(self.threads)]
+            words: Words = [COMMAND, "evaluate", self.model, *missing, "--text", self.evaluation_text, *sizes, "--json"]
+            for model, figures in zip(missing, json.loads(output_of(words))["models"], strict=True):
+                reports[model].write_text(json.dumps(figures))
+        found = {model: json.loads(report.read_text()) for model, report in reports.items()}
+        return {model: Divergence(each["kl_mean"], each["kl_mean_error"]) for model, each in found.items()}
 
 
-def print_table(name: str, subject: Subject, rows: list[str], efforts: list[str]) -> None:
-    print(f"\n### Mean KL divergence on {name}, over {subject.chunks * CONTEXT:,} tokens\n")
-    print("| Preset | Importance | llama-quantize |" + "".join(f" ingot, {effort} effort |" for effort in efforts))
-    print("|---" * (3 + len(efforts)) + "|", flush=True)
-    for row in rows:
-        theirs = subject.theirs(row)
-        cells = [row.rstrip("+"), "yes" if row.endswith("+") else "no", str(theirs)]
-        for effort in efforts:
-            ours = subject.ours(row, effort)
-            verdict = "" if ours.is_no_higher_than(theirs) else " **higher**"
-            cells.append(f"{ours} ({ours.mean / theirs.mean - 1:+.0%}){verdict}")
-        print("| " + " | ".join(cells) + " |", flush=True)
+def print_table(subject: Subject, presets: list[str], rows: list[str]) -> None:
+    cases = [(p, row) for p in presets for row in rows if ROWS[row].has_text or not p.startswith(NEEDS_IMPORTANCE)]
+    files = {(preset, row): (subject.theirs(preset, ROWS[row].has_text), subject.ours(preset, row)) for preset, row in cases}
+    divergence = subject.measure([path for pair in files.values() for path in pair])
+    print(f"\n### Mean KL divergence on {subject.name}, over {subject.chunks * CONTEXT:,} tokens\n")
+    print("| Beside | Text | ingot's options | llama-quantize | ingot | Ratio | Target | Met |\n" + "|---" * 8 + "|")
+    for (preset, name), (theirs, ours) in files.items():
+        row, ratio = ROWS[name], divergence[ours].mean / divergence[theirs].mean
+        target = row.targets.get(preset, row.at_most) if subject.name == TARGET_MODEL else row.at_most
+        verdict = ["", ""] if target is None else [f"at most {target:g}", "yes" if ratio <= target else "**no**"]
+        cells = [preset, "yes" if row.has_text else "no", row.title, divergence[theirs], divergence[ours], f"{ratio:.2f}"]
+        print("| " + " | ".join(map(str, cells + verdict)) + " |", flush=True)
+        ours.unlink()
+
+
+def print_int4_table(subject: Subject) -> None:
+    from quality_transformers import mean_divergences  # Importing torch takes seconds.
+
+    plain, calibrated = subject.work / "int4", subject.work / "int4-calibrated"
+    subject.ingot("convert", subject.folder, f"{plain}/", "--scheme", "int4")
+    subject.ingot("convert", subject.folder, f"{calibrated}/", "--scheme", "int4", "--calibration", subject.calibration())
+    text = subject.evaluation_text.read_text()
+    nearest, ours = mean_divergences(subject.folder, [plain, calibrated], text, subject.chunks, CONTEXT)
+    print(f"\n### `--scheme int4` on {subject.name}, in transformers\n")
+    print("| Rounded to nearest | `--calibration` | Ratio |\n|---|---|---|")
+    print(f"| {Divergence(*nearest)} | {Divergence(*ours)} | {ours[0] / nearest[0]:.2f} |", flush=True)
 
 
 def main() -> None:
+    models = [TARGET_MODEL, "pythia", "360m" + WIDE, "135m", "360m"]
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--models", nargs="+", default=MODELS, help="widths are multiples of 256")
-    parser.add_argument("--rows", nargs="+", default=ROWS, help="presets; a trailing + means with importance")
-    parser.add_argument("--efforts", nargs="+", default=["default", "best"])
-    parser.add_argument(
-        "--chunks", type=int, default=32, help=f"of {CONTEXT} tokens; the second half of each is scored"
-    )
+    parser.add_argument("--models", nargs="+", default=models, choices=models)
+    parser.add_argument("--presets", nargs="*", default=PRESETS)
+    parser.add_argument("--rows", nargs="+", default=[*ROWS, "int4"], choices=[*ROWS, "int4"])
+    parser.add_argument("--chunks", type=int, default=8, help=f"of {CONTEXT} tokens; the second half of each is scored")
+    parser.add_argument("--calibration-chunks", type=int, default=16)
     parser.add_argument("--threads", type=int, default=2)
     parser.add_argument("--work", type=Path, default=BUILD / "quality")
     arguments = parser.parse_args()
+    arguments.work.mkdir(parents=True, exist_ok=True)
     for name in arguments.models:
-        subject = Subject(name, arguments.work, arguments.chunks, arguments.threads)
-        print_table(name, subject, arguments.rows, arguments.efforts)
+        subject = Subject(name, arguments.work, arguments.chunks, arguments.calibration_chunks, arguments.threads)
+        if rows := [row for row in arguments.rows if row in ROWS]:
+            print_table(subject, arguments.presets, rows)
+        if "int4" in arguments.rows and name.endswith(WIDE):  # Its groups of 128 fit every row of these.
+            print_int4_table(subject)
 
 
 if __name__ == "__main__":
