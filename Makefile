@@ -65,7 +65,8 @@ bench: everything peer $(VENV)/bench.done $(VENV)/interop.done
 	@scripts/need-packages time
 	@set -e; for name in $(BENCH); do INGOT_PEER=$(LLAMA_CPP) $(VENV)/bin/python bench/$$name.py; done
 
-quality: everything peer $(VENV)/bench.done
+quality: everything peer $(VENV)/bench.done $(VENV)/interop.done
+	@scripts/need-packages debian-history dict-devil dict-foldoc fortunes jargon-text
 	INGOT_PEER=$(LLAMA_CPP) $(VENV)/bin/python bench/quality.py
 
 # Records what a release promises to keep, as in `make record RELEASE=1.1.0`.

@@ -96,7 +96,9 @@ class Subject:
     def __post_init__(self) -> None:
         self.work = self.root / self.name
         self.folder = folder_of(self.name, self.root)
-        self.model = cached(self.work / "F32.gguf", lambda out: self.ingot("convert", self.folder, out, "--type", "F32"))
+        self.model = cached(
+            self.work / "F32.gguf", lambda out: self.ingot("convert", self.folder, out, "--type", "F32")
+        )
         self.calibration_text = cached(self.root / "calibration.txt", lambda out: out.write_text(calibration_text()))
         self.evaluation_text = cached(self.root / "evaluation.txt", lambda out: out.write_text(evaluation_text()))
 
@@ -150,7 +152,9 @@ class Subject:
 
 def print_table(subject: Subject, presets: list[str], rows: list[str]) -> None:
     cases = [(p, row) for p in presets for row in rows if ROWS[row].has_text or not p.startswith(NEEDS_IMPORTANCE)]
-    files = {(preset, row): (subject.theirs(preset, ROWS[row].has_text), subject.ours(preset, row)) for preset, row in cases}
+    files = {
+        (preset, row): (subject.theirs(preset, ROWS[row].has_text), subject.ours(preset, row)) for preset, row in cases
+    }
     divergence = subject.measure([path for pair in files.values() for path in pair])
     print(f"\n### Mean KL divergence on {subject.name}, over {subject.chunks * CONTEXT:,} tokens\n")
     print("| Beside | Text | ingot's options | llama-quantize | ingot | Ratio | Target | Met |\n" + "|---" * 8 + "|")
@@ -158,7 +162,14 @@ def print_table(subject: Subject, presets: list[str], rows: list[str]) -> None:
         row, ratio = ROWS[name], divergence[ours].mean / divergence[theirs].mean
         target = row.targets.get(preset, row.at_most) if subject.name == TARGET_MODEL else row.at_most
         verdict = ["", ""] if target is None else [f"at most {target:g}", "yes" if ratio <= target else "**no**"]
-        cells = [preset, "yes" if row.has_text else "no", row.title, divergence[theirs], divergence[ours], f"{ratio:.2f}"]
+        cells = [
+            preset,
+            "yes" if row.has_text else "no",
+            row.title,
+            divergence[theirs],
+            divergence[ours],
+            f"{ratio:.2f}",
+        ]
         print("| " + " | ".join(map(str, cells + verdict)) + " |", flush=True)
         ours.unlink()
 
@@ -168,7 +179,9 @@ def print_int4_table(subject: Subject) -> None:
 
     plain, calibrated = subject.work / "int4", subject.work / "int4-calibrated"
     subject.ingot("convert", subject.folder, f"{plain}/", "--scheme", "int4")
-    subject.ingot("convert", subject.folder, f"{calibrated}/", "--scheme", "int4", "--calibration", subject.calibration())
+    subject.ingot(
+        "convert", subject.folder, f"{calibrated}/", "--scheme", "int4", "--calibration", subject.calibration()
+    )
     text = subject.evaluation_text.read_text()
     nearest, ours = mean_divergences(subject.folder, [plain, calibrated], text, subject.chunks, CONTEXT)
     print(f"\n### `--scheme int4` on {subject.name}, in transformers\n")

@@ -32,7 +32,11 @@ def prose(path: str) -> list[str]:
 
 def chat(*topics: str) -> list[str]:
     corpus = files("chatterbot_corpus") / "data" / "english"
-    talks = (talk for topic in topics for talk in yaml.safe_load((corpus / f"{topic}.yml").read_text("utf-8"))["conversations"])
+    talks = (
+        talk
+        for topic in topics
+        for talk in yaml.safe_load((corpus / f"{topic}.yml").read_text("utf-8"))["conversations"]
+    )
     # Many talks are other answers to one question, which a model would predict by copying.
     distinct = {str(talk[0]): talk for talk in talks}.values()
     return ["".join(f"{('User', 'Assistant')[i % 2]}: {line}\n" for i, line in enumerate(talk)) for talk in distinct]
@@ -66,7 +70,11 @@ def mixed(*kinds: list[list[str]]) -> str:
 def calibration_text() -> str:
     library = Path(sysconfig.get_path("stdlib"))
     return mixed(
-        [prose("/usr/share/dictd/foldoc.dict.dz"), prose("/usr/share/games/fortunes/science"), prose("/usr/share/games/fortunes/people")],
+        [
+            prose("/usr/share/dictd/foldoc.dict.dz"),
+            prose("/usr/share/games/fortunes/science"),
+            prose("/usr/share/games/fortunes/people"),
+        ],
         [chat("ai", "trivia", "psychology", "computers", "money", "politics", "gossip", "tech_support")],
         [code(library / "tarfile.py", library / "ftplib.py"), code("/usr/include/zlib.h", "/usr/include/pcre2.h")],
     )
@@ -75,7 +83,11 @@ def calibration_text() -> str:
 def evaluation_text() -> str:
     library = Path(sysconfig.get_path("stdlib"))
     return mixed(
-        [prose("/usr/share/doc/debian-history/docs/project-history.en.txt.gz"), prose("/usr/share/doc/jargon-text/jargon.txt.gz"), prose("/usr/share/dictd/devil.dict.dz")],
+        [
+            prose("/usr/share/doc/debian-history/docs/project-history.en.txt.gz"),
+            prose("/usr/share/doc/jargon-text/jargon.txt.gz"),
+            prose("/usr/share/dictd/devil.dict.dz"),
+        ],
         [chat("conversations", "emotion", "humor", "literature", "science", "sports", "movies", "food", "history")],
         [code(library / "argparse.py", library / "fractions.py"), code(*sorted(Path("/usr/include/yajl").glob("*.h")))],
     )
