@@ -83,9 +83,9 @@ static ingot_status resolve_tensor(resolver *r, size_t index, ingot_error *err) 
     ingot_substitute *out = &s->substitutes[index];
     *out = (ingot_substitute){ingot_tensor_retain(stored), strdup(entry->info.name), NULL, 0};
     if (!out->name) return ingot_fail_memory(err);
-    if (has_shape)
-        INGOT_TRY(ingot_in_entry(entry, ingot_in("key", key, reshape(extents, &out->tensor, err), err), err));
-    if (scale) INGOT_TRY(ingot_in_entry(entry, multiply(scale, &out->tensor, err), err));
+    ingot_status status = scale ? multiply(scale, &out->tensor, err) : INGOT_OK;
+    if (status == INGOT_OK && has_shape) status = ingot_in("key", key, reshape(extents, &out->tensor, err), err);
+    if (status != INGOT_OK) return ingot_in_entry(entry, status, err);
     out->bytes = ingot_tensor_bytes(out->tensor);
     s->is_taken[index] = true;
     if (scale) s->is_taken[scale - s->model->entries] = true;

@@ -7,9 +7,14 @@
 #include "base/memory.h"
 
 /* Scratch memory for one thread, used as a stack. Start from zero. */
-typedef struct {
+typedef struct ingot_reader {
     ingot_scratch *levels;
     size_t used, count, capacity;
+    /* A tensor that is stored by columns may read a slab of many rows at once, and keep it from one call to the next.
+     */
+    uint64_t rows_ahead;         /* 0, or how many whole rows are sure to be read next, in about their order. */
+    const void *slab;            /* NULL, or what is kept. Set both to zero once those rows are read. */
+    struct ingot_reader *keeper; /* NULL, or the slab's memory. */
 } ingot_reader;
 
 void ingot_reader_free(ingot_reader *reader);

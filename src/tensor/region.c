@@ -24,6 +24,8 @@ void *ingot_reader_take(ingot_reader *reader, size_t size) {
 void ingot_reader_free(ingot_reader *reader) {
     for (size_t i = 0; i < reader->count; i++) free(reader->levels[i].data);
     free(reader->levels);
+    if (reader->keeper) ingot_reader_free(reader->keeper);
+    free(reader->keeper);
     *reader = (ingot_reader){0};
 }
 

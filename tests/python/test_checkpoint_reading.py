@@ -55,6 +55,14 @@ def test_groups_that_fit_no_vector_or_row(make, tmp_path):
     assert_same_values(decoded(layer.save(tmp_path / "in"), tmp_path), {"layer.weight": layer.values()})
 
 
+@pytest.mark.parametrize("name", ["GPTQ 4-bit", "GPTQ 4-bit, act-order", "AWQ"])
+def test_layer_of_several_slabs(name, tmp_path):
+    """Many threads make slabs of 128 rows. `diff` reads without slabs."""
+    folder = layer_of(name, 296, 32_768).save(tmp_path / "in")
+    run("convert", folder, tmp_path / "out.gguf", "--type", "lossless", "--keep-names", "--threads", 8)
+    run("diff", folder, tmp_path / "out.gguf", "--tolerance", 0)
+
+
 def test_listing_gives_the_scheme_and_the_stored_size():
     case, stored = CASES / "awq-gemm-g128", Case("awq-gemm-g128").tensors
     weight = tensors_of(case)[Q + ".weight"]

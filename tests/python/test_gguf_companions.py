@@ -1,5 +1,6 @@
 """The scales and shapes that a GGUF keeps beside its tensors count exactly once."""
 
+import ingot
 import numpy as np
 import pytest
 from checkpoint_layers import load
@@ -39,8 +40,6 @@ def test_scales_stay_apart_within_gguf(scaled, tmp_path):
 
 
 def test_scales_are_applied_on_the_way_back(tmp_path):
-    import ingot
-
     run("convert", write_folder(tmp_path / "in"), tmp_path / "plain.gguf", "--type", "F32")
     with ingot.open(tmp_path / "plain.gguf") as model:
         tensors = dict(model) | {UP + ".weight": model[UP + ".weight"].numpy() * 4, UP + ".scale": np.float32([0.25])}
@@ -48,6 +47,9 @@ def test_scales_are_applied_on_the_way_back(tmp_path):
     run("convert", tmp_path / "in.gguf", f"{tmp_path}/out/", "--hf-names")
     run("diff", tmp_path / "in", tmp_path / "out")
     run("diff", tmp_path / "in", tmp_path / "in.gguf")
+    name = "model.layers.0.mlp.up_proj.weight"
+    with ingot.open(tmp_path / "in.gguf", hf_names=True) as model, ingot.open(tmp_path / "in") as original:
+        assert np.array_equal(model[name].numpy("float32"), original[name].numpy("float32"))
 
 
 def test_other_tensors_named_scale_are_left(tmp_path):

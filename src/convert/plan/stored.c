@@ -7,6 +7,7 @@
 #include "checkpoint/gguf.h"
 #include "checkpoint/known.h"
 #include "convert/plan/checkpoints.h"
+#include "dtype/dtype.h"
 #include "format/derived.h"
 #include "format/gguf/gguf.h"
 #include "source/load.h"
@@ -68,9 +69,10 @@ ingot_status ingot_plan_resolve_gguf(const ingot_request *request, ingot_plan *p
 
 static ingot_status refuse_cast_of_codes(const ingot_output *output, ingot_error *err) {
     for (const ingot_output_tensor *t = output->tensors; t < output->tensors + output->tensor_count; t++) {
-        if (!ingot_may_be_codes(t->origin) ||
-            (t->info.dtype == t->origin->info.dtype && t->values == t->origin->tensor))
-            continue;
+        const bool is_same = t->info.dtype == t->origin->info.dtype && t->values == t->origin->tensor;
+        const bool stays_integers =
+            ingot_dtype_is_integer(t->origin->info.dtype) && !ingot_dtype_is_real(t->info.dtype);
+        if (is_same || stays_integers || !ingot_may_be_codes(t->origin)) continue;
         return ingot_in_entry(t->origin,
                               ingot_fail(err, INGOT_ERR_UNSUPPORTED,
                                          "it holds codes whose scales cannot be applied, as no " INGOT_CONFIG_NAME

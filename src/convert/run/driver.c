@@ -123,7 +123,7 @@ static void settle(run *r, slot *own, ingot_item *item) {
     ingot_float_mode_leave(mode);
 }
 
-static ingot_status deliver(const run *r, const ingot_item *item, ingot_delivery *panel, ingot_error *err) {
+static ingot_status deliver_step(const run *r, const ingot_item *item, ingot_delivery *panel, ingot_error *err) {
     for (size_t k = 0; k < 2 && item->tensors[k]; k++) {
         ingot_reader *reader = &r->workers[panel->worker].readers[k];
         const ingot_status status = ingot_panel_read(reader, item->tensors[k], &panel->place, &panel->values[k], err);
@@ -138,6 +138,18 @@ static ingot_status deliver(const run *r, const ingot_item *item, ingot_delivery
     }
     ingot_float_mode_leave(mode);
     return status;
+}
+
+static ingot_status deliver(const run *r, const ingot_item *item, const ingot_delivery *panel, ingot_error *err) {
+    ingot_reader *reader = r->workers[panel->worker].readers;
+    ingot_delivery step = *panel;
+    for (uint64_t done = 0; ingot_panel_step(&item->grid, &panel->place, done, reader, &step.place);
+         done += step.count) {
+        if (done > 0 && ingot_work_should_stop()) return fail_stopped(err);
+        step.count = step.place.runs * step.place.length;
+        INGOT_TRY(deliver_step(r, item, &step, err));
+    }
+    return INGOT_OK;
 }
 
 static ingot_status deliver_in_slot(run *r, ingot_item *item, uint64_t number, ingot_delivery *panel,

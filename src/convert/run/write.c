@@ -170,7 +170,10 @@ static ingot_panel_grid grid_for(const writer *first, size_t threads) {
             growth *= 2;
         }
     }
-    return ingot_panel_grid_of(first->write->tensor, is_packed, growth * INGOT_FLAT_PANEL_VALUES);
+    const uint64_t values = growth * INGOT_FLAT_PANEL_VALUES;
+    ingot_panel_grid slabs;
+    if (ingot_slab_grid_of(first->write->tensor, values, threads, &slabs)) return slabs;
+    return ingot_panel_grid_of(first->write->tensor, is_packed, values);
 }
 
 static ingot_status add_item(ingot_driver *driver, writer *first, size_t threads, ingot_error *err) {

@@ -1,13 +1,12 @@
 #include "tensor/affine/code_box.h"
 
-#include <inttypes.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/checked.h"
 #include "base/endian.h"
 #include "base/error.h"
 #include "base/float_mode.h"
-#include "codec/half.h"
 
 enum {
     ROW_BOX_VALUES = 1 << 18, /* Its codes stay in the second-level cache. */
@@ -48,19 +47,13 @@ static ingot_box units_of(const ingot_affine *affine, ingot_box box) {
     return (ingot_box){box.row, box.rows, first, end - first};
 }
 
-static ingot_status read_matrix(ingot_reader *reader, const ingot_tensor *matrix, ingot_box box,
-                                const ingot_target *target, ingot_error *err) {
-    const ingot_region region = {{box.row, box.column}, {box.rows, box.columns}};
-    return ingot_read_region(reader, matrix, &region, target, err);
-}
-
 static ingot_status read_units(ingot_reader *reader, ingot_code_box *code_box, ingot_error *err) {
     const ingot_affine *affine = code_box->affine;
     const ingot_box units = code_box->units = units_of(affine, code_box->area);
     const bool is_turned = ingot_is_read_in_bands(affine);
     const size_t length = (is_turned ? ingot_round_up(units.rows, INGOT_BAND) : units.columns) * unit_size(affine);
     /* Rows that are worked on side by side are an odd number of lines apart, to keep them in different cache sets. */
-    const bool is_by_columns = affine->codes->panel_rows > 0 || is_turned;
+    const bool is_by_columns = ingot_is_stored_by_columns(affine) || is_turned;
     code_box->pitch = is_by_columns ? (ingot_ceil_div(length, INGOT_ALIGNMENT) | 1) * INGOT_ALIGNMENT : length;
     const size_t size = (is_turned ? ingot_round_up(units.columns, affine->bits) : units.rows) * code_box->pitch;
     uint8_t *stored = ingot_reader_take(reader, size + INGOT_UNPACK_SLACK);
@@ -70,81 +63,11 @@ static ingot_status read_units(ingot_reader *reader, ingot_code_box *code_box, i
     const int64_t pitch = (int64_t)(code_box->pitch / unit_size(affine));
     const ingot_target target = {affine->codes->dtype, stored,
                                  .strides = {is_turned ? 1 : pitch, is_turned ? pitch : 1}};
-    INGOT_TRY(read_matrix(reader, affine->codes, units, &target, err));
+    const ingot_region region = {{units.row, units.column}, {units.rows, units.columns}};
+    INGOT_TRY(ingot_read_region(reader, affine->codes, &region, &target, err));
     for (size_t i = 0; affine->added_to_words != 0 && i < size; i += sizeof(uint32_t))
         ingot_store_u32(stored + i, ingot_load_u32(stored + i) + affine->added_to_words);
     return INGOT_OK;
-}
-
-/* A component that is absent has `usual` for every group. So does the padding that completes the last band. */
-static ingot_status read_group_component(ingot_reader *reader, const ingot_affine *affine,
-                                         const ingot_tensor *component, float usual, const ingot_group_values *groups,
-                                         float *values, ingot_error *err) {
-    const size_t count = groups->count;
-    if (!component || affine->group_index) {
-        for (size_t i = 0; i < count; i++) values[i] = usual;
-    }
-    const ingot_target target = {INGOT_DTYPE_F32, (uint8_t *)values, .strides = {(int64_t)groups->pitch, 1}};
-    const ingot_box box = groups->box, turned = {box.column, box.columns, box.row, box.rows};
-    return component ? read_matrix(reader, component, affine->group_index ? turned : box, &target, err) : INGOT_OK;
-}
-
-static void apply_factor(const ingot_affine *affine, float *scales, size_t count) {
-    const float factor = affine->factor;
-    if (affine->factor_use == INGOT_TIMES_FACTOR) {
-        for (size_t i = 0; i < count; i++) scales[i] *= factor;
-    } else if (affine->factor_use == INGOT_OVER_FACTOR) {
-        for (size_t i = 0; i < count; i++) scales[i] /= factor;
-    } else if (affine->factor_use == INGOT_FACTOR_OVER_SCALE) {
-        for (size_t i = 0; i < count; i++) scales[i] = factor / scales[i];
-    }
-}
-
-ingot_status ingot_read_groups(ingot_reader *reader, const ingot_affine *affine, ingot_box box, ingot_group_values *out,
-                               ingot_error *err) {
-    /* An odd number of bands, so that the columns do not all fall in the same cache sets. */
-    const size_t column_pitch = (ingot_ceil_div(box.rows, INGOT_BAND) | 1) * INGOT_BAND;
-    *out = (ingot_group_values){.box = box, .pitch = affine->group_index ? column_pitch : box.columns};
-    const size_t count = out->count = out->pitch * (affine->group_index ? box.columns : box.rows);
-    const bool has_zero_points = affine->zero_points || affine->group_index, has_biases = affine->biases;
-    float *values = ingot_reader_take(reader, (1U + has_zero_points + has_biases) * count * sizeof(float));
-    if (!values) return ingot_fail_memory(err);
-    out->scales = values;
-    INGOT_TRY(read_group_component(reader, affine, affine->scales, 1, out, values, err));
-    apply_factor(affine, values, count);
-    if (has_zero_points) {
-        out->zero_points = values += count;
-        INGOT_TRY(read_group_component(reader, affine, affine->zero_points, 0, out, values, err));
-        const float common = affine->zero_point;
-        for (size_t i = 0; common != 0 && i < count; i++) values[i] += common;
-    }
-    if (!has_biases) return INGOT_OK;
-    out->biases = values + count;
-    return read_group_component(reader, affine, affine->biases, 0, out, out->biases, err);
-}
-
-ingot_status ingot_read_group_index(ingot_reader *reader, const ingot_affine *affine, uint64_t first, uint64_t count,
-                                    int32_t **out, ingot_error *err) {
-    int32_t *index = *out = ingot_reader_take(reader, (count + INGOT_UNPACK_STEP) * sizeof *index);
-    if (!index) return ingot_fail_memory(err);
-    memset(index + count, 0, INGOT_UNPACK_STEP * sizeof *index);
-    INGOT_TRY(ingot_read_run(reader, affine->group_index, first, count, INGOT_DTYPE_I32, (uint8_t *)index, 0, err));
-    const uint64_t groups = affine->indexed_groups;
-    for (uint64_t k = 0; k < count; k++) {
-        if (index[k] >= 0 && (uint64_t)index[k] < groups) continue;
-        return ingot_fail(err, INGOT_ERR_INDEX_OUT_OF_BOUNDS,
-                          "the group index (g_idx) of column %" PRIu64 " is %" PRId32
-                          ", which is out of range for %" PRIu64 " groups",
-                          first + k, index[k], groups);
-    }
-    return INGOT_OK;
-}
-
-static ingot_box groups_of(const ingot_affine *affine, ingot_box box) {
-    if (affine->group_index) return (ingot_box){box.row, box.rows, 0, affine->indexed_groups};
-    const uint64_t row = box.row / affine->group_rows, column = box.column / affine->group_columns;
-    return (ingot_box){row, ingot_ceil_div(box.row + box.rows, affine->group_rows) - row, column,
-                       ingot_ceil_div(box.column + box.columns, affine->group_columns) - column};
 }
 
 const uint8_t *ingot_code_box_codes(const ingot_code_box *code_box, uint64_t row, uint64_t column, size_t count,
@@ -201,27 +124,28 @@ static ptrdiff_t bytes_across(ingot_dtype dtype, int64_t values) {
     return values / (int64_t)ingot_dtype_block_elements(dtype) * (int64_t)ingot_dtype_block_bytes(dtype);
 }
 
-/* The box's first value goes to element `offset` of the target. */
-static ingot_status read_code_box(const reading *r, ingot_box box, const ingot_group_values *groups, int64_t offset) {
-    const ingot_affine *affine = r->affine;
-    ingot_code_box code_box = {.affine = affine, .kernels = r->kernels, .area = box, .groups = groups};
-    INGOT_TRY(read_units(r->reader, &code_box, r->err));
-    const uint64_t lead = box.column % INGOT_BAND_STEP;
-    if (affine->group_index) {
-        INGOT_TRY(ingot_read_group_index(r->reader, affine, box.column - lead, lead + box.columns,
-                                         &code_box.group_of_column, r->err));
-    }
+/* For a code box that has its area and its groups. */
+static ingot_status read_codes(ingot_reader *reader, ingot_code_box *code_box, ingot_error *err) {
+    INGOT_TRY(read_units(reader, code_box, err));
+    if (!code_box->affine->group_index) return INGOT_OK;
+    const uint64_t lead = code_box->area.column % INGOT_BAND_STEP;
+    return ingot_read_group_index(reader, code_box->affine, code_box->area.column - lead, lead + code_box->area.columns,
+                                  &code_box->group_of_column, err);
+}
 
+/* The box's first value goes to element `offset` of the target. */
+static ingot_status write_code_box(const reading *r, const ingot_code_box *code_box, int64_t offset) {
+    const ingot_box box = code_box->area;
     const ingot_dtype dtype = r->tensor->dtype;
     const int64_t *strides = r->target->strides + r->tensor->rank - 2;
     if (strides[1] == 1) {
-        return r->write(r->reader, &code_box, r->context, r->target->data + bytes_across(dtype, offset),
+        return r->write(r->reader, code_box, r->context, r->target->data + bytes_across(dtype, offset),
                         bytes_across(dtype, strides[0]), r->err);
     }
     const ptrdiff_t pitch = bytes_across(dtype, (int64_t)box.columns);
     uint8_t *staged = ingot_reader_take(r->reader, box.rows * (size_t)pitch);
     if (!staged) return ingot_fail_memory(r->err);
-    INGOT_TRY(r->write(r->reader, &code_box, r->context, staged, pitch, r->err));
+    INGOT_TRY(r->write(r->reader, code_box, r->context, staged, pitch, r->err));
     ingot_target_fill(&(ingot_target){dtype, r->target->data, offset, {strides[0], strides[1]}},
                       (const uint64_t[]){box.rows, box.columns}, 2, staged, 0,
                       (const int64_t[]){(int64_t)box.columns, 1});
@@ -231,7 +155,7 @@ static ingot_status read_code_box(const reading *r, ingot_box box, const ingot_g
 /* The size of the code boxes that a box is cut into. */
 static ingot_box code_box_size(const reading *r, ingot_box box) {
     const ingot_affine *affine = r->affine;
-    const bool is_tall = affine->codes->panel_rows > 0 && r->target->strides[r->tensor->rank - 1] == 1;
+    const bool is_tall = ingot_is_stored_by_columns(affine) && r->target->strides[r->tensor->rank - 1] == 1;
     const uint64_t values = ingot_min(is_tall ? COLUMN_BOX_VALUES : ROW_BOX_VALUES,
                                       MOST_GROUPS * ingot_min(affine->group_columns, INGOT_LARGEST_BLOCK));
     const uint64_t long_read_rows = 8 * LONG_READ_BYTES / (packs_across_rows(affine) ? affine->bits : 32);
@@ -243,33 +167,67 @@ static ingot_box code_box_size(const reading *r, ingot_box box) {
     return (ingot_box){.rows = rows, .columns = ingot_round_up(ingot_max(values / rows, 1), INGOT_LARGEST_BLOCK)};
 }
 
-/* `values` may be NULL. */
-static bool are_finite(const float *values, size_t count) {
-    if (!values) return true;
-    int32_t beyond = 0;
-    for (size_t i = 0; i < count; i++)
-        beyond |= (int32_t)(ingot_bits_of_f32(values[i]) & F32_MAGNITUDE_MASK) >= F32_INFINITY_BITS;
-    return !beyond;
-}
-
 /* Code boxes that lie side by side share one read of their groups. */
 static ingot_status read_code_boxes(const reading *r, ingot_box box, uint64_t width, int64_t offset) {
     ingot_group_values groups;
-    INGOT_TRY(ingot_read_groups(r->reader, r->affine, groups_of(r->affine, box), &groups, r->err));
-    groups.are_finite = are_finite(groups.scales, groups.count) && are_finite(groups.zero_points, groups.count) &&
-                        are_finite(groups.biases, groups.count);
+    INGOT_TRY(ingot_read_groups_of_area(r->reader, r->affine, box, &groups, r->err));
     const size_t used = r->reader->used;
     for (uint64_t column = 0; column < box.columns; column += width) {
         const ingot_box part = {box.row, box.rows, box.column + column, ingot_min(width, box.columns - column)};
-        INGOT_TRY(read_code_box(r, part, &groups, offset + (int64_t)column * r->target->strides[r->tensor->rank - 1]));
+        ingot_code_box code_box = {r->affine, r->kernels, part, .groups = &groups};
+        INGOT_TRY(read_codes(r->reader, &code_box, r->err));
+        INGOT_TRY(write_code_box(r, &code_box, offset + (int64_t)column * r->target->strides[r->tensor->rank - 1]));
         r->reader->used = used;
     }
     return INGOT_OK;
 }
 
+/* A code box of many whole rows, which a reader keeps. */
+typedef struct {
+    ingot_code_box code_box;
+    ingot_group_values groups;
+} slab;
+
+static ingot_status read_slab(const reading *r, ingot_box box) {
+    ingot_reader *reader = r->reader;
+    reader->slab = NULL;
+    if (!reader->keeper && !(reader->keeper = calloc(1, sizeof *reader->keeper))) return ingot_fail_memory(r->err);
+    reader->keeper->used = 0;
+    slab *kept = ingot_reader_take(reader->keeper, sizeof *kept);
+    if (!kept) return ingot_fail_memory(r->err);
+    box.rows = ingot_min(ingot_max(box.rows, reader->rows_ahead), r->affine->rows - box.row);
+    kept->code_box = (ingot_code_box){r->affine, r->kernels, box, .groups = &kept->groups};
+    INGOT_TRY(ingot_read_groups_of_area(reader->keeper, r->affine, box, &kept->groups, r->err));
+    INGOT_TRY(read_codes(reader->keeper, &kept->code_box, r->err));
+    reader->slab = kept;
+    return INGOT_OK;
+}
+
+static ingot_status read_box_of_slab(const reading *r, ingot_box box, int64_t offset) {
+    const slab *kept = r->reader->slab;
+    if (!kept || kept->code_box.affine != r->affine || box.row < kept->code_box.area.row ||
+        box.row + box.rows > kept->code_box.area.row + kept->code_box.area.rows)
+        INGOT_TRY(read_slab(r, box));
+    slab part = *(const slab *)r->reader->slab;
+    const uint64_t skipped = box.row - part.code_box.area.row;
+    part.code_box.area = box;
+    part.code_box.groups = &part.groups;
+    if (!packs_across_rows(r->affine))
+        part.code_box.stored += skipped * (ingot_is_read_in_bands(r->affine) ? sizeof(uint32_t) : part.code_box.pitch);
+    if (r->affine->group_index) {
+        part.groups.scales += skipped;
+        part.groups.zero_points += skipped;
+        part.groups.count -= skipped;
+    }
+    return write_code_box(r, &part.code_box, offset);
+}
+
 static ingot_status read_box(const reading *r, ingot_box box, int64_t offset) {
     const ingot_affine *affine = r->affine;
     const int64_t *strides = r->target->strides + r->tensor->rank - 2;
+    if (r->reader->rows_ahead > 0 && ingot_is_stored_by_columns(affine) && box.columns == affine->columns &&
+        strides[1] == 1)
+        return read_box_of_slab(r, box, offset);
     const ingot_box size = code_box_size(r, box);
     const uint64_t groups_of_box = size.rows * ingot_ceil_div(size.columns, affine->group_columns);
     const uint64_t width =

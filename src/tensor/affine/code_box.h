@@ -15,7 +15,7 @@ typedef struct {
     float *scales, *zero_points, *biases;
     size_t pitch;    /* From one row to the next; with a group index, from one column to the next. */
     size_t count;    /* Of each, padding included. */
-    bool are_finite; /* Set only for a code box's groups. */
+    bool are_finite; /* Set only for those of an area. */
 } ingot_group_values;
 
 typedef struct {
@@ -29,6 +29,8 @@ typedef struct {
     /* NULL without a group index. It starts at the multiple of INGOT_BAND_STEP before the box, and zeros pad it. */
     int32_t *group_of_column;
 } ingot_code_box;
+
+static inline bool ingot_is_stored_by_columns(const ingot_affine *affine) { return affine->codes->panel_rows > 0; }
 
 /* Whether its code boxes are for the kernel of bands. Those of any other are for ingot_code_box_codes(). */
 static inline bool ingot_is_read_in_bands(const ingot_affine *affine) {
@@ -55,9 +57,11 @@ const uint8_t *ingot_code_box_codes(const ingot_code_box *code_box, uint64_t row
                                     ingot_code_buffer *buffer);
 ingot_row_groups ingot_code_box_groups(const ingot_code_box *code_box, uint64_t row, uint64_t column);
 
-/* These take the reader's scratch memory. */
+/* groups.c: these take the reader's scratch memory. A box is in the grid of groups, and an area among the values. */
 ingot_status ingot_read_groups(ingot_reader *reader, const ingot_affine *affine, ingot_box box, ingot_group_values *out,
                                ingot_error *err);
+ingot_status ingot_read_groups_of_area(ingot_reader *reader, const ingot_affine *affine, ingot_box area,
+                                       ingot_group_values *out, ingot_error *err);
 ingot_status ingot_read_group_index(ingot_reader *reader, const ingot_affine *affine, uint64_t first, uint64_t count,
                                     int32_t **out, ingot_error *err);
 

@@ -234,3 +234,18 @@ ingot_status ingot_recode(const ingot_tensor *tensor, ingot_dtype dtype, ingot_t
     (*out)->panel_rows *= 2;
     return INGOT_OK;
 }
+
+uint64_t ingot_slab_bits(const ingot_tensor *tensor) {
+    const ingot_affine *affine = ingot_affine_of(tensor->kind == &recoded_kind ? tensor->inputs[0] : tensor);
+    if (affine) {
+        const uint64_t of_groups = ingot_ceil_div(sizeof(float) * 2 * 8, affine->group_columns);
+        return ingot_is_stored_by_columns(affine) ? affine->bits + of_groups : 0;
+    }
+    uint64_t bits = 0;
+    for (size_t i = ingot_tensor_row_sources(tensor); i-- > 0;) {
+        const uint64_t own = ingot_slab_bits(tensor->inputs[i]);
+        if (own == 0 || ingot_tensor_box(tensor->inputs[i]).columns != ingot_tensor_box(tensor).columns) return 0;
+        bits = ingot_max(bits, own);
+    }
+    return bits;
+}

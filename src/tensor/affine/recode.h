@@ -20,4 +20,7 @@ void ingot_expect_survey(ingot_expectation *expectation, const ingot_tensor *ten
 /* The tensor as a block type that ingot_keep_lossless_types() kept. */
 ingot_status ingot_recode(const ingot_tensor *tensor, ingot_dtype dtype, ingot_tensor **out, ingot_error *err);
 
+/* How many bits a reader's slab takes for each value of the tensor, recoded or not. 0 if it has no use for slabs. */
+uint64_t ingot_slab_bits(const ingot_tensor *tensor);
+
 #endif
