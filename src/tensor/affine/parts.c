@@ -21,7 +21,7 @@ ingot_cut ingot_simplest_cut(const uint64_t *shape, const uint64_t *block_shape,
             cut.block[cut.rank++] = block;
         }
     }
-    for (size_t k = 0; k < cut.rank; k++) cut.grid[k] = ingot_ceil_div(cut.shape[k], cut.block[k]);
+    for (size_t k = 0; k < cut.rank; k++) cut.grid[k] = ingot_ceil_div(cut.shape[k], ingot_max(cut.block[k], 1));
     return cut;
 }
 
