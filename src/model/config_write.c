@@ -147,8 +147,8 @@ static void write_token_ids(const ingot_config *config, ingot_bytes *out) {
         uint64_t id;
         if (ingot_metadata_get_count(&config->model->metadata, ids[i].llama, &id) && id < UINT32_MAX) {
             ingot_bytes_printf(out, ",\n  \"%s\": %" PRIu64, ids[i].hf, id);
-        } else if (config->family->has_default_padding && strcmp(ids[i].hf, "pad_token_id") == 0) {
-            ingot_bytes_text(out, ",\n  \"pad_token_id\": null");
+        } else if (config->family->has_default_ids) {
+            ingot_bytes_printf(out, ",\n  \"%s\": null", ids[i].hf);
         }
     }
 }

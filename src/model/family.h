@@ -145,8 +145,8 @@ typedef struct ingot_family {
     const char *when;
     const char *defaults; /* "layers=32, width=4096": what transformers takes for an absent member. */
     const ingot_setting_rule *settings;
-    const char *harmless;     /* Patterns (names.h) of other members of config.json, which change no result. */
-    bool has_default_padding; /* transformers takes some pad_token_id unless it is told of none. */
+    const char *harmless; /* Patterns (names.h) of other members of config.json, which change no result. */
+    bool has_default_ids; /* transformers has token ids of its own for those that are not null. */
 
     unsigned rope;                /* 0 if it has none. */
     const char *default_rope;     /* JSON, for a config.json that has no rope object, if that is not plain rope. */

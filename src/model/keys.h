@@ -12,7 +12,6 @@
 #define INGOT_HEAD_COUNT_KEY "attention.head_count"
 #define INGOT_KV_HEAD_COUNT_KEY "attention.head_count_kv"
 #define INGOT_EXPERT_COUNT_KEY "expert_count"
-#define INGOT_ROPE_WIDTH_KEY "rope.dimension_count"
 
 enum { INGOT_QUANTIZATION_VERSION = 2 };
 

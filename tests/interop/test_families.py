@@ -90,6 +90,9 @@ def test_llama_cpp_agrees_with_transformers(tmp_path, tiny, probe, name):
     run("convert", folder, tmp_path / "small.gguf", "--type", "Q4_K_M")
     assert dtypes_of(tmp_path / "small.gguf") == peer_dry_run(tmp_path / "f32.gguf", "Q4_K_M")
     assert np.isfinite(probe(tmp_path / "small.gguf", expected["task"], expected["prompt"])[1]).all()
+    quantize = [PEER / "bin" / "llama-quantize", tmp_path / "f32.gguf", tmp_path / "peer.gguf", "Q4_K_M", "1"]
+    subprocess.run(quantize, capture_output=True, check=True)
+    assert dtypes_of(tmp_path / "small.gguf") == dtypes_of(tmp_path / "peer.gguf")
 
 
 @pytest.mark.parametrize("name", GENERATORS)

@@ -40,7 +40,7 @@ const ingot_family ingot_glm_families[] = {
     {.name = "glm4", .classes = {"Glm4ForCausalLM"}, .model_types = {"glm4"}, .prefix = "model.",
      .defaults = SIZES "layers=40, ff=13696, heads=32, kv_heads=2, head=128, epsilon=1.5625e-7, qkv_bias=1",
      .settings = SETTINGS(ATTENTION_BIAS, WITH(ingot_unwindowed_settings)), .tensors = dense_tensors,
-     .rope = INGOT_ROPE_USUAL, .has_default_padding = true},
+     .rope = INGOT_ROPE_USUAL, .has_default_ids = true},
     {.name = "glm4moe", .classes = {"Glm4MoeForCausalLM"}, .model_types = {"glm4_moe"}, .prefix = "model.",
      .defaults = SIZES "layers=46, ff=10944, heads=96, kv_heads=8, epsilon=1e-5, qkv_bias=0, experts=128, "
                  "experts_used=8, expert_ff=1408, shared_experts=1, dense_layers=1, normalizes=1",

@@ -30,7 +30,7 @@ static const ingot_setting_rule vision_settings[] = {
 
 const ingot_family ingot_mistral3_families[] = {
     {MISTRAL3, .classes = {"Ministral3ForCausalLM"}, .model_types = {"ministral3"}, .defaults = MINISTRAL_SIZES,
-     .settings = settings, .default_rope = MINISTRAL_ROPE, .has_default_padding = true},
+     .settings = settings, .default_rope = MINISTRAL_ROPE, .has_default_ids = true},
     {MISTRAL3, VISION, .when = "is_ministral", .defaults = MINISTRAL_SIZES ", tied_above=1",
      .default_rope = MINISTRAL_ROPE},
     {MISTRAL3, VISION, .defaults = SIZES "layers=32, context=131072, window=4096, tied_above=1"},

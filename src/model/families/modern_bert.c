@@ -94,7 +94,7 @@ static const ingot_tensor_rule nomic_tensors[] = {
 };
 
 #define MODERN_BERT .name = "modern-bert", .model_types = {"modernbert"}, .rope = INGOT_ROPE_PLAIN, \
-    .defaults = "layers=22, context=8192, width=768, ff=1152, heads=12, tied=1", .has_default_padding = true, \
+    .defaults = "layers=22, context=8192, width=768, ff=1152, heads=12, tied=1", .has_default_ids = true, \
     .harmless = ENCODER_HARMLESS "|classifier_*|decoder_bias|deterministic_flash_attn|layer_norm_eps|sparse_pred*|" \
                 "reference_compile|repad_logits_with_grad|position_embedding_type"
 

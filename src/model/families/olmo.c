@@ -37,7 +37,7 @@ static const ingot_tensor_rule moe_tensors[] = {
     {0},
 };
 
-#define OLMO .prefix = "model.", .head = INGOT_HEAD_REQUIRED, .rope = INGOT_ROPE_USUAL, .has_default_padding = true
+#define OLMO .prefix = "model.", .head = INGOT_HEAD_REQUIRED, .rope = INGOT_ROPE_USUAL, .has_default_ids = true
 #define SIZES "layers=32, context=2048, width=4096, ff=11008, heads=32, epsilon=1e-5"
 
 const ingot_family ingot_olmo_families[] = {

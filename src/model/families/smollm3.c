@@ -16,7 +16,7 @@ const ingot_family ingot_smollm3_families[] = {
     {.name = "smollm3", .classes = {"SmolLM3ForCausalLM"}, .model_types = {"smollm3"}, .prefix = "model.",
      .defaults = "pairs_rows=1, layers=36, context=32768, width=2048, ff=11008, heads=16, kv_heads=4, theta=2e6, "
                  "tied=1, uses_window=0",
-     .settings = settings, .tensors = ingot_llama_tensors, .rope = INGOT_ROPE_USUAL, .has_default_padding = true},
+     .settings = settings, .tensors = ingot_llama_tensors, .rope = INGOT_ROPE_USUAL, .has_default_ids = true},
     {0},
 };
 /* clang-format on */
