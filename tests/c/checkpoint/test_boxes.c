@@ -7,6 +7,7 @@
 #include "base/json.h"
 #include "checkpoint/write/linear.h"
 #include "source/load.h"
+#include "tensor/affine/global_scale.h"
 #include "tensor/affine/recode.h"
 #include "tensor/kinds.h"
 
@@ -139,9 +140,20 @@ static void repacks_keep_the_values_of_permuted_rows(void **state) {
     assert_int_equal(__builtin_popcountll(repacked_types), 7);
 }
 
+/* As a run does. */
+static void measure(ingot_tensor *global_scale, const ingot_tensor *matrix) {
+    ingot_reader reader = {0};
+    ingot_panel panel;
+    assert_ok(ingot_reader_range(&reader, matrix, 0, matrix->elements, &panel, &err));
+    assert_ok(ingot_global_scale_measure(global_scale, panel, matrix->elements, &err));
+    ingot_global_scale_set_measured(global_scale, true);
+    ingot_reader_free(&reader);
+}
+
 static void check_components(const ingot_scheme_writer *writer, ingot_tensor *matrix) {
     ingot_linear_module layer = {"layer", matrix, writer->groups[0], INGOT_DTYPE_BF16, NULL};
     if (writer->global_top > 0) assert_ok(ingot_add_global_scales(&layer, 1, writer->global_top, &err));
+    if (layer.global_scale) measure(layer.global_scale, matrix);
     ingot_components components = {0};
     assert_ok(writer->encode(&layer, components, &err));
     for (size_t i = 0; i < INGOT_MOST_COMPONENTS && components[i].tensor; i++)

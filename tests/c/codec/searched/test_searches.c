@@ -1,5 +1,5 @@
 /* What the scalar searches promise beyond the checks that all codecs share. */
-#include "../codec/harness.h"
+#include "codec/harness.h"
 
 #include <math.h>
 
