@@ -8,7 +8,11 @@
 
 #define INGOT_VERSION "1.0.0"
 
+#if defined(__GNUC__) && !defined(_WIN32)
 #define INGOT_API __attribute__((visibility("default")))
+#else
+#define INGOT_API
+#endif
 
 #ifdef __cplusplus
 #define INGOT_BEGIN_DECLS extern "C" {

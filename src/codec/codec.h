@@ -38,6 +38,7 @@ typedef struct {
     const struct ingot_unpacker *unpacker; /* These two are in packings.h. */
     const struct ingot_packer *packer;
     const struct ingot_multiplier *multiplier; /* In product.h. */
+    const struct ingot_rounder *rounder;       /* In rounder.h. */
 } ingot_codec_set;
 
 extern const ingot_codec_set ingot_codecs_portable, ingot_codecs_avx2, ingot_codecs_avx512, ingot_codecs_neon;
