@@ -47,6 +47,7 @@ def pytorch():
 
 def pickle():
     archives = [zipfile.ZipFile(path) for path in (DATA / "pytorch").iterdir() if zipfile.is_zipfile(path)]
+    archives = [archive for archive in archives if archive.infolist()[0].CRC]  # zipfile reads no others.
     return [archive.read(name) for archive in archives for name in archive.namelist() if name.endswith("data.pkl")]
 
 
@@ -83,7 +84,8 @@ def config():
 
 def tokenizers():
     split = {"type": "Split", "pattern": {"Regex": PATTERNS["qwen2"]}, "behavior": "Isolated"}
-    steps = {"type": "Sequence", "pretokenizers": [split, {"type": "ByteLevel", "use_regex": False}]}
+    last = {"type": "ByteLevel", "add_prefix_space": False, "use_regex": False}
+    steps = {"type": "Sequence", "pretokenizers": [split, last]}
     settings = {"added_tokens_decoder": {"257": {"content": "<|end|>", "special": True}}, "chat_template": NAMED}
     described = byte_level_tokenizer(pre_tokenizer=steps, post_processor=template("<|end|>", None))
     side_files = {"special_tokens_map.json": {"eos_token": "<|end|>"}, "chat_template.json": {"chat_template": "a"}}
@@ -104,6 +106,8 @@ def tokenizers():
 
 def tokenizer():
     tokenizers()
+    for case in ("old", "ranks"):
+        Path(case, "needs_pre").touch()
     return places("model/[astv]*", "model/merges.txt", "model/chat_template.json")
 
 

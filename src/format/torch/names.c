@@ -56,10 +56,10 @@ static ingot_status visit_named(walker *w, const char *step, size_t length, ingo
 
 /* `key` may be NULL. Where it is neither text nor an integer, the position stands in. Text loses `cut` bytes. */
 static ingot_status visit_item(walker *w, const ingot_pickled *key, size_t cut, size_t position, ingot_pickled *value) {
-    if (ingot_pickled_is(key, INGOT_PICKLED_TEXT)) return visit_named(w, key->text + cut, key->count - cut, value);
+    if (key && key->kind == INGOT_PICKLED_TEXT) return visit_named(w, key->text + cut, key->count - cut, value);
     char number[24];
     snprintf(number, sizeof number, "%" PRId64,
-             ingot_pickled_is(key, INGOT_PICKLED_INTEGER) ? key->integer : (int64_t)position);
+             key && key->kind == INGOT_PICKLED_INTEGER ? key->integer : (int64_t)position);
     return visit_named(w, number, strlen(number), value);
 }
 

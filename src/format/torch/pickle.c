@@ -113,7 +113,7 @@ static ingot_status push_signed(parser *p, uint64_t width) {
 static ingot_status push_copy(parser *p, ingot_pickled_kind kind, const void *text, size_t length) {
     const char *kept = ingot_arena_copy(&p->pickle->memory, text, length);
     if (!kept) return ingot_fail_memory(p->err);
-    return push_new(p, (ingot_pickled){kind, .count = (uint32_t)length, .text = kept});
+    return push_new(p, (ingot_pickled){(uint8_t)kind, .count = (uint32_t)length, .text = kept});
 }
 
 static ingot_status push_text(parser *p, uint64_t length) {
