@@ -110,7 +110,7 @@ def without(name):
 
 
 REFUSALS = [
-    ({"architectures": ["MambaForCausalLM"]}, ["config.json", "MambaForCausalLM", "--keep-names"]),
+    ({"architectures": ["RwkvForCausalLM"]}, ["config.json", "RwkvForCausalLM", "--keep-names"]),
     ({"rope_scaling": {"rope_type": "dynamic", "factor": 2}}, ["config.json", "dynamic"]),
     ({"rope_scaling": {"rope_type": "linear"}}, "needs a factor"),
     ({"partial_rotary_factor": 0.5}, "partial_rotary_factor"),

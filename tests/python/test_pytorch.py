@@ -18,6 +18,8 @@ from support import DATA, fails, run, run_json, tensors_of, weights
 FIXTURES = DATA / "pytorch"
 MANIFEST = json.loads((FIXTURES / "manifest.json").read_text())
 
+pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")  # The notes are tested through the command.
+
 
 @pytest.fixture(autouse=True)
 def in_empty_folder(tmp_path, monkeypatch):

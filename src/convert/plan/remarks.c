@@ -63,7 +63,7 @@ static void remark_on_fallbacks(ingot_plan *plan, const ingot_type_choice *choic
         bits += count * bits_of(choices[i].dtype);
         wanted_bits += count * bits_of(choices[i].wanted);
     }
-    if (bits <= noticeable * wanted_bits) return;
+    if (bits <= noticeable * wanted_bits || !ingot_plan_follows_llama(plan)) return;
     ingot_inform(&plan->output.notes, NULL,
                  "this %s has %.2f bits per weight and not %.2f, since rows that do not fit its blocks fall back to "
                  "larger types",
