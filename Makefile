@@ -8,8 +8,8 @@ export INGOT_BUILD = $(abspath $(BUILD))
 export PYTHONPATH = $(INGOT_BUILD)/python
 LLAMA_CPP = $(abspath $(or $(INGOT_PEER),build/llama.cpp))
 
-BUILD_PACKAGES = gcc libc6-dev cmake pkg-config libyajl-dev nettle-dev libpcre2-dev zlib1g-dev libvulkan-dev glslang-tools
-TEST_PACKAGES = g++ libcmocka-dev libsimde-dev python3-venv python3-dev ca-certificates mesa-vulkan-drivers
+BUILD_PACKAGES = gcc libc6-dev cmake libyajl-dev libpcre2-dev zlib1g-dev libvulkan-dev glslang-tools
+TEST_PACKAGES = g++ pkg-config libcmocka-dev libsimde-dev python3-venv python3-dev ca-certificates mesa-vulkan-drivers
 
 .PHONY: all configure demo everything peer test test-interop bench quality record fuzz install clean
 

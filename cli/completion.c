@@ -1,9 +1,9 @@
 /* ingot completion. The shells' scripts only pass the words on, so they never fall behind the command. */
 #include <stdio.h>
 #include <string.h>
-#include <strings.h>
 
 #include "command.h"
+#include "words.h"
 
 enum { NEXT, OPTION_COUNT };
 
@@ -39,7 +39,7 @@ static const char *shell_word(size_t index) {
 static const cli_vocabulary shell_words = {"shell", "there are scripts for bash, zsh and fish", shell_word, NULL};
 
 static void offer(const char *word, const char *start) {
-    if (strncasecmp(word, start, strlen(start)) == 0) puts(word);
+    if (cli_starts_with(word, start)) puts(word);
 }
 
 /* Some presets have the name of a dtype, and are offered once. */
@@ -95,7 +95,7 @@ static int run(const cli_arguments *arguments) {
     if (arguments->operand_count > 1)
         return cli_usage_error(arguments->command, "unexpected argument '%s'", arguments->operands[1]);
     for (size_t i = 0; shell_word(i); i++) {
-        if (strcasecmp(shell_word(i), arguments->operands[0]) == 0) fputs(scripts[i].script, stdout);
+        if (cli_is_word(shell_word(i), arguments->operands[0])) fputs(scripts[i].script, stdout);
     }
     return cli_check_word(arguments->command, &shell_words, arguments->operands[0]);
 }

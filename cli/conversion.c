@@ -1,15 +1,15 @@
 #include "conversion.h"
 
 #include <inttypes.h>
-#include <strings.h>
 
 #include "json.h"
 #include "print.h"
 #include "summary.h"
+#include "words.h"
 
 ingot_effort cli_effort(const cli_arguments *arguments, size_t option) {
     const char *effort = cli_value(arguments, option);
-    return effort && strcasecmp(effort, "best") == 0 ? INGOT_EFFORT_BEST : INGOT_EFFORT_DEFAULT;
+    return effort && cli_is_word(effort, "best") ? INGOT_EFFORT_BEST : INGOT_EFFORT_DEFAULT;
 }
 
 /* The next three are about the outputs from `plan` up to `end`. */

@@ -1,12 +1,11 @@
 /* Choosing the command. */
 #include <errno.h>
-#include <signal.h>
 #include <string.h>
-#include <sys/resource.h>
 
 #include "command.h"
 #include "help.h"
 #include "print.h"
+#include "system.h"
 
 static int run_command(const char *name, int count, char **words) {
     if (cli_find_command(name)) return cli_run(cli_find_command(name), count, words);
@@ -34,18 +33,7 @@ static int dispatch(int count, char **words) {
     return EXIT_OK;
 }
 
-/* Files that can stay open are read faster, and need no hidden name while they are written. */
-static void allow_many_files(void) {
-    struct rlimit limit;
-    if (getrlimit(RLIMIT_NOFILE, &limit) != 0) return;
-    limit.rlim_cur = limit.rlim_max;
-    setrlimit(RLIMIT_NOFILE, &limit);
-}
-
-int main(int count, char **words) {
-    setvbuf(stderr, NULL, _IOLBF, BUFSIZ);
-    signal(SIGXFSZ, SIG_IGN); /* A limit on file size is then an error that can be named. */
-    allow_many_files();
+int cli_main(int count, char **words) {
     const int status = dispatch(count > 0 ? count - 1 : 0, words + 1);
     if (fflush(stdout) == 0 && !ferror(stdout)) return status;
     cli_complain("cannot write the result: %s", strerror(errno));

@@ -3,9 +3,9 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 
 #include "command.h"
+#include "words.h"
 
 static bool malformed(const cli_arguments *arguments, size_t option, const char *wanted) {
     cli_usage_error(arguments->command, "%s needs %s, not '%s'", arguments->command->options[option].name, wanted,
@@ -33,7 +33,7 @@ static double size_of_unit(const char *unit) {
         unit += is_binary;
         for (const char *step = prefixes; step <= prefix; step++) size *= is_binary ? 1024 : 1000;
     }
-    return !*unit || strcasecmp(unit, "B") == 0 ? size : 0;
+    return !*unit || cli_is_word(unit, "B") ? size : 0;
 }
 
 bool cli_size(const cli_arguments *arguments, size_t option, uint64_t *out) {

@@ -9,6 +9,7 @@
 #include "command.h"
 #include "conversion.h"
 #include "print.h"
+#include "system.h"
 
 enum {
     IMATRIX,
@@ -78,8 +79,8 @@ static void free_texts(text_list *list) {
 static bool add_words_of_file(text_list *list, const char *path) {
     enum { LARGEST_FILE = 1 << 20 };
     static const char byte_order_mark[] = "\xEF\xBB\xBF", spaces[] = " \t\r\n\v\f";
-    char *text = cli_allocate(LARGEST_FILE + 2, 1), *rest;
-    FILE *file = fopen(path, "rb");
+    char *text = cli_allocate(LARGEST_FILE + 2, 1);
+    FILE *file = cli_open_to_read(path);
     const size_t size = file ? fread(text, 1, LARGEST_FILE + 1, file) : 0;
     const char *fault = !file || ferror(file)      ? strerror(errno)
                         : size > LARGEST_FILE      ? "it is past the limit of 1 MiB for a list of tensor types"
@@ -88,8 +89,7 @@ static bool add_words_of_file(text_list *list, const char *path) {
     if (file) fclose(file);
     if (fault) cli_complain("%s: cannot read: %s", path, fault);
     const size_t mark = strncmp(text, byte_order_mark, strlen(byte_order_mark)) == 0 ? strlen(byte_order_mark) : 0;
-    for (char *word = strtok_r(text + mark, spaces, &rest); word && !fault; word = strtok_r(NULL, spaces, &rest))
-        add_text(list, word);
+    for (char *word = strtok(text + mark, spaces); word && !fault; word = strtok(NULL, spaces)) add_text(list, word);
     free(text);
     return !fault;
 }
@@ -122,14 +122,22 @@ static bool read_operands(const cli_arguments *arguments, const char **output, i
     return false;
 }
 
+/* Whether `path` goes through a folder of that name. */
+static bool has_step(const char *path, const char *name) {
+    for (size_t length; path[length = strcspn(path, "/\\")]; path += length + 1) {
+        if (length == strlen(name) && strncmp(path, name, length) == 0) return true;
+    }
+    return false;
+}
+
 /* The caller frees it. */
 static char *usual_output_for(const char *input, const char *preset) {
     const char *repository = strstr(input, "models--");
-    const bool is_in_hub_cache = repository && (strstr(repository, "/snapshots/") || strstr(repository, "/blobs/"));
-    const char *slash = ingot_is_address(input) || is_in_hub_cache ? NULL : strrchr(input, '/');
+    const bool is_in_hub_cache = repository && (has_step(repository, "snapshots") || has_step(repository, "blobs"));
+    const char *name = ingot_is_address(input) || is_in_hub_cache ? input : cli_name_in_path(input);
     const size_t size = strlen(input) + strlen(preset) + sizeof "ggml-model-.gguf";
     char *path = cli_allocate(size, 1);
-    snprintf(path, size, "%.*sggml-model-%s.gguf", slash ? (int)(slash + 1 - input) : 0, input, preset);
+    snprintf(path, size, "%.*sggml-model-%s.gguf", (int)(name - input), input, preset);
     return path;
 }
 

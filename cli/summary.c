@@ -32,9 +32,9 @@ typedef struct {
 
 static shape_text text_of_shape(const ingot_tensor_info *info) {
     shape_text shape;
-    char *end = stpcpy(shape.text, "[");
+    char *end = shape.text + sprintf(shape.text, "[");
     for (size_t k = 0; k < info->rank; k++) end += sprintf(end, "%s%" PRIu64, k > 0 ? ", " : "", info->shape[k]);
-    stpcpy(end, "]");
+    sprintf(end, "]");
     return shape;
 }
 

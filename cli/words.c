@@ -2,7 +2,6 @@
 
 #include <ctype.h>
 #include <string.h>
-#include <strings.h>
 
 #include <ingot/quantize.h>
 #include <ingot/schemes.h>
@@ -33,10 +32,17 @@ const cli_vocabulary cli_type_words = {
 const cli_vocabulary cli_scheme_words = {"scheme", NULL, ingot_scheme_name, NULL};
 const cli_vocabulary cli_effort_words = {"effort", "--effort is 'default' or 'best'", effort_word, NULL};
 
+bool cli_starts_with(const char *text, const char *start) {
+    while (*start && tolower((unsigned char)*text) == tolower((unsigned char)*start)) text++, start++;
+    return !*start;
+}
+
+bool cli_is_word(const char *text, const char *word) { return cli_starts_with(text, word) && !text[strlen(word)]; }
+
 bool cli_vocabulary_takes(const cli_vocabulary *vocabulary, const char *text) {
     const char *word;
     for (size_t i = 0; (word = vocabulary->word(i)); i++) {
-        if (strcasecmp(text, word) == 0) return true;
+        if (cli_is_word(text, word)) return true;
     }
     return vocabulary->is_alias && vocabulary->is_alias(text);
 }

@@ -15,6 +15,10 @@ typedef struct {
 extern const cli_vocabulary cli_dtype_words, cli_preset_words, cli_scheme_words, cli_effort_words;
 extern const cli_vocabulary cli_type_words; /* Dtypes, presets and "lossless". */
 
+/* Both in any letter case. */
+bool cli_starts_with(const char *text, const char *start);
+bool cli_is_word(const char *text, const char *word);
+
 bool cli_vocabulary_takes(const cli_vocabulary *vocabulary, const char *text);
 
 /* Keeps the candidate that is nearest to a mistyped word, if any is near. Start `*best` from NULL. */

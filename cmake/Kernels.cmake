@@ -1,4 +1,4 @@
-# The files of src/codec/formats are compiled once per instruction set. The flags match src/codec/cpu.h.
+# The files of src/codec/formats are compiled once per instruction set. The flags match src/os/features.c.
 file(GLOB INGOT_KERNEL_SOURCES CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/codec/formats/*.c)
 
 set(INGOT_ISAS portable)

@@ -6,9 +6,13 @@
 static const double seconds_between = 0.05; /* Taking the GIL can mean waiting for another thread's turn to end. */
 
 static double now(void) {
+#if defined(_WIN32)
+    return (double)clock() / CLOCKS_PER_SEC; /* There it counts time gone by. */
+#else
     struct timespec time;
     clock_gettime(CLOCK_MONOTONIC, &time);
     return (double)time.tv_sec + (double)time.tv_nsec / 1e9;
+#endif
 }
 
 bool core_progress(void *context, uint64_t done, uint64_t total) {

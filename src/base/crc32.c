@@ -4,6 +4,8 @@
 
 #include <zlib.h>
 
+#include "os/features.h"
+
 #if defined(__x86_64__)
 
 #include <immintrin.h>
@@ -33,7 +35,7 @@ __attribute__((target("pclmul"))) static uint32_t crc_of_rows(uint32_t crc, cons
 
 uint32_t ingot_crc32(uint32_t crc, const uint8_t *bytes, size_t size) {
 #if defined(__x86_64__)
-    if (size >= 2 * ROW_BYTES && __builtin_cpu_supports("pclmul")) {
+    if (size >= 2 * ROW_BYTES && ingot_os_has(INGOT_OS_PCLMUL)) {
         crc = crc_of_rows(crc, bytes, size / ROW_BYTES);
         bytes += size - size % ROW_BYTES;
         size %= ROW_BYTES;
@@ -43,5 +45,7 @@ uint32_t ingot_crc32(uint32_t crc, const uint8_t *bytes, size_t size) {
 }
 
 uint32_t ingot_crc32_join(uint32_t first, uint32_t second, uint64_t second_size) {
+    /* zlib's sizes have 32 bits on Windows. */
+    for (; second_size > INT32_MAX; second_size -= INT32_MAX) first = (uint32_t)crc32_combine(first, 0, INT32_MAX);
     return (uint32_t)crc32_combine(first, second, (z_off_t)second_size);
 }

@@ -211,11 +211,12 @@ static ingot_status read_piece(parser *p, size_t offset) {
         char *text = (char *)ingot_scratch_take(&p->piece, length);
         if (!text) return ingot_fail_memory(p->err);
         INGOT_TRY(p->stream->read(p->stream->context, offset, text, length, p->err));
-        const char *last = length == left ? text + length - 1 : memrchr(text, ',', length);
-        if (!last) continue;
+        size_t whole = length;
+        while (length != left && whole > 0 && text[whole - 1] != ',') whole--;
+        if (whole == 0) continue;
         const size_t mark = offset == 0 ? ingot_byte_order_mark_length(text, length) : 0;
         p->input = text + mark;
-        p->length = (size_t)(last + 1 - p->input);
+        p->length = whole - mark;
         p->bytes_before = offset + mark;
         return INGOT_OK;
     }
@@ -263,7 +264,7 @@ static ingot_status parse(parser *p, ingot_json_document *out) {
     if (!p->texts) return ingot_fail_memory(p->err);
     const ingot_status status = run_yajl(p);
     for (size_t i = 0; i < INGOT_COUNT_OF(p->blocks); i++) free(p->blocks[i]);
-    free(p->piece.data);
+    ingot_scratch_free(&p->piece);
     *out = (ingot_json_document){p->values, p->texts};
     if (status != INGOT_OK) ingot_json_free(out);
     return status;

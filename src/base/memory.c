@@ -6,13 +6,16 @@
 #include <ingot/api.h>
 
 #include "base/checked.h"
+#include "os/memory.h"
 
 void ingot_free(void *memory) { free(memory); }
 
 void *ingot_allocate_aligned(size_t size) {
     if (size > PTRDIFF_MAX) return NULL;
-    return aligned_alloc(INGOT_ALIGNMENT, ingot_round_up(ingot_max(size, 1), INGOT_ALIGNMENT));
+    return ingot_os_allocate_aligned(INGOT_ALIGNMENT, ingot_round_up(ingot_max(size, 1), INGOT_ALIGNMENT));
 }
+
+void ingot_free_aligned(void *memory) { ingot_os_free_aligned(memory); }
 
 char *ingot_copy_text(const char *text, size_t length) {
     char *copy = malloc(length + 1);
@@ -35,8 +38,13 @@ void *ingot_grow(void *items, size_t *capacity, size_t needed, size_t item_size)
 
 uint8_t *ingot_scratch_take(ingot_scratch *scratch, size_t size) {
     if (scratch->data && size <= scratch->capacity) return scratch->data;
-    free(scratch->data);
+    ingot_free_aligned(scratch->data);
     scratch->data = ingot_allocate_aligned(size);
     scratch->capacity = size;
     return scratch->data;
+}
+
+void ingot_scratch_free(ingot_scratch *scratch) {
+    ingot_free_aligned(scratch->data);
+    *scratch = (ingot_scratch){0};
 }

@@ -1,4 +1,4 @@
-/* Allocation helpers and reference counts. Everything here is freed with free(). */
+/* Allocation helpers and reference counts. */
 #ifndef INGOT_BASE_MEMORY_H
 #define INGOT_BASE_MEMORY_H
 
@@ -11,6 +11,7 @@ enum { INGOT_ALIGNMENT = 64 }; /* A cache line, and the widest vector. */
 
 /* Uninitialised. NULL only on failure, whatever the size. */
 void *ingot_allocate_aligned(size_t size);
+void ingot_free_aligned(void *memory); /* Windows cannot give it to free(). Takes NULL. */
 
 /* A copy of `length` bytes, with a NUL after them. */
 char *ingot_copy_text(const char *text, size_t length);
@@ -27,6 +28,7 @@ typedef struct {
 
 /* At least `size` bytes with no particular contents, or NULL. */
 uint8_t *ingot_scratch_take(ingot_scratch *scratch, size_t size);
+void ingot_scratch_free(ingot_scratch *scratch);
 
 typedef atomic_size_t ingot_refcount;
 

@@ -1,9 +1,46 @@
 #include "base/text.h"
 
+#include <stdarg.h>
 #include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/endian.h"
+
+char *ingot_format_text(const char *format, ...) {
+    va_list arguments, again;
+    va_start(arguments, format);
+    va_copy(again, arguments);
+    const int length = vsnprintf(NULL, 0, format, arguments);
+    char *text = length < 0 ? NULL : malloc((size_t)length + 1);
+    if (text) vsnprintf(text, (size_t)length + 1, format, again);
+    va_end(again);
+    va_end(arguments);
+    return text;
+}
+
+char *ingot_append_text(char *end, const char *text) {
+    const size_t length = strlen(text);
+    return (char *)memcpy(end, text, length + 1) + length;
+}
+
+/* A sum that rolls along the text rules out most places, so that a long text to find costs no more than a short one. */
+const char *ingot_find_text(const char *text, size_t length, const char *wanted, size_t wanted_length) {
+    const uint64_t factor = 0x9E3779B97F4A7C15U;
+    if (wanted_length > length) return NULL;
+    if (wanted_length == 0) return text;
+    uint64_t sum = 0, target = 0, power = 1;
+    for (size_t i = 0; i < wanted_length; i++, power *= factor) {
+        sum = sum * factor + (uint8_t)text[i];
+        target = target * factor + (uint8_t)wanted[i];
+    }
+    for (size_t at = 0;; at++) {
+        if (sum == target && memcmp(text + at, wanted, wanted_length) == 0) return text + at;
+        if (at + wanted_length == length) return NULL;
+        sum = sum * factor + (uint8_t)text[at + wanted_length] - power * (uint8_t)text[at];
+    }
+}
 
 static int lower(char c) { return c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c; }
 

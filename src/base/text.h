@@ -5,6 +5,13 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+/* What printf() would print, for the caller to free. NULL if memory runs out. */
+__attribute__((format(printf, 1, 2))) char *ingot_format_text(const char *format, ...);
+/* Copies `text` to `end`, which has room for it, and returns the place of its NUL. */
+char *ingot_append_text(char *end, const char *text);
+/* Where the bytes of `wanted` first stand in those of `text`, or NULL. */
+const char *ingot_find_text(const char *text, size_t length, const char *wanted, size_t wanted_length);
+
 bool ingot_same_ignoring_case(const char *a, const char *b, size_t length); /* ASCII letters only. */
 bool ingot_starts_with(const char *text, const char *prefix);
 bool ingot_starts_with_any_case(const char *text, const char *prefix);

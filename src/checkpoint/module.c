@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/text.h"
 #include "checkpoint/known.h"
 #include "tensor/strided.h"
 
@@ -48,7 +49,7 @@ ingot_status ingot_check_component(const char *suffix, const ingot_tensor *tenso
                                    ingot_error *err) {
     if (ingot_same_shape(tensor->shape, tensor->rank, shape, rank)) return INGOT_OK;
     char wanted[sizeof(ingot_shape_text) + sizeof "have "];
-    stpcpy(stpcpy(wanted, "have "), ingot_format_shape(shape, rank).text);
+    ingot_append_text(ingot_append_text(wanted, "have "), ingot_format_shape(shape, rank).text);
     return fail_shape(suffix, tensor, wanted, err);
 }
 

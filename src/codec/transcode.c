@@ -176,7 +176,7 @@ ingot_status ingot_importance_prepare(const float *importance, size_t columns, f
     if (status == INGOT_OK) {
         *out = prepared;
     } else {
-        free(prepared);
+        ingot_free_aligned(prepared);
     }
     return status;
 }

@@ -5,6 +5,7 @@
 
 #include "base/number_text.h"
 #include "base/path.h"
+#include "base/text.h"
 
 #define OF "-of-"
 
@@ -28,8 +29,7 @@ static bool find_numbering(const char *path, numbering *out) {
 char *ingot_part_path(const char *whole, size_t number, size_t count) {
     const char *dot = strrchr(ingot_path_name(whole), '.');
     const size_t stem = dot ? (size_t)(dot - whole) : strlen(whole);
-    char *path;
-    return asprintf(&path, "%.*s-%05zu" OF "%05zu%s", (int)stem, whole, number, count, whole + stem) < 0 ? NULL : path;
+    return ingot_format_text("%.*s-%05zu" OF "%05zu%s", (int)stem, whole, number, count, whole + stem);
 }
 
 bool ingot_part_numbers(const char *path, size_t *number, size_t *count) {
@@ -41,8 +41,7 @@ bool ingot_part_numbers(const char *path, size_t *number, size_t *count) {
 char *ingot_part_whole(const char *path) {
     numbering n;
     find_numbering(path, &n);
-    char *whole;
-    return asprintf(&whole, "%.*s%s", (int)(n.number - 1 - path), path, n.end) < 0 ? NULL : whole;
+    return ingot_format_text("%.*s%s", (int)(n.number - 1 - path), path, n.end);
 }
 
 bool ingot_part_is_padded(const char *path) {
@@ -54,6 +53,5 @@ char *ingot_part_sibling(const char *path, size_t number, bool is_padded) {
     numbering n;
     find_numbering(path, &n);
     const int width = is_padded ? (int)(n.of - n.number) : 1;
-    char *sibling;
-    return asprintf(&sibling, "%.*s%0*zu%s", (int)(n.number - path), path, width, number, n.of) < 0 ? NULL : sibling;
+    return ingot_format_text("%.*s%0*zu%s", (int)(n.number - path), path, width, number, n.of);
 }

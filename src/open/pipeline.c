@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/path.h"
+#include "base/text.h"
 #include "checkpoint/checkpoint.h"
 #include "format/derived.h"
 #include "format/torch/torch.h"
@@ -87,8 +88,8 @@ static bool is_network(const ingot_source *outer, const ingot_json *key) {
 }
 
 static ingot_status list_tensor(ingot_model *pipeline, const char *place, const ingot_entry *entry, ingot_error *err) {
-    char *name;
-    if (asprintf(&name, "%s.%s", place, entry->info.name) < 0) return ingot_fail_memory(err);
+    char *name = ingot_format_text("%s.%s", place, entry->info.name);
+    if (!name) return ingot_fail_memory(err);
     const ingot_tensor_info *info = &entry->info;
     ingot_entry renamed = {.info = *info, .file = entry->file};
     renamed.info.name = name;

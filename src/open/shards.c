@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/path.h"
+#include "base/text.h"
 #include "format/part_name.h"
 #include "format/safetensors/safetensors.h"
 #include "open/folder.h"
@@ -15,18 +16,20 @@ static ingot_status find_index(const ingot_source *source, const char *path, cha
     char *whole = ingot_part_whole(path);
     if (!whole) return ingot_fail_memory(err);
     const char *variant = strchr(ingot_path_name(whole), '.'), *extension = strrchr(ingot_path_name(whole), '.');
-    int length = asprintf(out, "%s" INGOT_SAFETENSORS_INDEX_SUFFIX, whole);
-    if (length >= 0 && variant != extension && !ingot_source_has(source, *out)) {
+    *out = ingot_format_text("%s" INGOT_SAFETENSORS_INDEX_SUFFIX, whole);
+    if (*out && variant != extension && !ingot_source_has(source, *out)) {
         const int variant_length = (int)(extension - variant);
         free(*out);
-        length = asprintf(out, "%.*s%s.index%.*s.json", (int)(variant - whole), whole, extension,
-                          strncmp(variant, extension, (size_t)variant_length) == 0 ? 0 : variant_length, variant);
+        *out =
+            ingot_format_text("%.*s%s.index%.*s.json", (int)(variant - whole), whole, extension,
+                              strncmp(variant, extension, (size_t)variant_length) == 0 ? 0 : variant_length, variant);
     }
     free(whole);
-    if (length >= 0 && ingot_source_has(source, *out)) return INGOT_OK;
-    if (length >= 0) free(*out);
+    if (!*out) return ingot_fail_memory(err);
+    if (ingot_source_has(source, *out)) return INGOT_OK;
+    free(*out);
     *out = NULL;
-    return length >= 0 ? INGOT_OK : ingot_fail_memory(err);
+    return INGOT_OK;
 }
 
 /* A name such as "epoch-3-of-10" may well be a whole model's. */

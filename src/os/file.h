@@ -30,6 +30,14 @@ static inline bool ingot_os_same_file(ingot_os_identity a, ingot_os_identity b) 
 
 /* ---- Names */
 
+#if defined(_WIN32)
+#define INGOT_OS_SEPARATORS "/\\"
+#define INGOT_OS_HAS_DRIVES true
+#else
+#define INGOT_OS_SEPARATORS "/"
+#define INGOT_OS_HAS_DRIVES false
+#endif
+
 /* Of what `path` leads to. */
 int ingot_os_path_facts(const char *path, ingot_os_facts *out);
 /* Of `path` itself, which may be a link. */
@@ -38,7 +46,7 @@ int ingot_os_link_facts(const char *path, ingot_os_facts *out);
 int ingot_os_check_writable(const char *path);
 /* The same path from the root, with its links kept, for the caller to free. */
 int ingot_os_absolute(const char *path, char **out);
-/* The absolute path with no link in it, for the caller to free. */
+/* The absolute path with no link in it and "/" between its steps, for the caller to free. */
 int ingot_os_resolve(const char *path, char **out);
 
 /* Gives `visit` each name in a folder, "." and ".." perhaps among them, until it returns an errno value. */

@@ -16,6 +16,16 @@ typedef struct {
 #define INGOT_OS_SYMBOL(table, function) {INGOT_OS_QUOTE(function), &(table).function},
 #define INGOT_OS_QUOTE(function) #function
 
+#if defined(_WIN32)
+#define INGOT_OS_VULKAN_LIBRARY "vulkan-1.dll"
+#define INGOT_OS_CUDA_LIBRARY "nvcuda.dll"
+#elif defined(__APPLE__)
+#define INGOT_OS_VULKAN_LIBRARY "libvulkan.1.dylib"
+#else
+#define INGOT_OS_VULKAN_LIBRARY "libvulkan.so.1"
+#define INGOT_OS_CUDA_LIBRARY "libcuda.so.1"
+#endif
+
 /* False if the library or one of the symbols is missing. */
 bool ingot_os_load_library(const char *name, const ingot_os_symbol *symbols, size_t count);
 

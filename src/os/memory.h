@@ -11,6 +11,10 @@ size_t ingot_os_mapping_alignment(void);
 int ingot_os_map(ingot_os_file file, uint64_t offset, size_t size, void **out);
 void ingot_os_unmap(void *mapping, size_t size);
 
+/* As aligned_alloc() and free(). */
+void *ingot_os_allocate_aligned(size_t alignment, size_t size);
+void ingot_os_free_aligned(void *memory);
+
 /* Says that fresh memory will all be filled, which costs far less with one page fault for each huge page. */
 void ingot_os_prefer_huge_pages(void *memory, size_t size);
 

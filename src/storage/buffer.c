@@ -169,7 +169,7 @@ static ingot_status transfer(const ingot_buffer *from, uint64_t offset, ingot_bu
         status = ingot_buffer_read(from, offset + done, piece, length, err);
         if (status == INGOT_OK) status = store(to, done, piece, length, err);
     }
-    free(piece);
+    ingot_free_aligned(piece);
     return status;
 }
 

@@ -22,7 +22,7 @@ void *ingot_reader_take(ingot_reader *reader, size_t size) {
 }
 
 void ingot_reader_free(ingot_reader *reader) {
-    for (size_t i = 0; i < reader->count; i++) free(reader->levels[i].data);
+    for (size_t i = 0; i < reader->count; i++) ingot_scratch_free(&reader->levels[i]);
     free(reader->levels);
     if (reader->keeper) ingot_reader_free(reader->keeper);
     free(reader->keeper);

@@ -1,5 +1,4 @@
 # The folders mirror those of src/, each with its own CMakeLists.txt.
-pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
 
 # Builds FOLDER/test_NAME.c as the test FOLDER_NAME. Other arguments are libraries or link options.
 # Tests link the static library and see the internal headers.
@@ -10,7 +9,7 @@ function(ingot_add_test source)
     add_executable(test_${name} ${source})
     target_include_directories(test_${name} PRIVATE ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR}/tests/c)
     target_compile_definitions(test_${name} PRIVATE TEST_DATA="${PROJECT_SOURCE_DIR}/tests/data")
-    target_link_libraries(test_${name} PRIVATE ${ARGN} ingot_static PkgConfig::CMOCKA m)
+    target_link_libraries(test_${name} PRIVATE ${ARGN} ingot_static ingot_cmocka m)
     add_test(NAME ${name} COMMAND test_${name})
 endfunction()
 

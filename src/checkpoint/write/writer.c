@@ -23,7 +23,10 @@ ingot_status ingot_scheme_writer_named(const char *name, const ingot_scheme_writ
         *out = writers[i];
         if (strlen(name) == strlen((*out)->name) && ingot_same_ignoring_case(name, (*out)->name, strlen(name)))
             return INGOT_OK;
-        end = stpcpy(stpcpy(end, i == 0 ? "" : i + 1 < INGOT_COUNT_OF(writers) ? ", " : " or "), (*out)->name);
+        end = ingot_append_text(ingot_append_text(end, i == 0                            ? ""
+                                                       : i + 1 < INGOT_COUNT_OF(writers) ? ", "
+                                                                                         : " or "),
+                                (*out)->name);
     }
     return ingot_fail(err, INGOT_ERR_INVALID_ARGUMENT, "unknown scheme '%.100s'; --scheme takes %s", name, names);
 }

@@ -121,7 +121,7 @@ static ingot_status open_named_base(const ingot_json *settings, ingot_model **ou
     const char *name = ingot_json_string(ingot_setting(settings, "base_model_name_or_path"));
     const char *revision = ingot_json_string(ingot_setting(settings, "revision"));
     if (!name || !*name) return ingot_fail(err, INGOT_ERR_NOT_FOUND, INGOT_PEFT_SETTINGS_FILE " names no base");
-    if (ingot_path_is_folder(name) || *name == '/' || *name == '.') {
+    if (ingot_path_is_folder(name) || ingot_path_is_rooted(name) || *name == '.') {
         return ingot_path_exists(name)
                    ? ingot_model_open(name, NULL, out, err)
                    : ingot_fail(err, INGOT_ERR_NOT_FOUND, "its base '%.300s' is not on this machine", name);

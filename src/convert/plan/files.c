@@ -46,7 +46,7 @@ ingot_status ingot_plan_choose_container(const ingot_request *request, ingot_pla
             ingot_fail(err, INGOT_ERR_INVALID_ARGUMENT, "with --mmproj, the model and its projector are .gguf files"),
             err);
     }
-    if (ingot_ends_with(path, "/") || ingot_path_is_folder(path)) return choose_folder(path, plan, err);
+    if (ingot_path_means_folder(path)) return choose_folder(path, plan, err);
     plan->container = ingot_container_for_extension(path);
     plan->output.path = strdup(path);
     if (plan->container) return plan->output.path ? INGOT_OK : ingot_fail_memory(err);

@@ -15,8 +15,7 @@ static bool is_for_one_model(const ingot_request *request) {
 }
 
 ingot_status ingot_plan_check_pipeline(const ingot_request *request, const ingot_model *pipeline, ingot_error *err) {
-    if ((ingot_ends_with(request->path, "/") || ingot_path_is_folder(request->path)) && !is_for_one_model(request))
-        return INGOT_OK;
+    if (ingot_path_means_folder(request->path) && !is_for_one_model(request)) return INGOT_OK;
     char names[300] = "";
     for (const ingot_model *component = pipeline->components; component; component = component->next_component)
         snprintf(names + strlen(names), sizeof names - strlen(names), "%s%s", *names ? ", " : "", component->place);

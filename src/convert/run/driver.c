@@ -252,7 +252,7 @@ static ingot_status run_driver(const ingot_driver *d, ingot_meter *meter, ingot_
     for (size_t i = 0; i < r.slot_count; i++) free(r.slots[i].failure);
     free(r.workers);
     free(r.slots);
-    free(r.results);
+    ingot_free_aligned(r.results);
     return status;
 }
 

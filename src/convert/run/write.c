@@ -227,7 +227,7 @@ ingot_status ingot_write_tensors(const ingot_write *writes, size_t count, ingot_
         if (writes[i].crc32) *writes[i].crc32 = writers[i].crc32;
     }
     for (worker *w = workers; w < workers + threads; w++) {
-        free(w->encoded.data);
+        ingot_scratch_free(&w->encoded);
         for (size_t k = 0; k < KEPT_WEIGHTINGS; k++) free(w->weightings[k].prepared);
     }
     free(workers);

@@ -300,7 +300,8 @@ static ingot_status write_graph(writer *w, ingot_error *err) {
 
 static ingot_status lay_out_graph(ingot_output *output, const ingot_onnx_graph *graph, ingot_error *err) {
     writer w = {output, graph, .ir_version = graph->ir_version, .window = {.file = graph->file}};
-    if (asprintf(&w.data_path, "%s" DATA_SUFFIX, output->path) < 0) return ingot_fail_memory(err);
+    w.data_path = ingot_format_text("%s" DATA_SUFFIX, output->path);
+    if (!w.data_path) return ingot_fail_memory(err);
     const ingot_status status = write_graph(&w, err);
     ingot_onnx_changes_free(&w.changes);
     ingot_onnx_draft_free(&w.model);

@@ -163,8 +163,8 @@ static ingot_status add_index(ingot_output *output, bool *has_index, ingot_error
         return ingot_fail(err, INGOT_ERR_UNSUPPORTED,
                           "an index can list only shards whose names are UTF-8; give the output another name");
     }
-    char *path;
-    if (asprintf(&path, "%s" INGOT_SAFETENSORS_INDEX_SUFFIX, output->path) < 0) return ingot_fail_memory(err);
+    char *path = ingot_format_text("%s" INGOT_SAFETENSORS_INDEX_SUFFIX, output->path);
+    if (!path) return ingot_fail_memory(err);
     *has_index = output->part_count > 1 || (output->in_folder && ingot_path_exists(path));
     if (output->part_count > 1 && output->in_folder && ingot_path_exists(output->path)) {
         ingot_warn(&output->notes, NULL, "transformers will load %s and not the new shards, as ingot will; remove it",

@@ -217,7 +217,7 @@ void ingot_inflater_release(ingot_inflater *inflater) {
     for (stream *s = inflater->streams; s < inflater->streams + STREAM_COUNT; s++) {
         lock(s);
         if (s->zlib.state) inflateEnd(&s->zlib);
-        free(s->memory.data);
+        ingot_scratch_free(&s->memory);
         ingot_guard_leave(&s->lock);
         ingot_guard_destroy(&s->lock);
     }

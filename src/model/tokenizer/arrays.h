@@ -53,7 +53,7 @@ static inline void ingot_array_end_string(ingot_bytes *out, size_t start) {
 static inline void ingot_append_replacing(ingot_bytes *out, const char *text, size_t length, const char *from,
                                           const char *to) {
     for (const char *end = text + length; text < end;) {
-        const char *found = memmem(text, (size_t)(end - text), from, strlen(from));
+        const char *found = ingot_find_text(text, (size_t)(end - text), from, strlen(from));
         ingot_bytes_append(out, text, (size_t)((found ? found : end) - text));
         if (found) ingot_bytes_text(out, to);
         text = found ? found + strlen(from) : end;

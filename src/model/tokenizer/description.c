@@ -4,6 +4,7 @@
 
 #include "base/base64.h"
 #include "base/json_writer.h"
+#include "base/text.h"
 #include "model/tokenizer/arrays.h"
 
 #define MARK "\"" INGOT_SPACE_MARK "\""
@@ -49,7 +50,8 @@ static void write_added_tokens(const ingot_llama_tokenizer *t, ingot_bytes *out)
         if (token->length == 0 || (!is_special && token->type != INGOT_TOKEN_USER_DEFINED)) continue;
         /* Such a token must be looked for once the text's spaces are marked. */
         const bool is_normalized =
-            !is_special && only_marks && memmem(token->text, token->length, INGOT_SPACE_MARK, strlen(INGOT_SPACE_MARK));
+            !is_special && only_marks &&
+            ingot_find_text(token->text, token->length, INGOT_SPACE_MARK, strlen(INGOT_SPACE_MARK));
         next_item(&count, out);
         ingot_bytes_printf(out, "{\"id\": %zu, \"content\": ", id);
         write_token(t, id, out);

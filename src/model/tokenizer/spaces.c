@@ -1,4 +1,5 @@
 /* What happens to spaces: before a text, between words, and round added tokens. */
+#include "base/text.h"
 #include "model/tokenizer/arrays.h"
 #include "model/tokenizer/parts.h"
 
@@ -39,7 +40,7 @@ static const char *unfollowed(const ingot_tokenizer *t, const ingot_token *token
     if (token->strips_left) return "lstrip";
     if (token->strips_right && !(is_phi3 && ingot_phi3_strips_after(token))) return "rstrip";
     const bool has_mark = token->is_added && token->type == INGOT_TOKEN_USER_DEFINED &&
-                          memmem(token->text, token->length, INGOT_SPACE_MARK, strlen(INGOT_SPACE_MARK));
+                          ingot_find_text(token->text, token->length, INGOT_SPACE_MARK, strlen(INGOT_SPACE_MARK));
     return has_mark && t->algorithm == INGOT_BYTE_LEVEL_BPE ? "U+2581, which becomes a space," : NULL;
 }
 

@@ -1,5 +1,6 @@
 /* The steps that tokenizer.json puts round its model. Each is reproduced by llama.cpp, warned of or refused. */
 #include "base/base64.h"
+#include "base/text.h"
 #include "model/tokenizer/arrays.h"
 #include "model/tokenizer/parts.h"
 
@@ -47,7 +48,8 @@ static bool has_mark(const ingot_json *step, const char *key) {
 static bool spans_spaces(const ingot_vocabulary *v) {
     for (size_t id = 0; id < v->end; id++) {
         const ingot_token *token = &v->tokens[id];
-        if (token->length > 1 && memmem(token->text + 1, token->length - 1, INGOT_SPACE_MARK, strlen(INGOT_SPACE_MARK)))
+        if (token->length > 1 &&
+            ingot_find_text(token->text + 1, token->length - 1, INGOT_SPACE_MARK, strlen(INGOT_SPACE_MARK)))
             return true;
     }
     return false;

@@ -114,7 +114,7 @@ static bool is_stop(const ingot_llama_tokenizer *t, const ingot_value *template,
     const ingot_token *token = &t->vocabulary.tokens[id];
     return template->type == INGOT_VALUE_STRING && token->type != INGOT_TOKEN_NORMAL &&
            ingot_llama_stops_at(&t->vocabulary, id) &&
-           memmem(template->as.string.data, template->as.string.length, token->text, token->length);
+           ingot_find_text(template->as.string.data, template->as.string.length, token->text, token->length);
 }
 
 static void write_generation(const ingot_llama_tokenizer *t, ingot_bytes *out) {

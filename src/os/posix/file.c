@@ -10,8 +10,13 @@
 #include <sys/file.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
-#include <sys/uio.h>
 #include <unistd.h>
+
+#include "os/posix/particular.h"
+
+enum { LARGEST_STEP = 1 << 30 }; /* macOS refuses to read or write 2 GiB at once. */
+
+static size_t step_for(size_t left) { return left < LARGEST_STEP ? left : LARGEST_STEP; }
 
 static int cause_if(bool has_failed) { return has_failed ? errno : 0; }
 
@@ -24,7 +29,7 @@ static int take_facts(int result, const struct stat *info, ingot_os_facts *out) 
                                          : INGOT_OS_SPECIAL;
     out->size = (uint64_t)info->st_size;
     out->identity = (ingot_os_identity){(uint64_t)info->st_dev, (uint64_t)info->st_ino};
-    out->changed = (uint64_t)info->st_ctim.tv_sec * 1000000000 + (uint64_t)info->st_ctim.tv_nsec;
+    out->changed = (uint64_t)info->CHANGE_TIME.tv_sec * 1000000000 + (uint64_t)info->CHANGE_TIME.tv_nsec;
     return 0;
 }
 
@@ -40,7 +45,7 @@ int ingot_os_link_facts(const char *path, ingot_os_facts *out) {
     return take_facts(lstat(path, &info), &info, out);
 }
 
-int ingot_os_check_writable(const char *path) { return cause_if(eaccess(path, W_OK) != 0); }
+int ingot_os_check_writable(const char *path) { return cause_if(faccessat(AT_FDCWD, path, W_OK, AT_EACCESS) != 0); }
 int ingot_os_resolve(const char *path, char **out) { return cause_if(!(*out = realpath(path, NULL))); }
 
 int ingot_os_absolute(const char *path, char **out) {
@@ -73,7 +78,7 @@ int ingot_os_rename(const char *from, const char *to) { return cause_if(rename(f
 
 /* File systems differ in which of these they offer. */
 int ingot_os_rename_to_free_name(const char *from, const char *to) {
-    if (renameat2(AT_FDCWD, from, AT_FDCWD, to, RENAME_NOREPLACE) == 0) return 0;
+    if (ingot_posix_rename_if_free(from, to) == 0) return 0;
     if (errno != EEXIST && link(from, to) == 0) return ingot_os_remove(from);
     struct stat info;
     return lstat(to, &info) == 0 ? EEXIST : ingot_os_rename(from, to);
@@ -98,30 +103,8 @@ int ingot_os_create(const char *path, ingot_os_file *out) {
     return take_descriptor(open(path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666), out);
 }
 
-typedef struct {
-    char text[32];
-} descriptor_path;
-
-static descriptor_path path_of(ingot_os_file file) {
-    descriptor_path path;
-    snprintf(path.text, sizeof path.text, "/proc/self/fd/%d", (int)file);
-    return path;
-}
-
-int ingot_os_create_unnamed(const char *folder, ingot_os_file *out) {
-    const int cause = take_descriptor(open(folder, O_RDWR | O_TMPFILE | O_CLOEXEC, 0666), out);
-    if (cause || access(path_of(*out).text, F_OK) == 0) return cause;
-    ingot_os_close(*out); /* Without /proc it could never be given a name. */
-    *out = INGOT_OS_NO_FILE;
-    return ENOTSUP;
-}
-
-int ingot_os_give_name(ingot_os_file file, const char *path) {
-    return cause_if(linkat(AT_FDCWD, path_of(file).text, AT_FDCWD, path, AT_SYMLINK_FOLLOW) != 0);
-}
-
 const char *ingot_os_temporary_folder(void) {
-    const char *folder = secure_getenv("TMPDIR");
+    const char *folder = ingot_posix_trusted_variable("TMPDIR");
     return folder && *folder ? folder : P_tmpdir;
 }
 
@@ -183,7 +166,7 @@ int ingot_os_file_facts(ingot_os_file file, ingot_os_facts *out) {
 
 int ingot_os_read_at(ingot_os_file file, uint64_t offset, void *dst, size_t size, size_t *got) {
     for (*got = 0; *got < size;) {
-        const ssize_t step = pread((int)file, (char *)dst + *got, size - *got, (off_t)(offset + *got));
+        const ssize_t step = pread((int)file, (char *)dst + *got, step_for(size - *got), (off_t)(offset + *got));
         if (step < 0 && errno != EINTR) return errno;
         if (step == 0) break;
         if (step > 0) *got += (size_t)step;
@@ -191,23 +174,9 @@ int ingot_os_read_at(ingot_os_file file, uint64_t offset, void *dst, size_t size
     return 0;
 }
 
-static bool is_cached(ingot_os_file file, uint64_t offset) {
-    char byte;
-    return preadv2((int)file, &(const struct iovec){&byte, 1}, 1, (off_t)offset, RWF_NOWAIT) == 1;
-}
-
-/* Advice about cached pages costs a tenth as much as copying them. Linux takes only so much of it in one call. */
-void ingot_os_start_reading(ingot_os_file file, uint64_t offset, uint64_t size) {
-    enum { STEP = 128 << 10 };
-    if (is_cached(file, offset + size - 1)) return;
-    for (uint64_t done = 0; done < size; done += STEP)
-        posix_fadvise((int)file, (off_t)(offset + done), (off_t)(size - done < STEP ? size - done : STEP),
-                      POSIX_FADV_WILLNEED);
-}
-
 int ingot_os_write_at(ingot_os_file file, uint64_t offset, const void *src, size_t size) {
     for (size_t done = 0; done < size;) {
-        const ssize_t step = pwrite((int)file, (const char *)src + done, size - done, (off_t)(offset + done));
+        const ssize_t step = pwrite((int)file, (const char *)src + done, step_for(size - done), (off_t)(offset + done));
         if (step < 0 && errno != EINTR) return errno;
         if (step == 0) return ENOSPC;
         if (step > 0) done += (size_t)step;
@@ -217,15 +186,13 @@ int ingot_os_write_at(ingot_os_file file, uint64_t offset, const void *src, size
 
 int ingot_os_reserve(ingot_os_file file, uint64_t size) {
     if (size > INT64_MAX) return EFBIG;
-    if (size == 0 || fallocate((int)file, 0, 0, (off_t)size) == 0) return 0;
+    if (size == 0 || ingot_posix_allocate((int)file, (off_t)size) == 0) return 0;
     return cause_if(errno == ENOSPC || errno == EDQUOT || errno == EFBIG || ftruncate((int)file, (off_t)size) != 0);
 }
 
-void ingot_os_start_flush(ingot_os_file file) { (void)sync_file_range((int)file, 0, 0, SYNC_FILE_RANGE_WRITE); }
-
 /* A network file system may report a failed write only when a descriptor is closed. */
 int ingot_os_flush(ingot_os_file file, bool to_disk) {
-    const int result = to_disk ? fsync((int)file) : close(fcntl((int)file, F_DUPFD_CLOEXEC, 0));
+    const int result = to_disk ? ingot_posix_sync((int)file) : close(fcntl((int)file, F_DUPFD_CLOEXEC, 0));
     return cause_if(result != 0 && errno != EBADF);
 }
 

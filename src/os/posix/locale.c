@@ -4,6 +4,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#if defined(__APPLE__)
+#include <xlocale.h>
+#endif
 
 #include "os/thread.h"
 
@@ -39,5 +42,9 @@ void ingot_os_print_double(char *out, size_t size, int digits, double value) {
 
 /* strerror is not thread-safe, and strerror_r has two rival signatures. */
 void ingot_os_describe_error(int cause, char *out, size_t size) {
+#if defined(__APPLE__)
+    strerror_r(cause, out, size);
+#else
     snprintf(out, size, "%s", plain() ? strerror_l(cause, plain()) : "system error");
+#endif
 }

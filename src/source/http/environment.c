@@ -1,13 +1,13 @@
 #include "source/http/environment.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 #include "base/checked.h"
 #include "base/text.h"
+#include "os/environment.h"
 
 const char *ingot_variable(const char *name) {
-    const char *value = getenv(name);
+    const char *value = ingot_os_variable(name);
     return value && *value ? value : NULL;
 }
 

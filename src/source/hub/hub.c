@@ -126,9 +126,9 @@ static ingot_status list(void *context, const char *path, ingot_name_list *out, 
 static ingot_status resolve(void *context, const char *path, char **out, ingot_error *err) {
     const ingot_hub_address *address = &((hub *)context)->repository.address;
     char *inner = ingot_hub_inner_path(address, path);
-    const bool is_made = inner && asprintf(out, "/%s%s%s", address->repository, *inner ? "/" : "", inner) >= 0;
+    *out = inner ? ingot_format_text("/%s%s%s", address->repository, *inner ? "/" : "", inner) : NULL;
     free(inner);
-    return is_made ? INGOT_OK : ingot_fail_memory(err);
+    return *out ? INGOT_OK : ingot_fail_memory(err);
 }
 
 static void release(void *context) {
@@ -146,11 +146,10 @@ ingot_status ingot_hub_source(const char *address, ingot_source **out, char **ca
     if (status == INGOT_OK) status = ingot_repository_list(&h->repository, err);
     if (status == INGOT_OK && repository->snapshot) {
         const bool is_outage = repository->hub_outage.status != INGOT_OK;
-        if (asprintf(caveat, "the cache's copy of the repository stands in for the hub, and may be old or partial: %s",
-                     is_outage ? repository->hub_outage.message : "HF_HUB_OFFLINE is set") < 0) {
-            *caveat = NULL;
-            status = ingot_fail_memory(err);
-        }
+        *caveat =
+            ingot_format_text("the cache's copy of the repository stands in for the hub, and may be old or partial: %s",
+                              is_outage ? repository->hub_outage.message : "HF_HUB_OFFLINE is set");
+        if (!*caveat) status = ingot_fail_memory(err);
     }
     if (status == INGOT_OK) return ingot_source_create(&protocol, h, out, err);
     release(h);

@@ -61,14 +61,15 @@ static char *find_snapshot(const ingot_repository *repository) {
     if (!repository->address.revision) return NULL;
     char *path, *named = NULL;
     size_t length;
-    if (!*repository->commit && asprintf(&path, "%s/refs/%s", repository->cache, repository->address.revision) >= 0) {
+    if (!*repository->commit &&
+        (path = ingot_format_text("%s/refs/%s", repository->cache, repository->address.revision))) {
         if (ingot_load_text(ingot_local_files(), path, LONGEST_REFERENCE, &named, &length, NULL) == INGOT_OK)
             named[strcspn(named, "\n")] = '\0';
         free(path);
     }
     const char *commit = named ? named : repository->commit;
-    if (!is_hex(commit, 1, INGOT_COMMIT_DIGITS) || asprintf(&path, "%s/snapshots/%s", repository->cache, commit) < 0)
-        path = NULL;
+    path =
+        is_hex(commit, 1, INGOT_COMMIT_DIGITS) ? ingot_format_text("%s/snapshots/%s", repository->cache, commit) : NULL;
     free(named);
     if (path && ingot_path_is_folder(path)) return path;
     free(path);

@@ -4,6 +4,8 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "os/environment.h"
+#include "os/file.h"
 #include "source/http/environment.h"
 #include "source/http/url.h"
 #include "source/load.h"
@@ -17,8 +19,8 @@ const char *ingot_hub_endpoint(size_t *length) {
 
 /* No shell has expanded the tilde of a variable that came from a file. */
 static void append_expanded(ingot_bytes *out, const char *path) {
-    const char *home = INGOT_FIRST_VARIABLE("HOME", "USERPROFILE");
-    const bool has_tilde = home && path[0] == '~' && strchr("/", path[1]);
+    const char *home = ingot_variable(INGOT_OS_HOME_VARIABLE);
+    const bool has_tilde = home && path[0] == '~' && strchr(INGOT_OS_SEPARATORS, path[1]);
     ingot_bytes_printf(out, "%s%s", has_tilde ? home : "", path + has_tilde);
 }
 

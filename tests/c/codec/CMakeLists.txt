@@ -1,7 +1,7 @@
 add_library(codec_harness OBJECT harness.c)
 target_include_directories(codec_harness PRIVATE ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src ..)
 target_compile_definitions(codec_harness PRIVATE TEST_DATA="${PROJECT_SOURCE_DIR}/tests/data")
-target_link_libraries(codec_harness PRIVATE PkgConfig::CMOCKA)
+target_link_libraries(codec_harness PRIVATE ingot_cmocka)
 set(harness codec_harness)
 
 # The AVX-512 kernels once more, through SIMDe, for CPUs that cannot run them. Instrumenting SIMDe for a sanitizer takes

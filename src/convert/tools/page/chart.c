@@ -127,8 +127,13 @@ static void write_bars(ingot_page *page, const axis *y, size_t count, size_t run
     }
 }
 
-static int compare_names(const void *a, const void *b) {
-    return strverscmp((*(const ingot_diff_row *const *)a)->pair.name, (*(const ingot_diff_row *const *)b)->pair.name);
+/* Of two runs of digits the longer is the greater, so layer 10 follows layer 9. */
+static int compare_names(const void *left, const void *right) {
+    const char *a = (*(const ingot_diff_row *const *)left)->pair.name,
+               *b = (*(const ingot_diff_row *const *)right)->pair.name;
+    while (*a && *a == *b) a++, b++;
+    const size_t digits_a = strspn(a, "0123456789"), digits_b = strspn(b, "0123456789");
+    return digits_a != digits_b ? (digits_a > digits_b) - (digits_a < digits_b) : strcmp(a, b);
 }
 
 void ingot_page_write_chart(ingot_page *page) {

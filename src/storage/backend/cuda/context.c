@@ -49,7 +49,7 @@ static CUresult list_devices(void) {
 static void find_devices(void) {
 #define SYMBOL(function) INGOT_OS_SYMBOL(ingot_cu, function)
     static const ingot_os_symbol symbols[] = {INGOT_CUDA_FUNCTIONS(SYMBOL)};
-    opener = ingot_driver_open("libcuda.so.1", symbols, INGOT_COUNT_OF(symbols));
+    opener = ingot_driver_open(INGOT_OS_CUDA_LIBRARY, symbols, INGOT_COUNT_OF(symbols));
     const CUresult result = opener ? list_devices() : CUDA_ERROR_NO_DEVICE;
     if (result == CUDA_SUCCESS || result == CUDA_ERROR_NO_DEVICE) return;
     snprintf(failure, sizeof failure, "the CUDA driver failed: %s (CUresult %d)", cause_of(result), (int)result);

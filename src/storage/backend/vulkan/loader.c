@@ -59,7 +59,7 @@ static void find_devices(void) {
         .sType = VK_STRUCTURE_TYPE_APPLICATION_INFO, .pEngineName = "ingot", .apiVersion = VK_API_VERSION_1_1};
     const VkInstanceCreateInfo info = {.sType = VK_STRUCTURE_TYPE_INSTANCE_CREATE_INFO,
                                        .pApplicationInfo = &application};
-    opener = ingot_driver_open("libvulkan.so.1", symbols, INGOT_COUNT_OF(symbols));
+    opener = ingot_driver_open(INGOT_OS_VULKAN_LIBRARY, symbols, INGOT_COUNT_OF(symbols));
     if (!opener || !succeeds(ingot_vk.vkCreateInstance(&info, NULL, &instance), VK_ERROR_INCOMPATIBLE_DRIVER)) return;
     VkPhysicalDevice found[INGOT_VULKAN_MOST_DEVICES];
     uint32_t count = INGOT_COUNT_OF(found);

@@ -1,1 +1,1 @@
-ingot_add_test(test_members.c PkgConfig::INGOT_DEPENDENCIES)
+ingot_add_test(test_members.c ingot_dependencies)
