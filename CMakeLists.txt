@@ -78,6 +78,7 @@ target_link_libraries(ingot_command PRIVATE ingot_static)
 target_link_options(ingot_command PRIVATE ${INGOT_COMMAND_LINK_OPTIONS})
 target_compile_options(ingot_command PRIVATE -Wno-missing-field-initializers) # Rows of options end early.
 
+add_subdirectory(companion)
 add_subdirectory(examples)
 if(INGOT_PYTHON)
     add_subdirectory(python)

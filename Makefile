@@ -41,10 +41,11 @@ $(VENV)/interop.done: $(wildcard tests/interop/requirements*.txt) $(VENV)/tests.
 	$(VENV)/bin/pip install --quiet --no-compile $(addprefix -r ,$(filter %.txt,$^))
 	@touch $@
 
-# The library, the command and the Python package, for the targets below.
+# The library, the command, the Python package and, with the peer, ingot-llama, for the targets below.
 everything: $(VENV)/tests.done
 	@scripts/need-packages $(BUILD_PACKAGES) $(TEST_PACKAGES)
 	@cmake -S . -B $(BUILD) -DINGOT_BUILD_TESTS=ON -DINGOT_PYTHON=ON \
+		-DINGOT_LLAMA_CPP=$$(test -e $(LLAMA_CPP)/include/llama.h && echo $(LLAMA_CPP)) \
 		-DPython_EXECUTABLE=$(abspath $(VENV))/bin/python $(CMAKE_OPTIONS) >/dev/null
 	cmake --build $(BUILD) -j $(JOBS) --target ingot_shared ingot_command ingot_python
 
@@ -56,16 +57,16 @@ test: everything
 	cd $(BUILD) && ctest -j $(JOBS) --output-on-failure
 	$(VENV)/bin/pytest --numprocesses $(JOBS)
 
-test-interop: everything peer $(VENV)/interop.done
+test-interop: peer everything $(VENV)/interop.done
 	INGOT_PEER=$(LLAMA_CPP) $(VENV)/bin/pytest tests/interop
 
 # BENCH chooses some of them, as in `make bench BENCH=quantize`.
-BENCH ?= codec_table quantize disk families containers layouts checkpoints python_package devices hub
-bench: everything peer $(VENV)/bench.done $(VENV)/interop.done
+BENCH ?= codec_table quantize gathering disk families containers layouts checkpoints python_package devices hub
+bench: peer everything $(VENV)/bench.done $(VENV)/interop.done
 	@scripts/need-packages time
 	@set -e; for name in $(BENCH); do INGOT_PEER=$(LLAMA_CPP) $(VENV)/bin/python bench/$$name.py; done
 
-quality: everything peer $(VENV)/bench.done $(VENV)/interop.done
+quality: peer everything $(VENV)/bench.done $(VENV)/interop.done
 	@scripts/need-packages debian-history dict-devil dict-foldoc fortunes jargon-text
 	INGOT_PEER=$(LLAMA_CPP) $(VENV)/bin/python bench/quality.py
 

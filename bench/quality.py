@@ -114,7 +114,7 @@ class Subject:
     def calibration(self) -> Path:
         text: Words = ["--text", self.calibration_text, "--chunks", str(self.calibration_chunks)]
         path = self.work / f"calibration-{self.calibration_chunks}.gguf"
-        return cached(path, lambda out: self.ingot("calibrate", self.model, out, *text))
+        return cached(path, lambda out: self.ingot("calibrate", self.folder, out, *text))
 
     def theirs(self, preset: str, has_text: bool) -> Path:
         def make(out: Path) -> None:

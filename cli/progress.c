@@ -23,15 +23,16 @@ static int bar_width(void) {
     return columns > ROOM_FOR_FIGURES ? columns - ROOM_FOR_FIGURES : 0;
 }
 
-static void draw(double fraction, uint64_t done, double elapsed) {
+static void draw(double fraction, uint64_t done, double elapsed, const char *unit) {
     const int width = bar_width();
     fputs("\r[", stderr);
     for (int i = 0; i < width; i++) fputc(i < fraction * width ? '#' : '-', stderr);
     fprintf(stderr, "] %3d%%", (int)(100 * fraction));
     if (done > 0 && elapsed > 0) {
         const unsigned long left = (unsigned long)(elapsed / fraction - elapsed + 0.5);
-        fprintf(stderr, "  %s/s  %lu:%02lu left", cli_bytes_text((uint64_t)((double)done / elapsed)).text, left / 60,
-                left % 60);
+        const uint64_t rate = (uint64_t)((double)done / elapsed);
+        fprintf(stderr, "  %s%s/s  %lu:%02lu left", (unit ? cli_number_text(rate) : cli_bytes_text(rate)).text,
+                unit ? unit : "", left / 60, left % 60);
     }
     fputs("\033[K", stderr);
     fflush(stderr);
@@ -42,7 +43,7 @@ bool cli_progress_report(void *context, uint64_t done, uint64_t total) {
     cli_progress *progress = context;
     const double time = progress->on_terminal ? cli_seconds() : 0;
     if (progress->on_terminal && (done == total || time - progress->drawn_at >= seconds_between_draws)) {
-        draw(total > 0 ? (double)done / (double)total : 1, done, time - progress->started);
+        draw(total > 0 ? (double)done / (double)total : 1, done, time - progress->started, progress->unit);
         progress->drawn_at = time;
         progress->is_drawn = true;
     }

@@ -7,6 +7,7 @@
 typedef struct {
     bool on_terminal, is_drawn, has_cancelled;
     double started, drawn_at; /* Seconds. */
+    const char *unit;         /* NULL for bytes, or such as " tokens". Set it after the start. */
 } cli_progress;
 
 /* From here on, a signal that would end the program makes cli_progress_report() return false. */

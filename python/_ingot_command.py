@@ -15,7 +15,7 @@ _INPUT_OPTIONS = ("--imatrix", "--lora", "--base", "--like", "--calibration")
 
 def _is_input(words: list[str], at: int) -> bool:
     """An address that would be written to is left for the program to refuse, so that the cache never changes."""
-    if words[at - 1] in _INPUT_OPTIONS or words[0] == "diff":
+    if words[at - 1] in _INPUT_OPTIONS or words[0] in ("diff", "evaluate"):
         return words[at - 1] != "--html"
     operands = [word for before, word in itertools.pairwise(words[:at]) if before not in _INPUT_OPTIONS]
     is_first = not any("://" in word or os.path.exists(word) for word in operands)
@@ -28,7 +28,7 @@ def _resolved(words: list[str], at: int) -> str:
 
     try:
         with warnings.catch_warnings(action="ignore"):
-            if words[at - 1] == "--tensor-type-file":  # The program reads only a local one.
+            if words[at - 1] in ("--tensor-type-file", "--text"):  # The program reads only a local one.
                 return hub.download(words[at])
             return os.fsdecode(hub.resolve(os.fsencode(words[at]))) if _is_input(words, at) else words[at]
     except Error as error:

@@ -24,9 +24,20 @@ def every_block(language):
     return {f"{page}-{i}": block for page in PAGES for i, block in enumerate(blocks_of(page, language), 1)}
 
 
+def runs_a_model(example):
+    """It needs ingot-llama. tests/interop/test_publishing.py runs these."""
+    return bool(re.search(r"--text\b|\btext=", example))
+
+
+def help_examples(command):
+    return re.search(r"\nExamples?:\n((?:  .*\n)+)", run(*command.split(), "--help").stdout)[1].splitlines(
+        keepends=True
+    )
+
+
 def needs_more(example):
     """Downloads, or a package that `make test` does not install. tests/interop runs these."""
-    return bool(re.search(r"hf://|\b(hf download|torch|jax|ray)\b", example))
+    return runs_a_model(example) or bool(re.search(r"hf://|\b(hf download|torch|jax|ray)\b", example))
 
 
 def write_network(path):

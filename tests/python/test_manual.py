@@ -5,7 +5,17 @@ import shutil
 import subprocess
 
 import pytest
-from manual import PAGES, blocks_of, every_block, fill_folder, needs_more, run_python, run_shell
+from manual import (
+    PAGES,
+    blocks_of,
+    every_block,
+    fill_folder,
+    help_examples,
+    needs_more,
+    run_python,
+    run_shell,
+    runs_a_model,
+)
 from support import BUILD, ROOT, commands, run, run_json
 
 SHELL = {name: block for name, block in every_block("sh").items() if not needs_more(block)}
@@ -49,7 +59,10 @@ def test_commands_run(name, folder):
 
 @pytest.mark.parametrize("command", ["", *commands()])
 def test_the_examples_in_the_help_run(command, folder):
-    run_shell(re.search(r"\nExamples?:\n((?:  .*\n)+)", run(*command.split(), "--help").stdout)[1], folder)
+    examples = [line for line in help_examples(command) if not runs_a_model(line)]
+    if not examples:
+        pytest.skip("they need ingot-llama, so tests/interop runs them")
+    run_shell("".join(examples), folder)
 
 
 def test_the_commands_that_build_are_steps_of_ci():
