@@ -90,7 +90,7 @@ static void print_summary(const ingot_plan *plan, bool dry_run, double seconds) 
     if (ingot_plan_next(plan)) putchar('\n');
 }
 
-int cli_run_plan(ingot_plan *plan, cli_progress *progress, bool dry_run, bool json) {
+static int run_plan(ingot_plan *plan, cli_progress *progress, bool dry_run, bool json, double planning_seconds) {
     ingot_error error;
     for (const ingot_plan *output = plan; output; output = ingot_plan_next(output)) {
         const char *place = ingot_plan_next(plan) ? ingot_plan_file(output, 0, NULL) : NULL;
@@ -98,12 +98,16 @@ int cli_run_plan(ingot_plan *plan, cli_progress *progress, bool dry_run, bool js
     }
     cli_progress_start(progress);
     const ingot_status status = dry_run ? ingot_plan_check(plan, &error) : ingot_plan_run(plan, &error);
-    const double seconds = cli_progress_finish_writing(progress);
+    const double seconds = planning_seconds + cli_progress_finish_writing(progress);
     if (status != INGOT_OK) return cli_fail(&error);
     if (json) print_json(plan);
     for (const ingot_plan *output = plan; output && !json; output = ingot_plan_next(output))
         print_summary(output, dry_run, seconds);
     return EXIT_OK;
+}
+
+int cli_run_plan(ingot_plan *plan, cli_progress *progress, bool dry_run, bool json) {
+    return run_plan(plan, progress, dry_run, json, 0);
 }
 
 int cli_convert(const char *input, const char *output, ingot_convert_options options, bool dry_run, bool json) {
@@ -115,8 +119,12 @@ int cli_convert(const char *input, const char *output, ingot_convert_options opt
     ingot_error error;
     const ingot_open_options opening = {sizeof opening, options.raw, options.npy_dtype};
     ingot_status status = ingot_model_open(input, &opening, &model, &error);
+    const bool may_probe = status == INGOT_OK && (options.size || options.bits);
+    if (may_probe) cli_progress_start(&progress);
     if (status == INGOT_OK) status = ingot_plan_create(model, output, &options, &plan, &error);
-    const int exit_status = status == INGOT_OK ? cli_run_plan(plan, &progress, dry_run, json) : cli_fail(&error);
+    const double planning_seconds = may_probe ? cli_progress_finish(&progress) : 0;
+    const int exit_status =
+        status == INGOT_OK ? run_plan(plan, &progress, dry_run, json, planning_seconds) : cli_fail(&error);
     ingot_plan_free(plan);
     ingot_model_close(model);
     return exit_status;

@@ -5,11 +5,15 @@
 
 enum {
     TYPE,
+    SIZE,
+    AUTO_IMATRIX,
     IMATRIX,
     MMPROJ,
     DRY_RUN,
     FORCE,
     PRESET,
+    BITS,
+    LIKE,
     SCHEME,
     TENSOR_TYPE,
     EFFORT,
@@ -36,12 +40,16 @@ enum {
 static const cli_option options[OPTION_COUNT + 1] = {
     [TYPE] = {"--type", "T[,T...]", "the type or preset, such as Q4_K_M, Q8_0 or F16; a list gives several outputs",
               &cli_type_words},
+    [SIZE] = {"--size", "SIZE[,...]", "or the best mix of types within this size, such as 4.5G"},
+    [AUTO_IMATRIX] = {"--auto-imatrix", NULL, "estimate an importance matrix, with no text: far less error"},
     [IMATRIX] = {"--imatrix", "FILE", "an importance matrix from llama-imatrix, in either format"},
     [MMPROJ] = {"--mmproj", "FILE", "also write a vision model's projector, which llama.cpp needs for images"},
     [DRY_RUN] = {"--dry-run", NULL, "show each tensor's type and the exact size, and write nothing"},
     [FORCE] = {"--force", NULL, "replace files that exist"},
     [PRESET] = {"--preset", "P[,P...]", "mix types as llama-quantize does, such as Q4_K_M or IQ4_XS", &cli_preset_words,
                 .heading = "Types"},
+    [BITS] = {"--bits", "N[,N...]", "the best mix of types within this many bits for each weight"},
+    [LIKE] = {"--like", "OTHER", "give each tensor the type that it has in another model"},
     [SCHEME] = {"--scheme", "S", "write a quantized Hugging Face folder: fp8-block, fp8, int4, nvfp4 or nf4",
                 &cli_scheme_words},
     [TENSOR_TYPE] = {"--tensor-type", "REGEX=T", "another type for some tensors; the first match wins",
@@ -78,6 +86,10 @@ static int run(const cli_arguments *arguments) {
         .preset = cli_value(arguments, PRESET),
         .scheme = cli_value(arguments, SCHEME),
         .imatrix = cli_value(arguments, IMATRIX),
+        .size = cli_value(arguments, SIZE),
+        .bits = cli_value(arguments, BITS),
+        .like = cli_value(arguments, LIKE),
+        .auto_imatrix = cli_flag(arguments, AUTO_IMATRIX),
         .tensor_types = cli_values(arguments, TENSOR_TYPE),
         .include = cli_values(arguments, INCLUDE),
         .exclude = cli_values(arguments, EXCLUDE),
@@ -115,6 +127,7 @@ const cli_command cli_convert_command = {
                "becomes a model that llama.cpp runs, if 'ingot architectures' lists it. With a list of types,\n"
                "IN is read once, and {type} in OUT stands for each.\n",
     .examples = "ingot convert my-model/ my-model.gguf --type Q4_K_M\n"
+                "ingot convert my-model/ my-model.gguf --size 4G\n"
                 "ingot convert my-model/ 'my-model-{type}.gguf' --type Q8_0,Q5_K_M,Q4_K_M\n"
                 "ingot convert model.gguf restored/ --hf-names --type BF16\n"
                 "ingot convert model.safetensors weights.gguf --type Q4_K\n"

@@ -56,6 +56,15 @@ typedef struct ingot_convert_options {
     /* If the model is itself an adapter, and is written as GGUF: the model that it adapts. NULL for the one that its
      * settings name. */
     const char *base;
+    /* In place of `imatrix`: estimate importance, with no text, by passing random tokens through the weights. */
+    bool auto_imatrix;
+    /* In place of `type`, for GGUF: the mix of types that costs the model least within a budget. `size` is the most for
+     * the output's files, such as "4.5G", "2GiB" or bytes, and `bits` the most for each value, such as "3.5". Each may
+     * be a list, as `type` may. Without measured importance they imply `auto_imatrix`. Without measured sensitivities,
+     * planning reads the whole model to probe it, and reports that progress before the run's. A budget that cannot be
+     * met gives INGOT_ERR_OUT_OF_RANGE. */
+    const char *size, *bits;
+    const char *like; /* In place of `type`: a model whose tensors' types to take. Only its header is read. */
 } ingot_convert_options;
 
 typedef struct ingot_plan ingot_plan;

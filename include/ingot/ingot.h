@@ -6,6 +6,7 @@
 #include <ingot/architectures.h>
 #include <ingot/buffer.h>
 #include <ingot/bundle.h>
+#include <ingot/calibrate.h>
 #include <ingot/check.h>
 #include <ingot/codec.h>
 #include <ingot/convert.h>

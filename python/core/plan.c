@@ -33,6 +33,10 @@ static const field convert_fields[] = {CONVERT(type, TEXT),
                                        CONVERT(mmproj, TEXT),
                                        CONVERT(lora, TEXTS),
                                        CONVERT(base, TEXT),
+                                       CONVERT(size, TEXT),
+                                       CONVERT(bits, TEXT),
+                                       CONVERT(like, TEXT),
+                                       CONVERT(auto_imatrix, FLAG),
                                        {0}};
 
 #define QUANTIZE(name, kind) \
@@ -155,4 +159,23 @@ CORE_FUNCTION(write_model) {
     return result;
 }
 
-PyMethodDef core_plan_methods[] = {CORE_METHOD(write_model), {0}};
+CORE_FUNCTION(calibrate) {
+    ingot_model *model;
+    const char *path;
+    PyObject *review;
+    int force;
+    core_long_call call = {0};
+    ingot_calibrate_options options = {sizeof options, .progress = core_progress, .progress_context = &call};
+    CORE_PARSE("O&ypO&OO", core_as_model, &model, &path, &force, core_as_count, &options.threads, &call.callback,
+               &review);
+    options.force = force;
+    ingot_plan *plan = NULL;
+    ingot_error error;
+    ingot_status status;
+    CORE_WITHOUT_GIL(&call, status, ingot_plan_create_calibrate(model, path, &options, &plan, &error));
+    PyObject *result = status == INGOT_OK ? review_and_run(plan, review, false, &call) : core_fail(&error);
+    ingot_plan_free(plan);
+    return result;
+}
+
+PyMethodDef core_plan_methods[] = {CORE_METHOD(write_model), CORE_METHOD(calibrate), {0}};

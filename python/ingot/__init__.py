@@ -10,7 +10,7 @@ from types import ModuleType
 
 from . import _core
 from ._architectures import Architecture, architectures
-from ._convert import Conversion, ConvertOptions, QuantizeOptions, convert, quantize_model, save
+from ._convert import Conversion, ConvertOptions, QuantizeOptions, calibrate, convert, quantize_model, save
 from ._dtypes import Device, DType, devices, dtype, dtypes, isa
 from ._join import concatenate, stack
 from ._layout import Layout
@@ -49,6 +49,7 @@ __all__ = [
     "Tensor",
     "TensorInfo",
     "architectures",
+    "calibrate",
     "check",
     "concatenate",
     "convert",

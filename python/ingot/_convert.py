@@ -18,7 +18,11 @@ class ConvertOptions(TypedDict, total=False):
 
     type: DTypeLike | Sequence[DTypeLike]
     preset: str | Sequence[str] | None
+    size: int | str | Sequence[int | str] | None
+    bits: float | str | Sequence[float | str] | None
+    like: PathLike | None
     scheme: str | None
+    auto_imatrix: bool
     imatrix: PathLike | None
     mmproj: PathLike | None
     lora: Adapters | None
@@ -93,6 +97,10 @@ def _type_names(given: Any) -> bytes:
     return b",".join(map(_type_name, given)) if isinstance(given, list | tuple) else _type_name(given)
 
 
+def _numbers(given: Any) -> bytes:
+    return encoded(",".join(map(str, given if isinstance(given, list | tuple) else [given])))
+
+
 # How an option becomes what the extension takes. The others go as they are.
 _ENCODERS: dict[str, Any] = {
     **dict.fromkeys(["token_embedding_type", "output_tensor_type"], _type_name),
@@ -100,7 +108,8 @@ _ENCODERS: dict[str, Any] = {
     **dict.fromkeys(["include", "exclude", "include_weights", "exclude_weights"], _arguments.encoded_patterns),
     **dict.fromkeys(["tensor_types", "rename", "override_kv"], _arguments.encoded_rules),
     **dict.fromkeys(["type", "preset"], _type_names),
-    **dict.fromkeys(["imatrix", "mmproj", "base"], encoded_path),
+    **dict.fromkeys(["imatrix", "mmproj", "base", "like"], encoded_path),
+    **dict.fromkeys(["size", "bits"], _numbers),
     "lora": _arguments.encoded_adapters,
     "effort": _arguments.effort_number,
     "split_max_size": _arguments.byte_count,
@@ -152,8 +161,8 @@ def convert(source: Model | PathLike, output: PathLike, /, **options: Unpack[Con
 
     The output appears whole or not at all, and replaces a file only with `force`. `progress` is called with the bytes
     done and in all; an exception from it, or Ctrl-C, stops the work. Fallbacks are raised as IngotWarning too,
-    before the work starts. A list in `type` or `preset` gives an output for each entry from one read, and "{type}" in
-    `output` stands for the entry.
+    before the work starts. A list in `type`, `preset`, `size` or `bits` gives an output for each entry, and "{type}"
+    in `output` stands for the entry.
     """
     return _write(as_model(source, bool(options.get("raw")), options.get("npy_dtype"))._handle, output, options)
 
@@ -175,6 +184,21 @@ def save(
     for name, values in tensors.items():
         _core.model_add(model, encoded(name), tensor(values)._settled())
     return _write(model, path, {"force": True, **options})
+
+
+def calibrate(
+    source: Model | PathLike,
+    output: PathLike,
+    /,
+    *,
+    force: bool = False,
+    threads: int | None = None,
+    progress: Progress | None = None,
+) -> Conversion:
+    """Writes the importance matrix that `auto_imatrix` estimates, as `ingot calibrate` does. llama.cpp reads it too."""
+    model = as_model(source)
+    result: Conversion = _core.calibrate(model._handle, encoded_path(output), force, threads or 0, progress, _review)
+    return result
 
 
 def quantize_model(

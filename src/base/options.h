@@ -2,6 +2,7 @@
 #ifndef INGOT_BASE_OPTIONS_H
 #define INGOT_BASE_OPTIONS_H
 
+#include <ingot/calibrate.h>
 #include <ingot/edit.h>
 #include <ingot/quantize.h>
 
@@ -14,6 +15,7 @@
     ingot_encode_options:   INGOT_SIZE_THROUGH(ingot_encode_options, effort), \
     ingot_run_options:      INGOT_SIZE_THROUGH(ingot_run_options, progress_context), \
     ingot_open_options:     INGOT_SIZE_THROUGH(ingot_open_options, raw), \
+    ingot_calibrate_options: INGOT_SIZE_THROUGH(ingot_calibrate_options, progress_context), \
     ingot_convert_options:  INGOT_SIZE_THROUGH(ingot_convert_options, progress_context), \
     ingot_quantize_options: INGOT_SIZE_THROUGH(ingot_quantize_options, progress_context), \
     ingot_edit_options:     INGOT_SIZE_THROUGH(ingot_edit_options, progress_context))

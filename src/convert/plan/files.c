@@ -38,7 +38,7 @@ static ingot_status choose_folder(const char *path, ingot_plan *plan, ingot_erro
 
 ingot_status ingot_plan_choose_container(const ingot_request *request, ingot_plan *plan, ingot_error *err) {
     const char *path = request->path;
-    if (request->is_quantize) return choose_gguf(request, plan, err);
+    if (request->is_quantize || request->is_calibrate) return choose_gguf(request, plan, err);
     if ((request->mmproj || request->is_projector) &&
         (ingot_container_for_extension(path) != &ingot_gguf || ingot_path_is_folder(path))) {
         return ingot_in_file(

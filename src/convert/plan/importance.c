@@ -49,16 +49,19 @@ static ingot_status attach(const ingot_request *request, const ingot_plan *plan,
 
 static bool needs_importance(const ingot_request *request, const ingot_tensor_info *info) {
     if (request->preset) return ingot_preset_needs_importance(request->preset, info->name, info->dtype);
+    if (ingot_role_of(info->name) == INGOT_ROLE_EMBEDDING && (request->size || request->bits || request->like))
+        return false;
     return info->dtype == INGOT_DTYPE_IQ2_XXS || info->dtype == INGOT_DTYPE_IQ2_XS || info->dtype == INGOT_DTYPE_IQ1_S;
 }
 
 static ingot_status fail_unweighted(const ingot_request *request, const ingot_plan *plan,
                                     const ingot_output_tensor *tensor, ingot_error *err) {
-    const ingot_status status =
-        ingot_fail(err, INGOT_ERR_NOT_FOUND, "preset %s gives it %s, which needs an importance matrix%s",
-                   request->preset->name, ingot_dtype_name(tensor->info.dtype),
-                   plan->importance ? ", and the one given has no entry for it"
-                                    : "; make one with llama-imatrix, and pass it with --imatrix");
+    const ingot_status status = ingot_fail(
+        err, INGOT_ERR_NOT_FOUND, "preset %s gives it %s, which needs an importance matrix%s", request->preset->name,
+        ingot_dtype_name(tensor->info.dtype),
+        plan->importance
+            ? ", and the one given has no entry for it"
+            : "; make one with llama-imatrix and pass it with --imatrix, or estimate one with --auto-imatrix");
     return ingot_in_entry(tensor->origin, status, err);
 }
 
@@ -90,12 +93,13 @@ static void report(const ingot_request *request, ingot_plan *plan, tally t) {
     ingot_notes *notes = &plan->output.notes;
     if (t.lacking > 0) {
         ingot_warn(notes, NULL, "%zu tensor(s) get a type that needs an importance matrix; with none, %s", t.lacking,
-                   request->preset ? "quality suffers, and the command refuses the preset in a real run"
-                                   : "importance is taken as uniform and quality suffers");
+                   request->preset && !request->auto_imatrix
+                       ? "quality suffers, and the command refuses the preset in a real run"
+                       : "importance is taken as uniform and quality suffers");
     }
     if (!plan->importance) return;
-    if (t.weighted == 0) {
-        ingot_warn(notes, NULL, "--imatrix has no effect: %s",
+    if (t.weighted == 0 && (request->imatrix || request->auto_imatrix)) {
+        ingot_warn(notes, NULL, "%s has no effect: %s", request->auto_imatrix ? "--auto-imatrix" : "--imatrix",
                    request->scheme ? "--scheme does not use it"
                    : t.able == 0   ? "no tensor is encoded in a type that uses it"
                                    : "it has no entry for any tensor that is quantized");
@@ -118,7 +122,7 @@ ingot_status ingot_plan_attach_importance(const ingot_request *request, ingot_pl
         t.weighted += tensor->importance != NULL;
         if (tensor->importance) continue;
         const bool lacks = needs_importance(request, info);
-        if (lacks && !request->allow_missing_importance && request->preset)
+        if (lacks && !request->allow_missing_importance && !request->auto_imatrix && request->preset)
             return fail_unweighted(request, plan, tensor, err);
         t.lacking += lacks;
         if (!(ingot_role_of(info->name) & (INGOT_ROLE_EMBEDDING | INGOT_ROLE_OUTPUT)) && t.missed++ == 0)

@@ -41,7 +41,13 @@ static bool find_file_type(const ingot_request *request, const ingot_plan *plan,
     }
     ingot_dtype dtype;
     if (ingot_request_base_type(request, &dtype)) return ingot_file_type_of(dtype, out);
-    return plan->is_for_llama && ingot_file_type_of(ingot_plan_main_type(plan), out);
+    uint64_t number;
+    if (plan->like && ingot_metadata_get_count(&plan->like->metadata, INGOT_FILE_TYPE_KEY, &number)) {
+        *out = (uint32_t)number;
+        return true;
+    }
+    const bool is_mixed = request->size || request->bits || request->like;
+    return (plan->is_for_llama || is_mixed) && ingot_file_type_of(ingot_plan_main_type(plan), out);
 }
 
 /* A model needs llama.cpp's sizes and names. Adapters and projectors have other keys, which say what they are. */

@@ -6,6 +6,7 @@
 #include "base/bytes.h"
 #include "base/memory.h"
 #include "convert/plan/checkpoints.h"
+#include "convert/plan/sizes.h"
 
 #define PLACEHOLDER "{type}"
 
@@ -43,6 +44,7 @@ static ingot_status fill_in(ingot_requests *list, const char **path, const char 
  * unless it was given as a preset. */
 static ingot_status read_entry(const char *entry, ingot_request *one, const char **name, ingot_error *err) {
     ingot_dtype dtype;
+    if (one->size || one->bits) return ingot_read_budget(*name = entry, one, err);
     if (one->presets) {
         *name = ingot_preset_find(entry);
         return ingot_preset_parse(entry, &one->preset, err);
@@ -115,7 +117,10 @@ static ingot_status add_projectors(ingot_requests *list, const ingot_request *re
 }
 
 ingot_status ingot_requests_for_outputs(const ingot_request *request, ingot_requests *out, ingot_error *err) {
-    const char *entries = request->type ? request->type : request->presets;
+    const char *entries = request->type      ? request->type
+                          : request->presets ? request->presets
+                          : request->size    ? request->size
+                                             : request->bits;
     if (entries) {
         INGOT_TRY(add_entries(out, request, entries, err));
     } else {

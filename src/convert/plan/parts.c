@@ -7,7 +7,7 @@
 #include "base/path.h"
 #include "base/sha256.h"
 #include "base/text.h"
-#include "convert/plan/passes.h"
+#include "convert/plan/estimate.h"
 #include "format/gguf/gguf.h"
 #include "format/part_name.h"
 
@@ -109,14 +109,16 @@ static ingot_status hash_values(ingot_sha256 *hash, const ingot_tensor *values, 
     return INGOT_OK;
 }
 
-static ingot_status hash_tensor(ingot_sha256 *hash, const ingot_output_tensor *tensor, ingot_error *err) {
+/* An estimate has no values yet, and the keys say that it is one. */
+static ingot_status hash_tensor(ingot_sha256 *hash, const ingot_output_tensor *tensor, bool is_estimated,
+                                ingot_error *err) {
     const ingot_tensor_info *info = &tensor->info;
     hash_bytes(hash, tensor->origin->info.name, strlen(tensor->origin->info.name));
     hash_number(hash, ingot_tensor_dtype(tensor->values));
     hash_bytes(hash, info->name, strlen(info->name));
     hash_number(hash, info->dtype);
     hash_bytes(hash, info->shape, info->rank * sizeof *info->shape);
-    return hash_values(hash, tensor->importance, err);
+    return hash_values(hash, is_estimated ? NULL : tensor->importance, err);
 }
 
 /* Keys that are taken from a path, which may differ between the machines that write the parts. */
@@ -132,7 +134,9 @@ static ingot_status record_hash(const ingot_request *request, ingot_plan *plan, 
     hash_number(&hash, request->overflow);
     if (plan->adapter_hash) hash_number(&hash, plan->adapter_hash);
     hash_bytes(&hash, output->part_starts, (output->part_count + 1) * sizeof *output->part_starts);
-    for (size_t i = 0; i < output->tensor_count; i++) INGOT_TRY(hash_tensor(&hash, &output->tensors[i], err));
+    const bool is_estimated = ingot_plan_needs_sketch(plan);
+    for (size_t i = 0; i < output->tensor_count; i++)
+        INGOT_TRY(hash_tensor(&hash, &output->tensors[i], is_estimated, err));
     for (size_t i = 0; i < output->metadata.count; i++) {
         const ingot_metadata_entry *entry = &output->metadata.entries[i];
         if (comes_from_path(entry->key)) continue;

@@ -1,4 +1,5 @@
-/* The passes that make a plan from a request. plan.c lists them in their order. None reads a weight. */
+/* The passes that make a plan from a request. plan.c lists them in their order. None reads a weight, but
+ * for the probes that a budget asks for. */
 #ifndef INGOT_CONVERT_PLAN_PASSES_H
 #define INGOT_CONVERT_PLAN_PASSES_H
 
@@ -25,6 +26,12 @@ ingot_pass ingot_plan_turn_experts;
 ingot_pass ingot_plan_convert_adapter;
 /* translate.c: llama.cpp's names or transformers', if they are to change. */
 ingot_pass ingot_plan_translate;
+/* estimate.c: makes a sketch if one is asked for or a budget needs it. Without a file, importance is then its. */
+ingot_pass ingot_plan_sketch;
+/* like_policy.c */
+ingot_pass ingot_plan_open_like;
+/* calibrate.c: the sketch's importance matrix as the origin. */
+ingot_pass ingot_plan_take_estimate;
 
 /* Makes `derived` the output's origin, and takes it over along with its notes. NULL changes nothing. */
 void ingot_plan_derive(ingot_plan *plan, ingot_model *derived);

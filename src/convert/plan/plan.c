@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/checked.h"
+#include "convert/plan/estimate.h"
 #include "convert/plan/outputs.h"
 #include "convert/plan/passes.h"
 
@@ -15,6 +16,8 @@ static ingot_pass *const passes_once[] = {
     ingot_plan_turn_experts,
     ingot_plan_convert_adapter,
     ingot_plan_translate,
+    ingot_plan_sketch,
+    ingot_plan_open_like,
 };
 
 static ingot_pass *const passes_for_each_output[] = {
@@ -33,6 +36,17 @@ static ingot_pass *const passes_for_each_output[] = {
     ingot_plan_add_side_files,
     ingot_plan_choose_files,
 };
+
+static ingot_pass *const passes_of_calibrate[] = {
+    ingot_plan_resolve_gguf,
+    ingot_plan_sketch,
+    ingot_plan_take_estimate,
+    ingot_plan_list_tensors,
+    ingot_plan_copy_metadata,
+    ingot_plan_cut_parts,
+    ingot_plan_lay_out,
+    ingot_plan_choose_files,
+};
 /* clang-format on */
 
 void ingot_plan_derive(ingot_plan *plan, ingot_model *derived) {
@@ -47,8 +61,9 @@ static bool names_option(const char *message, const char *option) {
 }
 
 ingot_status ingot_plan_qualify_remedy(const ingot_plan *plan, ingot_status status, ingot_error *err) {
-    static const char *const only_in_convert[] = {"--saturate", "--keep-names", "--pre-tokenizer", "--exclude",
-                                                  "--rename",   "--raw",        "--type",          "--lora"};
+    static const char *const only_in_convert[] = {"--saturate", "--keep-names", "--pre-tokenizer",
+                                                  "--exclude",  "--rename",     "--raw",
+                                                  "--type",     "--lora",       "--auto-imatrix"};
     if (status == INGOT_OK || !err || !plan->is_quantize || strstr(err->message, "ingot convert")) return status;
     for (size_t i = 0; i < INGOT_COUNT_OF(only_in_convert); i++) {
         if (!names_option(err->message, only_in_convert[i])) continue;
@@ -75,6 +90,7 @@ static void share_input(const ingot_plan *first, ingot_plan *plan) {
     plan->is_for_llama = first->is_for_llama;
     plan->is_for_transformers = first->is_for_transformers;
     plan->importance = first->importance;
+    plan->estimate = first->estimate;
 }
 
 /* `first` is NULL unless it has the same input. `*out` needs freeing whatever the result. */
@@ -89,6 +105,8 @@ static ingot_status plan_output(const ingot_model *model, const ingot_request *r
                          .run = request->run,
                          .model = model};
     INGOT_TRY(ingot_plan_choose_container(request, plan, err));
+    if (request->is_calibrate)
+        return run_passes(passes_of_calibrate, INGOT_COUNT_OF(passes_of_calibrate), request, plan, err);
     if (first) {
         share_input(first, plan);
     } else {
@@ -140,12 +158,22 @@ ingot_status ingot_plan_create_quantize(const ingot_model *model, const char *pa
     return make_plan(model, &request, out, err);
 }
 
+ingot_status ingot_plan_create_calibrate(const ingot_model *model, const char *path,
+                                         const ingot_calibrate_options *options, ingot_plan **out, ingot_error *err) {
+    INGOT_REQUIRE(model && path && out, err);
+    *out = NULL;
+    ingot_request request;
+    INGOT_TRY(ingot_request_of_calibrate(path, options, &request, err));
+    return make_plan(model, &request, out, err);
+}
+
 /* Later outputs go first, since they borrow from the first. */
 static void free_outputs(ingot_plan *plan) {
     if (plan->next) free_outputs(plan->next);
     ingot_expectation_end(&plan->surveyed);
     ingot_output_free(&plan->output);
     while (plan->derived_count > 0) ingot_model_close(plan->derived[--plan->derived_count]);
+    ingot_model_close(plan->like);
     free(plan->folder);
     free(plan->quantization);
     free(plan->written);
@@ -155,6 +183,7 @@ static void free_outputs(ingot_plan *plan) {
 void ingot_plan_free(ingot_plan *plan) {
     if (!plan) return;
     ingot_importance_free(plan->importance);
+    ingot_estimate_free(plan->estimate);
     free_outputs(plan);
 }
 

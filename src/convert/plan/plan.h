@@ -8,6 +8,8 @@
 #include "model/recipe/importance.h"
 #include "tensor/expectation.h"
 
+typedef struct ingot_estimate ingot_estimate;
+
 enum { INGOT_MOST_DERIVED_MODELS = 6 };
 
 /* One output. */
@@ -32,6 +34,8 @@ struct ingot_plan {
     bool is_for_llama;            /* It was given llama.cpp's names, so every type must be one that llama.cpp runs. */
     bool is_for_transformers;     /* It was given transformers' names back. */
     ingot_importance *importance; /* NULL if there is none. All outputs share it, and the first owns it. */
+    ingot_estimate *estimate;     /* Likewise. */
+    ingot_model *like;            /* NULL, or the model whose types it takes. */
     uint64_t adapter_hash;        /* 0 unless adapters are merged, and the output is in parts. */
     ingot_expectation surveyed;   /* Scales that planning reads, and then the run. */
     char *quantization;           /* NULL, or the quantization_config of the scheme that is written, as JSON. */

@@ -25,7 +25,7 @@ typedef struct {
 typedef ingot_status ingot_type_policy(const ingot_request *request, const ingot_plan *plan,
                                        const ingot_type_rules *rules, ingot_type_choice *choices, ingot_error *err);
 
-ingot_type_policy ingot_convert_policy, ingot_quantize_policy;
+ingot_type_policy ingot_convert_policy, ingot_quantize_policy, ingot_budget_policy, ingot_like_policy;
 
 /* ---- fit.c: types that a tensor's rows and its container allow */
 
@@ -39,6 +39,9 @@ ingot_status ingot_fit_own_type(const ingot_plan *plan, const ingot_output_tenso
 
 /* Once the choices are applied: notes what was decoded, passed over or made larger than was asked. */
 void ingot_remark_on_types(const ingot_request *request, ingot_plan *plan, const ingot_type_choice *choices);
+/* mix_notes.c and like_policy.c: the same for what those two policies chose. */
+void ingot_remark_on_budget(const ingot_request *request, ingot_plan *plan);
+void ingot_remark_on_like(ingot_plan *plan, const ingot_type_choice *choices);
 
 /* ---- types.c: what the policies and the later passes share */
 

@@ -42,6 +42,10 @@ ingot_status ingot_request_of_convert(const char *path, const ingot_convert_opti
         .presets = given.preset,
         .scheme = given.scheme,
         .tensor_types = given.tensor_types,
+        .size = given.size,
+        .bits = given.bits,
+        .like = given.like,
+        .auto_imatrix = given.auto_imatrix,
         .strict = given.strict,
         .imatrix = given.imatrix,
         .effort = given.effort,
@@ -54,6 +58,9 @@ ingot_status ingot_request_of_convert(const char *path, const ingot_convert_opti
     };
     if ((given.type != NULL) + (given.preset != NULL) + (given.scheme != NULL) > 1)
         return refuse("give only one of --type, --preset and --scheme", err);
+    if ((given.type || given.preset || given.scheme) + !!given.size + !!given.bits + !!given.like > 1)
+        return refuse("give only one of --type, --preset, --scheme, --size, --bits and --like", err);
+    if (given.auto_imatrix && out->imatrix) return refuse("give --auto-imatrix or a file of importance, not both", err);
     return check(out, err);
 }
 
@@ -85,6 +92,20 @@ ingot_status ingot_request_of_quantize(const char *path, const ingot_quantize_op
     };
     INGOT_TRY(ingot_preset_parse(given.preset, &out->preset, err));
     return check(out, err);
+}
+
+ingot_status ingot_request_of_calibrate(const char *path, const ingot_calibrate_options *options, ingot_request *out,
+                                        ingot_error *err) {
+    ingot_calibrate_options given;
+    INGOT_TRY(ingot_options_read(options, &given, sizeof given, err));
+    *out = (ingot_request){
+        .path = path,
+        .is_calibrate = true,
+        .auto_imatrix = true,
+        .force = given.force,
+        .run = {sizeof out->run, given.threads, given.progress, given.progress_context},
+    };
+    return INGOT_OK;
 }
 
 bool ingot_request_base_type(const ingot_request *request, ingot_dtype *out) {

@@ -3,6 +3,7 @@
 #ifndef INGOT_CONVERT_PLAN_REQUEST_H
 #define INGOT_CONVERT_PLAN_REQUEST_H
 
+#include <ingot/calibrate.h>
 #include <ingot/quantize.h>
 
 #include "model/recipe/presets.h"
@@ -11,6 +12,7 @@ typedef struct {
     const char *path;
     const char *mmproj;
     bool is_quantize;  /* The output is GGUF, with llama-quantize's order, types and keys. */
+    bool is_calibrate; /* The output is the model's importance matrix. */
     bool is_projector; /* The output is the model's vision projector. */
 
     /* Tensors and keys */
@@ -25,13 +27,17 @@ typedef struct {
     /* Types */
     const char *type, *presets; /* These may be lists, until outputs.h has made a request for each entry. */
     const ingot_preset *preset; /* NULL unless types are mixed. `type` may then be its name. */
+    const char *size, *bits;    /* Lists likewise. Each entry is then read into one of the next two. */
+    uint64_t most_bytes;
+    double most_bits;
+    const char *like;
     const char *scheme;
     const char *const *tensor_types;
     const char *token_embedding_type, *output_tensor_type;
     bool pure, leave_output_tensor, strict, refuses_requantizing;
 
     /* Encoding */
-    bool allow_missing_importance;
+    bool allow_missing_importance, auto_imatrix;
     const char *imatrix;
     const char *const *include_weights, *const *exclude_weights;
     ingot_effort effort;
@@ -49,6 +55,8 @@ ingot_status ingot_request_of_convert(const char *path, const ingot_convert_opti
                                       ingot_error *err);
 ingot_status ingot_request_of_quantize(const char *path, const ingot_quantize_options *options, ingot_request *out,
                                        ingot_error *err);
+ingot_status ingot_request_of_calibrate(const char *path, const ingot_calibrate_options *options, ingot_request *out,
+                                        ingot_error *err);
 
 /* The dtype that it asks for, or its preset's base type. False if there is neither. */
 bool ingot_request_base_type(const ingot_request *request, ingot_dtype *out);

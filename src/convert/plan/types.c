@@ -131,9 +131,11 @@ static ingot_status choose_types(const ingot_request *request, ingot_plan *plan,
     for (size_t i = 0; i < rules->patterns.count; i++)
         INGOT_TRY(ingot_types_parse(plan, rules->patterns.items[i].value, &rules->dtypes[i], err));
 
-    ingot_type_policy *const policy = request->is_quantize           ? ingot_quantize_policy
-                                      : ingot_plan_keeps_graph(plan) ? ingot_graph_policy
-                                                                     : ingot_convert_policy;
+    ingot_type_policy *const policy = request->is_quantize             ? ingot_quantize_policy
+                                      : request->size || request->bits ? ingot_budget_policy
+                                      : request->like                  ? ingot_like_policy
+                                      : ingot_plan_keeps_graph(plan)   ? ingot_graph_policy
+                                                                       : ingot_convert_policy;
     ingot_plan_expect_lossless(request, plan);
     INGOT_TRY(policy(request, plan, rules, choices, err));
     INGOT_TRY(report_idle_rules(output, &rules->patterns, choices, err));
@@ -150,6 +152,8 @@ static ingot_status choose_types(const ingot_request *request, ingot_plan *plan,
     ingot_warn_of_requantizing(plan, requantized);
     if (ingot_plan_keeps_graph(plan)) return ingot_plan_scale_graph_weights(request, plan, err);
     ingot_remark_on_types(request, plan, choices);
+    if (request->size || request->bits) ingot_remark_on_budget(request, plan);
+    if (request->like) ingot_remark_on_like(plan, choices);
     return INGOT_OK;
 }
 

@@ -7,8 +7,7 @@
 #include "base/memory.h"
 #include "base/path.h"
 #include "base/publish.h"
-#include "convert/plan/plan.h"
-#include "convert/run/write.h"
+#include "convert/run/stages.h"
 
 /* One of the outputs. */
 typedef struct {
@@ -107,7 +106,10 @@ static ingot_status write_tensors(runner *r, ingot_error *err) {
         for (target *t = r->targets; t < end; t++)
             count += list_tensors_until(t, t->plan->output.tensor_count * step / total, writes + count);
     }
-    const ingot_status status = ingot_write_tensors(writes, count, &r->meter, err);
+    const ingot_plan *first = r->targets->plan;
+    const ingot_status status = ingot_plan_needs_sketch(first)
+                                    ? ingot_write_in_stages(first->estimate, writes, count, &r->meter, err)
+                                    : ingot_write_tensors(writes, count, &r->meter, err);
     free(writes);
     return status;
 }

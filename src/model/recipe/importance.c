@@ -253,7 +253,8 @@ ingot_status ingot_importance_describe(const ingot_importance *importance, ingot
     static const char dataset_key[] = "quantize.imatrix.dataset", chunks_key[] = "quantize.imatrix.chunks_count";
     ingot_metadata_delete(metadata, dataset_key);
     ingot_metadata_delete(metadata, chunks_key);
-    INGOT_TRY(ingot_metadata_set_string(metadata, "quantize.imatrix.file", importance->file->inputs->path, err));
+    const ingot_input *file = importance->file->inputs;
+    INGOT_TRY(ingot_metadata_set_string(metadata, "quantize.imatrix.file", file ? file->path : "--auto-imatrix", err));
     if (importance->dataset && *importance->dataset)
         INGOT_TRY(ingot_metadata_set_string(metadata, dataset_key, importance->dataset, err));
     INGOT_TRY(ingot_metadata_set_count(metadata, "quantize.imatrix.entries_count", INGOT_VALUE_U32,

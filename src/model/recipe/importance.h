@@ -5,7 +5,7 @@
 #include "format/model.h"
 
 typedef struct {
-    ingot_model *file;
+    ingot_model *file; /* Empty, with no inputs, for an estimate. */
     /* Under each weight's name, a flat F32 tensor that reads the file when it is read. For each of the weight's
      * columns it has the mean square of what that was multiplied by. Experts follow one another. */
     ingot_model *means;
