@@ -65,6 +65,10 @@ typedef struct ingot_convert_options {
      * met gives INGOT_ERR_OUT_OF_RANGE. */
     const char *size, *bits;
     const char *like; /* In place of `type`: a model whose tensors' types to take. Only its header is read. */
+    /* In place of `imatrix`: the path of a file that `ingot calibrate --text` made from this model. It gives
+     * importance, and rounding errors are made up for in the rest of their row. Another model's gives
+     * INGOT_ERR_SHAPE_MISMATCH. */
+    const char *calibration;
 } ingot_convert_options;
 
 typedef struct ingot_plan ingot_plan;

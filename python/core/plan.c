@@ -11,33 +11,20 @@ typedef struct {
 
 #define CONVERT(name, kind) \
     { #name, offsetof(ingot_convert_options, name), kind }
-static const field convert_fields[] = {CONVERT(type, TEXT),
-                                       CONVERT(preset, TEXT),
-                                       CONVERT(scheme, TEXT),
-                                       CONVERT(imatrix, TEXT),
-                                       CONVERT(tensor_types, TEXTS),
-                                       CONVERT(include, TEXTS),
-                                       CONVERT(exclude, TEXTS),
-                                       CONVERT(rename, TEXTS),
-                                       CONVERT(names, CHOICE),
-                                       CONVERT(pre_tokenizer, TEXT),
-                                       CONVERT(effort, CHOICE),
-                                       CONVERT(raw, FLAG),
-                                       CONVERT(strict, FLAG),
-                                       CONVERT(saturate, FLAG),
-                                       CONVERT(force, FLAG),
-                                       CONVERT(split_max_size, COUNT),
-                                       CONVERT(parts, COUNT),
-                                       CONVERT(part, COUNT),
-                                       CONVERT(threads, COUNT),
-                                       CONVERT(mmproj, TEXT),
-                                       CONVERT(lora, TEXTS),
-                                       CONVERT(base, TEXT),
-                                       CONVERT(size, TEXT),
-                                       CONVERT(bits, TEXT),
-                                       CONVERT(like, TEXT),
-                                       CONVERT(auto_imatrix, FLAG),
-                                       {0}};
+static const field convert_fields[] = {CONVERT(type, TEXT),          CONVERT(preset, TEXT),
+                                       CONVERT(scheme, TEXT),        CONVERT(imatrix, TEXT),
+                                       CONVERT(tensor_types, TEXTS), CONVERT(include, TEXTS),
+                                       CONVERT(exclude, TEXTS),      CONVERT(rename, TEXTS),
+                                       CONVERT(names, CHOICE),       CONVERT(pre_tokenizer, TEXT),
+                                       CONVERT(effort, CHOICE),      CONVERT(raw, FLAG),
+                                       CONVERT(strict, FLAG),        CONVERT(saturate, FLAG),
+                                       CONVERT(force, FLAG),         CONVERT(split_max_size, COUNT),
+                                       CONVERT(parts, COUNT),        CONVERT(part, COUNT),
+                                       CONVERT(threads, COUNT),      CONVERT(mmproj, TEXT),
+                                       CONVERT(lora, TEXTS),         CONVERT(base, TEXT),
+                                       CONVERT(calibration, TEXT),   CONVERT(size, TEXT),
+                                       CONVERT(bits, TEXT),          CONVERT(like, TEXT),
+                                       CONVERT(auto_imatrix, FLAG),  {0}};
 
 #define QUANTIZE(name, kind) \
     { #name, offsetof(ingot_quantize_options, name), kind }

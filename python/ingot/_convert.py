@@ -24,6 +24,7 @@ class ConvertOptions(TypedDict, total=False):
     scheme: str | None
     auto_imatrix: bool
     imatrix: PathLike | None
+    calibration: PathLike | None
     mmproj: PathLike | None
     lora: Adapters | None
     base: PathLike | None
@@ -108,7 +109,7 @@ _ENCODERS: dict[str, Any] = {
     **dict.fromkeys(["include", "exclude", "include_weights", "exclude_weights"], _arguments.encoded_patterns),
     **dict.fromkeys(["tensor_types", "rename", "override_kv"], _arguments.encoded_rules),
     **dict.fromkeys(["type", "preset"], _type_names),
-    **dict.fromkeys(["imatrix", "mmproj", "base", "like"], encoded_path),
+    **dict.fromkeys(["imatrix", "calibration", "mmproj", "base", "like"], encoded_path),
     **dict.fromkeys(["size", "bits"], _numbers),
     "lora": _arguments.encoded_adapters,
     "effort": _arguments.effort_number,

@@ -108,6 +108,8 @@ def convert(
     options["threads"] = options.get("threads") or min(cpus, default=1)
     if imatrix := options.get("imatrix"):
         options["imatrix"] = _for_workers(imatrix)
+    if calibration := options.get("calibration"):
+        options["calibration"] = _for_workers(calibration)
     if base := options.get("base"):
         options["base"] = _for_workers(base)
     if adapters := options.get("lora"):

@@ -65,6 +65,7 @@ void ingot_output_tensor_free(ingot_output_tensor *tensor) {
     free((char *)tensor->info.name);
     ingot_tensor_release(tensor->values);
     ingot_tensor_release(tensor->importance);
+    ingot_feedback_release(tensor->feedback);
 }
 
 void ingot_output_free(ingot_output *output) {

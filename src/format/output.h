@@ -5,6 +5,7 @@
 #include <ingot/codec.h>
 
 #include "format/model.h"
+#include "tensor/feedback.h"
 
 /* In every part of a set that may be written by several processes: the hash of their plan. */
 #define INGOT_PLAN_KEY "ingot.plan"
@@ -15,6 +16,8 @@ typedef struct {
     ingot_tensor *values;      /* Retained: the origin's, or what a pass has put in their place. */
     /* NULL, or retained F32 values: one for each column, for each of as many equal runs of rows as that makes. */
     ingot_tensor *importance;
+    /* NULL, or retained. A scheme's codes, which are rounded as they are read, have these two only to tell of them. */
+    ingot_feedback *feedback;
     ingot_effort effort;
     size_t file; /* The container sets these two. */
     uint64_t offset;

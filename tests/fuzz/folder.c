@@ -1,6 +1,6 @@
 /* Puts each input in the place of one file of a model, and converts that. It works in the current folder, which
- * seeds.py fills with cases: each has a `model`, and may have a `lora`, an `imatrix` and `needs_pre`. An input's first
- * byte picks the place, from the lines of places.txt. */
+ * seeds.py fills with cases: each has a `model`, and may have a `lora`, an `imatrix` or a `calibration`, and
+ * `needs_pre`. An input's first byte picks the place, from the lines of places.txt. */
 #include <string.h>
 
 #include "fuzz.h"
@@ -51,11 +51,12 @@ static void read_llama_keys(const ingot_model *model) {
 }
 
 static void convert_case(const char *place) {
-    char paths[4][LONGEST_PATH];
+    char paths[5][LONGEST_PATH];
     const char *const lora[] = {part_of_case(place, "lora", paths[0]), NULL};
     ingot_convert_options options = {sizeof options, .lora = lora[0] ? lora : NULL, .threads = 1};
     options.imatrix = part_of_case(place, "imatrix", paths[1]);
-    options.type = options.imatrix ? "Q4_0" : NULL;
+    options.calibration = part_of_case(place, "calibration", paths[4]);
+    options.type = options.imatrix || options.calibration ? "Q4_0" : NULL;
     options.pre_tokenizer = part_of_case(place, "needs_pre", paths[3]) ? "gpt-2" : NULL;
     ingot_model *model;
     ingot_error err = {0};

@@ -16,10 +16,11 @@ sys.path.append(str(Path(__file__).resolve().parents[1] / "python"))
 
 import numpy as np
 from adapters import DOWN, Q, factors, write_adapter
+from calibrations import inputs_of, write_calibration
 from hf_folders import LLAMA, PATTERNS, byte_level_tokenizer, write_folder
 from llama_models import write_imatrix, write_legacy_imatrix
 from safetensors.numpy import save_file
-from support import DATA, run, weights, write_gguf
+from support import DATA, read_gguf, run, weights, write_gguf
 from test_model_cards import CARD
 from test_tokenizer_files import NAMED, RANKED, RANKS, marked_files, sentencepiece_model, template, word_pieces
 
@@ -143,6 +144,14 @@ def imatrix():
     return places("imatrix")
 
 
+def calibration():
+    run("convert", llama("dense"), "dense/llama.gguf")
+    tensors = {name: values for name, values in read_gguf("dense/llama.gguf").items() if "blk.0.ffn" in name}
+    shares = {"blk.0.ffn_up.weight": "blk.0.ffn_gate.weight"}
+    write_calibration("dense/calibration", inputs_of(tensors, rank=2), tensors, shares)
+    return places("calibration")
+
+
 def card():
     sampling = {"top_k": 20, "top_p": 0.9, "temperature": 0.6, "do_sample": True, "eos_token_id": [257, 1]}
     llama("card", {"tokenizer.json": byte_level_tokenizer(), "README.md": CARD, "generation_config.json": sampling})
@@ -192,7 +201,7 @@ PARSERS = {
     "schema": lambda: [FORMS["schema"]],
 }
 PARSERS |= {make.__name__: make for make in (index, pytorch, pickle, config, tokenizer, keys, scheme, imatrix, card)}
-PARSERS |= {make.__name__: make for make in (adapter, layout, options, hub)}
+PARSERS |= {make.__name__: make for make in (calibration, adapter, layout, options, hub)}
 
 if __name__ == "__main__":
     if len(sys.argv) == 1:

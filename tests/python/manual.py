@@ -8,6 +8,7 @@ import sys
 
 import onnx
 from adapters import Q, factors, write_adapter
+from calibrations import inputs_of, write_calibration
 from checkpoint_support import LLAMA_LAYERS, write_quantized_llama
 from hf_folders import llama_tensors, write_folder
 from llama_models import write_imatrix
@@ -61,6 +62,7 @@ def fill_folder(folder):
     run("edit", "model.safetensors", "--set", "author=str:me", cwd=folder)
     matrices = {name: values for name, values in read_gguf(folder / "model.gguf").items() if values.ndim == 2}
     write_imatrix(folder / "imatrix.gguf", {name: abs(values[:1]) for name, values in matrices.items()})
+    write_calibration(folder / "calibration.gguf", inputs_of(matrices), matrices)
     shutil.copy(DATA / "pytorch" / "training.pt", folder / "checkpoint.pt")
     write_network(folder / "network.onnx")
     (folder / "chat.jinja").write_text("{{ messages[0].content }}")

@@ -15,8 +15,10 @@ static ingot_status reshape_in_place(ingot_tensor **tensor, const uint64_t *shap
     return ingot_tensor_replace(tensor, &shaped, ingot_tensor_reshape(*tensor, shape, rank, &shaped, err));
 }
 
-static ingot_status round_blocks(ingot_tensor *matrix, ingot_tensor **codes, ingot_tensor **scales, ingot_error *err) {
-    const ingot_rounding rounding = {matrix, 1, BLOCK, INGOT_DTYPE_U4, 1, INGOT_DTYPE_F32, NULL};
+static ingot_status round_blocks(const ingot_linear_module *module, ingot_tensor *matrix, ingot_tensor **codes,
+                                 ingot_tensor **scales, ingot_error *err) {
+    const ingot_rounding rounding = {
+        matrix, 1, BLOCK, INGOT_DTYPE_U4, 1, INGOT_DTYPE_F32, NULL, module->importance, module->feedback};
     INGOT_TRY(ingot_rounded_codes_new(&rounding, INGOT_DTYPE_U8, codes, err));
     INGOT_TRY(ingot_rounded_scales_new(&rounding, scales, err));
     INGOT_TRY(reshape_in_place(codes, (const uint64_t[]){(*codes)->elements, 1}, 2, err));
@@ -44,7 +46,7 @@ static ingot_status encode(const ingot_linear_module *module, ingot_components o
     ingot_status status = INGOT_OK;
     if (matrix->shape[1] % BLOCK != 0)
         status = reshape_in_place(&matrix, (const uint64_t[]){1, matrix->elements}, 2, err);
-    if (status == INGOT_OK) status = round_blocks(matrix, &out[0].tensor, &out[1].tensor, err);
+    if (status == INGOT_OK) status = round_blocks(module, matrix, &out[0].tensor, &out[1].tensor, err);
     ingot_tensor_release(matrix);
     return status;
 }
@@ -61,6 +63,7 @@ static void describe(const ingot_scheme_use *use, ingot_bytes *json) {
 const ingot_scheme_writer ingot_nf4_writer = {"nf4",
                                               "bitsandbytes' NF4, with a scale for 64 values",
                                               {1},
+                                              .weighted_columns = BLOCK,
                                               .lacks_experts = true,
                                               .encode = encode,
                                               .describe = describe};

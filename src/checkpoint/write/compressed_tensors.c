@@ -28,8 +28,8 @@ static ingot_status round_module(const ingot_rounding *rounding, const char *suf
 
 static ingot_status encode_fp8(const ingot_linear_module *module, ingot_components out, ingot_error *err) {
     const ingot_rounding rounding = {
-        module->matrix,      1,   module->matrix->shape[1], INGOT_DTYPE_F8_E4M3, INGOT_LARGEST_E4M3,
-        module->float_dtype, NULL};
+        module->matrix,      1, module->matrix->shape[1], INGOT_DTYPE_F8_E4M3, INGOT_LARGEST_E4M3, module->float_dtype,
+        .global_scale = NULL};
     return round_module(&rounding, ".weight", INGOT_DTYPE_F8_E4M3, out, err);
 }
 
@@ -38,7 +38,8 @@ static void describe_fp8(const ingot_scheme_use *use, ingot_bytes *json) {
 }
 
 static ingot_status encode_int4(const ingot_linear_module *module, ingot_components out, ingot_error *err) {
-    const ingot_rounding rounding = {module->matrix, 1, module->group, INGOT_DTYPE_I4, 7.5F, module->float_dtype, NULL};
+    const ingot_rounding rounding = {module->matrix,      1,    module->group,      INGOT_DTYPE_I4,  7.5F,
+                                     module->float_dtype, NULL, module->importance, module->feedback};
     INGOT_TRY(round_module(&rounding, ".weight_packed", INGOT_DTYPE_I32, out, err));
     out[2].suffix = ".weight_shape";
     return ingot_constant_vector(module->matrix->shape, INGOT_DTYPE_I64, 2, &out[2].tensor, err);
@@ -49,8 +50,11 @@ static void describe_int4(const ingot_scheme_use *use, ingot_bytes *json) {
 }
 
 static ingot_status encode_nvfp4(const ingot_linear_module *module, ingot_components out, ingot_error *err) {
-    const ingot_rounding rounding = {
-        module->matrix, 1, module->group, INGOT_DTYPE_F4_E2M1, LARGEST_E2M1, INGOT_DTYPE_F8_E4M3, module->global_scale};
+    const ingot_rounding rounding = {module->matrix,       1,
+                                     module->group,        INGOT_DTYPE_F4_E2M1,
+                                     LARGEST_E2M1,         INGOT_DTYPE_F8_E4M3,
+                                     module->global_scale, module->importance,
+                                     module->feedback};
     out[2].suffix = ".weight_global_scale";
     out[2].tensor = ingot_tensor_retain(module->global_scale);
     return round_module(&rounding, ".weight_packed", INGOT_DTYPE_U8, out, err);
@@ -73,6 +77,7 @@ const ingot_scheme_writer ingot_int4_writer = {
     "int4",
     "compressed-tensors' symmetric 4-bit integers, with a scale for 128 values",
     {128, 64, 32},
+    .weighted_columns = 32,
     .lists_patterns = true,
     .encode = encode_int4,
     .describe = describe_int4};
@@ -81,6 +86,7 @@ const ingot_scheme_writer ingot_nvfp4_writer = {
     "compressed-tensors' NVFP4, with a scale for 16 values and a global one",
     {16},
     .global_top = (LARGEST_E2M1 * INGOT_LARGEST_E4M3),
+    .weighted_columns = 16,
     .lists_patterns = true,
     .encode = encode_nvfp4,
     .describe = describe_nvfp4};

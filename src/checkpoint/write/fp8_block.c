@@ -5,8 +5,8 @@
 enum { BLOCK = 128 };
 
 static ingot_status encode(const ingot_linear_module *module, ingot_components out, ingot_error *err) {
-    const ingot_rounding rounding = {module->matrix,     BLOCK,           BLOCK, INGOT_DTYPE_F8_E4M3,
-                                     INGOT_LARGEST_E4M3, INGOT_DTYPE_F32, NULL};
+    const ingot_rounding rounding = {
+        module->matrix, BLOCK, BLOCK, INGOT_DTYPE_F8_E4M3, INGOT_LARGEST_E4M3, INGOT_DTYPE_F32, .global_scale = NULL};
     out[0].suffix = ".weight";
     out[1].suffix = ".weight_scale_inv";
     INGOT_TRY(ingot_rounded_codes_new(&rounding, INGOT_DTYPE_F8_E4M3, &out[0].tensor, err));

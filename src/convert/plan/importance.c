@@ -1,6 +1,7 @@
 /* Giving each tensor that will be quantized its entry in the importance matrix. */
 #include <inttypes.h>
 
+#include "codec/feedback/blocks.h"
 #include "convert/plan/passes.h"
 #include "model/recipe/weights.h"
 
@@ -26,8 +27,8 @@ static const ingot_entry *entry_for(const ingot_request *request, const ingot_pl
                : ingot_model_entry(plan->importance->means, tensor->info.name);
 }
 
-static ingot_status attach(const ingot_request *request, const ingot_plan *plan, ingot_output_tensor *tensor,
-                           ingot_error *err) {
+ingot_status ingot_plan_give_importance(const ingot_request *request, const ingot_plan *plan,
+                                        ingot_output_tensor *tensor, ingot_error *err) {
     const ingot_tensor_info *info = &tensor->info;
     const ingot_entry *entry = entry_for(request, plan, tensor);
     if (!entry) return INGOT_OK;
@@ -99,10 +100,9 @@ static void report(const ingot_request *request, ingot_plan *plan, tally t) {
     }
     if (!plan->importance) return;
     if (t.weighted == 0 && (request->imatrix || request->auto_imatrix)) {
-        ingot_warn(notes, NULL, "%s has no effect: %s", request->auto_imatrix ? "--auto-imatrix" : "--imatrix",
-                   request->scheme ? "--scheme does not use it"
-                   : t.able == 0   ? "no tensor is encoded in a type that uses it"
-                                   : "it has no entry for any tensor that is quantized");
+        ingot_warn(notes, NULL, "%s has no effect: %s", ingot_importance_option(request),
+                   t.able == 0 ? "no tensor is encoded in a type that uses it"
+                               : "it has no entry for any tensor that is quantized");
     } else if (t.missed > 0) {
         ingot_inform(notes, NULL, "%zu weight(s) have no entry in the importance matrix, such as '%.200s'", t.missed,
                      t.first_missed);
@@ -111,13 +111,15 @@ static void report(const ingot_request *request, ingot_plan *plan, tally t) {
 
 ingot_status ingot_plan_attach_importance(const ingot_request *request, ingot_plan *plan, ingot_error *err) {
     if (request->is_projector) return INGOT_OK; /* The matrix is the text model's. */
+    if (request->scheme) return INGOT_OK;       /* Its pass knows which tensors it quantizes. */
     ingot_output *output = &plan->output;
     tally t = {0};
     for (ingot_output_tensor *tensor = output->tensors; tensor != output->tensors + output->tensor_count; tensor++) {
         const ingot_tensor_info *info = &tensor->info;
         if (!ingot_dtype_is_quantized(info->dtype) || info->dtype == ingot_tensor_dtype(tensor->values)) continue;
-        INGOT_TRY(attach(request, plan, tensor, err));
-        if (ignores_importance(info->dtype)) continue;
+        INGOT_TRY(ingot_plan_give_importance(request, plan, tensor, err));
+        const bool has_feedback = request->has_calibration && ingot_feedback_step(info->dtype) > 0;
+        if (ignores_importance(info->dtype) && !has_feedback) continue;
         t.able++;
         t.weighted += tensor->importance != NULL;
         if (tensor->importance) continue;

@@ -118,6 +118,7 @@ static ingot_status hash_tensor(ingot_sha256 *hash, const ingot_output_tensor *t
     hash_bytes(hash, info->name, strlen(info->name));
     hash_number(hash, info->dtype);
     hash_bytes(hash, info->shape, info->rank * sizeof *info->shape);
+    if (tensor->feedback) INGOT_TRY(hash_values(hash, ingot_feedback_factors(tensor->feedback), err));
     return hash_values(hash, is_estimated ? NULL : tensor->importance, err);
 }
 

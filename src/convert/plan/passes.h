@@ -1,5 +1,5 @@
-/* The passes that make a plan from a request. plan.c lists them in their order. None reads a weight, but
- * for the probes that a budget asks for. */
+/* The passes that make a plan from a request. plan.c lists them in their order. None reads more than a sample of a
+ * weight, but for the probes that a budget asks for. */
 #ifndef INGOT_CONVERT_PLAN_PASSES_H
 #define INGOT_CONVERT_PLAN_PASSES_H
 
@@ -26,6 +26,8 @@ ingot_pass ingot_plan_turn_experts;
 ingot_pass ingot_plan_convert_adapter;
 /* translate.c: llama.cpp's names or transformers', if they are to change. */
 ingot_pass ingot_plan_translate;
+/* calibration.c: refuses that of another model. For it, or for a scheme, importance gets the origin's names. */
+ingot_pass ingot_plan_match_calibration;
 /* estimate.c: makes a sketch if one is asked for or a budget needs it. Without a file, importance is then its. */
 ingot_pass ingot_plan_sketch;
 /* like_policy.c */
@@ -52,8 +54,16 @@ ingot_pass ingot_plan_choose_types;
 ingot_pass ingot_plan_describe_types;
 /* importance.c: gives importance to the tensors that will be encoded. */
 ingot_pass ingot_plan_attach_importance;
+/* The same for one, if it has any. */
+ingot_status ingot_plan_give_importance(const ingot_request *request, const ingot_plan *plan,
+                                        ingot_output_tensor *tensor, ingot_error *err);
 /* scheme.c: if a scheme is asked for, puts its components in place of each linear module's weight. */
 ingot_pass ingot_plan_apply_scheme;
+/* calibration.c: gives error feedback to the tensors of block formats that have importance, and notes who has it. */
+ingot_pass ingot_plan_attach_feedback;
+/* The same for one that is rounded in steps of this many columns, if it has factors. */
+ingot_status ingot_plan_give_feedback(const ingot_plan *plan, ingot_output_tensor *tensor, size_t step,
+                                      ingot_error *err);
 /* stored.c: refuses an output that would lose what gives the input's tensors their meaning. */
 ingot_pass ingot_plan_check_stored;
 /* parts.c: cuts the list of tensors into parts. */

@@ -16,6 +16,7 @@ static ingot_pass *const passes_once[] = {
     ingot_plan_turn_experts,
     ingot_plan_convert_adapter,
     ingot_plan_translate,
+    ingot_plan_match_calibration,
     ingot_plan_sketch,
     ingot_plan_open_like,
 };
@@ -29,6 +30,7 @@ static ingot_pass *const passes_for_each_output[] = {
     ingot_plan_describe_types,
     ingot_plan_attach_importance,
     ingot_plan_apply_scheme,
+    ingot_plan_attach_feedback,
     ingot_plan_check_stored,
     ingot_plan_cut_parts,
     ingot_plan_lay_out,

@@ -47,7 +47,8 @@ ingot_status ingot_request_of_convert(const char *path, const ingot_convert_opti
         .like = given.like,
         .auto_imatrix = given.auto_imatrix,
         .strict = given.strict,
-        .imatrix = given.imatrix,
+        .imatrix = given.calibration ? given.calibration : given.imatrix,
+        .has_calibration = given.calibration != NULL,
         .effort = given.effort,
         .overflow = given.saturate ? INGOT_OVERFLOW_SATURATE : INGOT_OVERFLOW_ERROR,
         .split_max_size = given.split_max_size,
@@ -56,6 +57,7 @@ ingot_status ingot_request_of_convert(const char *path, const ingot_convert_opti
         .force = given.force,
         .run = {sizeof out->run, given.threads, given.progress, given.progress_context},
     };
+    if (given.calibration && given.imatrix) return refuse("give --imatrix or --calibration, not both", err);
     if ((given.type != NULL) + (given.preset != NULL) + (given.scheme != NULL) > 1)
         return refuse("give only one of --type, --preset and --scheme", err);
     if ((given.type || given.preset || given.scheme) + !!given.size + !!given.bits + !!given.like > 1)

@@ -39,6 +39,7 @@ typedef struct {
     /* Encoding */
     bool allow_missing_importance, auto_imatrix;
     const char *imatrix;
+    bool has_calibration; /* `imatrix` was given as a calibration. */
     const char *const *include_weights, *const *exclude_weights;
     ingot_effort effort;
     ingot_overflow overflow;
@@ -60,6 +61,11 @@ ingot_status ingot_request_of_calibrate(const char *path, const ingot_calibrate_
 
 /* The dtype that it asks for, or its preset's base type. False if there is neither. */
 bool ingot_request_base_type(const ingot_request *request, ingot_dtype *out);
+
+/* The option that importance comes from, for messages. */
+static inline const char *ingot_importance_option(const ingot_request *request) {
+    return request->has_calibration ? "--calibration" : request->imatrix ? "--imatrix" : "--auto-imatrix";
+}
 
 static inline bool ingot_has_items(const char *const *list) { return list && list[0]; }
 

@@ -13,12 +13,13 @@
 typedef struct {
     ingot_plan *plan;
     const ingot_scheme_writer *writer;
-    bool strict;
+    const ingot_request *request;
     ingot_rules singled_out; /* By --tensor-type, which overrules the scheme. */
     ingot_dtype usual_float;
     uint64_t group; /* The smallest that any module needs, which all of them get. */
     ingot_linear_module *modules;
-    size_t module_count, quantized_count;
+    size_t module_count, quantized_count, unweighted_count;
+    const char *first_unweighted;
     /* The output's tensors as they were. The plan takes each over as it lists it again. */
     ingot_output_tensor *tensors;
     size_t tensor_count;
@@ -62,7 +63,7 @@ static ingot_status choose_group(scheme_pass *s, const ingot_output_tensor *tens
     module->group = *size;
     if (size == sizes) return INGOT_OK;
 #define REASON "its row length %" PRIu64 " is not a multiple of the %s group size %" PRIu64
-    if (s->strict)
+    if (s->request->strict)
         return ingot_fail(err, INGOT_ERR_PARTIAL_QUANTIZED_BLOCK, REASON, columns, s->writer->name, sizes[0]);
     ingot_notes *notes = &s->plan->output.notes;
     if (*size == 0) {
@@ -132,8 +133,36 @@ static ingot_status add_component(ingot_plan *plan, const ingot_entry *origin, c
     return INGOT_OK;
 }
 
+/* The module borrows what its tensor is given. */
+static ingot_status weigh_module(scheme_pass *s, ingot_linear_module *module, ingot_output_tensor *tensor,
+                                 ingot_error *err) {
+    const uint64_t multiple = s->writer->weighted_columns;
+    if (!s->plan->importance || multiple == 0) return INGOT_OK;
+    if (tensor->info.shape[1] % multiple == 0) INGOT_TRY(ingot_plan_give_importance(s->request, s->plan, tensor, err));
+    INGOT_TRY(ingot_plan_give_feedback(s->plan, tensor, 1, err));
+    module->importance = tensor->importance;
+    module->feedback = tensor->feedback;
+    if (!tensor->importance && s->unweighted_count++ == 0) s->first_unweighted = tensor->info.name;
+    return INGOT_OK;
+}
+
+static void report_importance(const scheme_pass *s) {
+    ingot_notes *notes = &s->plan->output.notes;
+    const char *option = ingot_importance_option(s->request);
+    if (!s->plan->importance) return;
+    if (s->writer->weighted_columns == 0) {
+        ingot_warn(notes, NULL, "%s has no effect: --scheme %s does not use it", option, s->writer->name);
+    } else if (s->unweighted_count == s->quantized_count) {
+        ingot_warn(notes, NULL, "%s has no effect: it has no entry for any tensor that is quantized", option);
+    } else if (s->unweighted_count > 0) {
+        ingot_inform(notes, NULL, "%zu weight(s) are quantized without importance, such as '%.200s'",
+                     s->unweighted_count, s->first_unweighted);
+    }
+}
+
 static ingot_status add_components(const scheme_pass *s, const ingot_linear_module *module, const ingot_entry *origin,
                                    ingot_error *err) {
+    ingot_output_tensor *codes = &s->plan->output.tensors[s->plan->output.tensor_count];
     ingot_components components = {0};
     ingot_status status = s->writer->encode(module, components, err);
     for (size_t i = 0; i < INGOT_MOST_COMPONENTS; i++) {
@@ -141,7 +170,10 @@ static ingot_status add_components(const scheme_pass *s, const ingot_linear_modu
             status = add_component(s->plan, origin, module->name, components[i].suffix, components[i].tensor, err);
         ingot_tensor_release(components[i].tensor);
     }
-    return ingot_in_entry(origin, status, err);
+    INGOT_TRY(ingot_in_entry(origin, status, err));
+    codes->importance = ingot_tensor_retain(module->importance);
+    codes->feedback = ingot_feedback_retain(module->feedback);
+    return INGOT_OK;
 }
 
 static ingot_status list_tensors_again(scheme_pass *s, ingot_error *err) {
@@ -152,10 +184,11 @@ static ingot_status list_tensors_again(scheme_pass *s, ingot_error *err) {
     const size_t room = s->tensor_count + s->quantized_count * INGOT_MOST_COMPONENTS;
     plan->output.tensors = calloc(room, sizeof *plan->output.tensors);
     if (!plan->output.tensors) return ingot_fail_memory(err);
-    const ingot_linear_module *next = s->modules;
+    ingot_linear_module *next = s->modules;
     for (size_t i = 0; i < s->tensor_count; i++) {
-        const ingot_linear_module *module = is_module(&s->tensors[i]) ? next++ : NULL;
+        ingot_linear_module *module = is_module(&s->tensors[i]) ? next++ : NULL;
         if (module && module->group > 0) {
+            INGOT_TRY(weigh_module(s, module, &s->tensors[i], err));
             INGOT_TRY(add_components(s, module, s->tensors[i].origin, err));
             continue;
         }
@@ -179,7 +212,8 @@ static ingot_status check_names(const ingot_output *output, ingot_error *err) {
     return status;
 }
 
-static ingot_status apply(scheme_pass *s, const ingot_request *request, ingot_error *err) {
+static ingot_status apply(scheme_pass *s, ingot_error *err) {
+    const ingot_request *request = s->request;
     INGOT_TRY(ingot_scheme_writer_named(request->scheme, &s->writer, err));
     if (!s->plan->folder) {
         return ingot_fail(err, INGOT_ERR_INVALID_ARGUMENT,
@@ -192,6 +226,7 @@ static ingot_status apply(scheme_pass *s, const ingot_request *request, ingot_er
     INGOT_TRY(list_tensors_again(s, err));
     INGOT_TRY(ingot_in_file(s->plan->model->path, check_names(&s->plan->output, err), err));
     ingot_inform(&s->plan->output.notes, NULL, "%zu layer(s) are quantized as %s", s->quantized_count, s->writer->name);
+    report_importance(s);
     ingot_bytes json = {0};
     s->writer->describe(&(ingot_scheme_use){s->group, s->modules[0].float_dtype}, &json);
     ingot_write_plain_modules(s->writer, s->modules, s->module_count, &json);
@@ -201,8 +236,8 @@ static ingot_status apply(scheme_pass *s, const ingot_request *request, ingot_er
 
 ingot_status ingot_plan_apply_scheme(const ingot_request *request, ingot_plan *plan, ingot_error *err) {
     if (!request->scheme) return INGOT_OK;
-    scheme_pass s = {.plan = plan, .strict = request->strict, .usual_float = find_usual_float(&plan->output)};
-    const ingot_status status = apply(&s, request, err);
+    scheme_pass s = {.plan = plan, .request = request, .usual_float = find_usual_float(&plan->output)};
+    const ingot_status status = apply(&s, err);
     for (size_t i = 0; i < s.module_count; i++) {
         free(s.modules[i].name);
         ingot_tensor_release(s.modules[i].global_scale);

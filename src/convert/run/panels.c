@@ -54,6 +54,14 @@ ingot_panel_grid ingot_ordered_grid_of(const ingot_tensor *tensor) {
     return flat_grid_of(tensor, prefers_boxes ? MANY_ROWS_OF_VALUES : (uint64_t)INGOT_FLAT_PANEL_VALUES);
 }
 
+ingot_panel_grid ingot_row_grid_of(const ingot_tensor *tensor, uint64_t rows) {
+    const ingot_box whole = ingot_tensor_box(tensor);
+    uint64_t tall, wide;
+    const uint64_t values = ingot_tensor_prefers_boxes(tensor, &tall, &wide) ? tall * wide : INGOT_FLAT_PANEL_VALUES;
+    rows = ingot_round_up(ingot_ceil_div(values, whole.columns), rows);
+    return (ingot_panel_grid){whole, rows, whole.columns, .count = ingot_ceil_div(whole.rows, rows)};
+}
+
 ingot_panel_place ingot_panel_place_of(const ingot_panel_grid *grid, uint64_t index) {
     const ingot_box whole = grid->whole;
     if (grid->rows == 0) {

@@ -29,6 +29,8 @@ bool ingot_slab_grid_of(const ingot_tensor *tensor, uint64_t step_values, size_t
 ingot_panel_grid ingot_shared_grid_of(const ingot_tensor *a, const ingot_tensor *b);
 /* Panels that follow each other in row-major order. */
 ingot_panel_grid ingot_ordered_grid_of(const ingot_tensor *tensor);
+/* Panels of whole rows, in multiples of `rows`, which is a multiple of 8. The tensor is not empty. */
+ingot_panel_grid ingot_row_grid_of(const ingot_tensor *tensor, uint64_t rows);
 
 ingot_panel_place ingot_panel_place_of(const ingot_panel_grid *grid, uint64_t index);
 /* The part of a panel that starts `done` values into it, which is all of it unless it is a slab. It also tells the

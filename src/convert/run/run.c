@@ -87,6 +87,7 @@ static size_t list_tensors_until(target *t, size_t end, ingot_write *writes) {
                                         .overflow = t->plan->overflow,
                                         .effort = tensor->effort,
                                         .importance = tensor->importance,
+                                        .feedback = tensor->feedback,
                                         .file = t->files[tensor->file],
                                         .offset = tensor->offset,
                                         .crc32 = t->plan->container->finish ? &tensor->crc32 : NULL};

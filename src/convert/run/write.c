@@ -22,7 +22,7 @@ typedef struct {
 enum { KEPT_WEIGHTINGS = 8 };
 
 typedef struct {
-    ingot_scratch encoded;
+    ingot_scratch encoded, tile;
     weighting weightings[KEPT_WEIGHTINGS];
 } worker;
 
@@ -98,6 +98,28 @@ static ingot_status encode_run(const ingot_write *write, weighting *weights, run
     return INGOT_OK;
 }
 
+static bool has_feedback(const ingot_write *write) { return write->feedback && ingot_dtype_is_quantized(write->dtype); }
+
+/* The run is whole rows. */
+static ingot_status encode_with_feedback(const ingot_write *write, ingot_scratch *tile, run r, uint8_t *dst,
+                                         ingot_error *err) {
+    ingot_transcoder transcoder;
+    INGOT_TRY(ingot_transcoder_init(&transcoder, r.values.dtype, write->dtype, err));
+    transcoder.params = (ingot_encode_params){.overflow = write->overflow, .effort = write->effort};
+    size_t refused_at = SIZE_MAX;
+    const ingot_status status = ingot_feedback_encode(write->feedback, &transcoder, r.values.data, dst, r.first,
+                                                      r.count, tile, &refused_at, err);
+    return refused_at == SIZE_MAX ? status : explain_refusal(write, r.first + refused_at, status, err);
+}
+
+static ingot_status encode(const writer *w, worker *own, run r, uint8_t *dst, ingot_error *err) {
+    const ingot_write *write = w->write;
+    const ingot_status status = has_feedback(write)
+                                    ? encode_with_feedback(write, &own->tile, r, dst, err)
+                                    : encode_run(write, &own->weightings[w->place % KEPT_WEIGHTINGS], r, dst, err);
+    return in_origin(write, status, err);
+}
+
 /* A CRC is linear, so each run's can be carried to the tensor's end and added in, in any order. */
 static void add_to_crc(writer *w, const uint8_t *bytes, uint64_t offset, uint64_t size) {
     const uint64_t whole = ingot_dtype_bytes_of(w->write->dtype, ingot_tensor_elements(w->write->tensor));
@@ -106,15 +128,14 @@ static void add_to_crc(writer *w, const uint8_t *bytes, uint64_t offset, uint64_
 
 static ingot_status write_run(writer *w, worker *own, run r, ingot_error *err) {
     const ingot_write *write = w->write;
-    weighting *weights = &own->weightings[w->place % KEPT_WEIGHTINGS];
     const uint64_t offset = ingot_dtype_bytes_of(write->dtype, r.first),
                    size = ingot_dtype_bytes_of(write->dtype, r.count);
-    if (write->memory) return in_origin(write, encode_run(write, weights, r, write->memory + offset, err), err);
+    if (write->memory) return encode(w, own, r, write->memory + offset, err);
     const uint8_t *bytes = r.values.data;
     if (r.values.dtype != write->dtype) {
         uint8_t *encoded = ingot_scratch_take(&own->encoded, size);
         if (!encoded) return ingot_fail_memory(err);
-        INGOT_TRY(in_origin(write, encode_run(write, weights, r, encoded, err), err));
+        INGOT_TRY(encode(w, own, r, encoded, err));
         bytes = encoded;
     }
     if (write->crc32) add_to_crc(w, bytes, offset, size);
@@ -164,6 +185,7 @@ static ingot_panel_grid grid_for(const writer *first, size_t threads) {
     uint64_t growth = 1;
     bool is_packed = false;
     for (const writer *w = first; w; w = w->next) {
+        if (has_feedback(w->write)) return ingot_row_grid_of(w->write->tensor, INGOT_TILE_ROWS);
         is_packed |= ingot_dtype_is_packed(w->write->dtype);
         while (w->write->file && growth < MOST_GROWTH && 2 * growth * threads <= SHARED_GROWTH &&
                ingot_dtype_bytes_of(w->write->dtype, growth * INGOT_FLAT_PANEL_VALUES) < LONG_WRITE_BYTES) {
@@ -228,6 +250,7 @@ ingot_status ingot_write_tensors(const ingot_write *writes, size_t count, ingot_
     }
     for (worker *w = workers; w < workers + threads; w++) {
         ingot_scratch_free(&w->encoded);
+        ingot_scratch_free(&w->tile);
         for (size_t k = 0; k < KEPT_WEIGHTINGS; k++) free(w->weightings[k].prepared);
     }
     free(workers);

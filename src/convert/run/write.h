@@ -7,6 +7,7 @@
 #include "base/staged_file.h"
 #include "convert/run/meter.h"
 #include "format/model.h"
+#include "tensor/feedback.h"
 
 typedef struct {
     const ingot_tensor *tensor;
@@ -16,6 +17,7 @@ typedef struct {
     ingot_effort effort;
     /* NULL, or F32 values: one per column, for each of as many equal runs of rows as that makes. */
     const ingot_tensor *importance;
+    ingot_feedback *feedback; /* May be NULL. Like importance, it counts only for a block format. */
 
     uint8_t *memory; /* Where it goes. If that is NULL, it goes to a place in a file. */
     ingot_staged_file *file;

@@ -243,6 +243,7 @@ ingot_status ingot_importance_load(const char *path, ingot_importance_filter fil
 
 void ingot_importance_free(ingot_importance *importance) {
     if (!importance) return;
+    ingot_model_close(importance->factors);
     ingot_model_close(importance->means);
     ingot_model_close(importance->file);
     free(importance->dataset);

@@ -9,6 +9,8 @@ typedef struct {
     /* Under each weight's name, a flat F32 tensor that reads the file when it is read. For each of the weight's
      * columns it has the mean square of what that was multiplied by. Experts follow one another. */
     ingot_model *means;
+    /* NULL, or a calibration's factors under each weight's name: F32 [matrices, rank, columns]. */
+    ingot_model *factors;
     char *dataset;   /* The first text that it was measured on, or NULL. */
     uint32_t chunks; /* How many pieces of text that was, or 0. */
 } ingot_importance;

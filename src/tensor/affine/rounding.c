@@ -8,10 +8,12 @@
 #include "base/endian.h"
 #include "base/error.h"
 #include "base/float_mode.h"
-#include "tensor/affine/steps.h"
+#include "tensor/affine/weighted.h"
 
 /* Above this, the value that a code stands for could overflow. */
 #define LARGEST_MAGNITUDE 3e38F
+
+enum { CACHED_TILE_COLUMNS = 16 * INGOT_LONGEST_GROUP };
 
 ingot_box ingot_strip_size(const ingot_tensor *matrix, uint64_t columns, uint64_t block_rows, uint64_t block_columns) {
     enum { CACHED_VALUES = 1 << 15 };
@@ -21,15 +23,20 @@ ingot_box ingot_strip_size(const ingot_tensor *matrix, uint64_t columns, uint64_
     return (ingot_box){.rows = ingot_max(values / width / block_rows, 1) * block_rows, .columns = width};
 }
 
+static ingot_status read_box(ingot_reader *reader, const ingot_tensor *matrix, ingot_box box, float *values,
+                             ingot_error *err) {
+    const ingot_region region = {{box.row, box.column}, {box.rows, box.columns}};
+    const ingot_target target = {INGOT_DTYPE_F32, (uint8_t *)values, .strides = {(int64_t)box.columns, 1}};
+    return ingot_read_region(reader, matrix, &region, &target, err);
+}
+
 ingot_status ingot_read_strip(ingot_reader *reader, const ingot_tensor *matrix, ingot_box box, float **out,
                               ingot_error *err) {
     const size_t count = box.rows * box.columns;
     *out = ingot_reader_take(reader, (count + INGOT_UNPACK_STEP) * sizeof(float));
     if (!*out) return ingot_fail_memory(err);
     memset(*out + count, 0, INGOT_UNPACK_STEP * sizeof(float));
-    const ingot_region region = {{box.row, box.column}, {box.rows, box.columns}};
-    const ingot_target target = {INGOT_DTYPE_F32, (uint8_t *)*out, .strides = {(int64_t)box.columns, 1}};
-    return ingot_read_region(reader, matrix, &region, &target, err);
+    return read_box(reader, matrix, box, *out, err);
 }
 
 typedef struct {
@@ -44,6 +51,8 @@ typedef struct {
     const ingot_rounding *rounding;
     ingot_code_set codes;
     float global_scale;
+    float *importance;        /* NULL, or damped. */
+    const ingot_gains *gains; /* NULL unless codes are made with feedback. */
     ingot_error *err;
 } job;
 
@@ -51,6 +60,7 @@ typedef struct {
 typedef struct {
     ingot_box box;
     float *values;
+    ingot_tile tile; /* With importance, the values lie in this. */
     uint64_t grid_columns, blocks;
     float *scales;
     uint8_t *stored_scales;
@@ -88,6 +98,10 @@ static ingot_status fit_scales(const job *j, strip *s) {
     s->stored_scales = ingot_reader_take(j->reader, ingot_dtype_bytes_of(dtype, s->blocks));
     if (!s->scales || !s->stored_scales) return ingot_fail_memory(j->err);
     INGOT_TRY(find_peaks(j, s));
+    if (j->importance) {
+        ingot_weigh_peaks(&j->codes, &s->tile, j->rounding->block_columns, j->importance + s->box.column, dtype,
+                          j->global_scale, s->scales);
+    }
     ingot_fit_to_peaks(&j->codes, s->blocks, (ingot_block_numbers){dtype, s->stored_scales, s->scales},
                        j->global_scale);
     return INGOT_OK;
@@ -95,7 +109,8 @@ static ingot_status fit_scales(const job *j, strip *s) {
 
 static ingot_status make_codes(const job *j, const strip *s, uint8_t **out) {
     const ingot_rounding *r = j->rounding;
-    for (uint64_t row = 0; row < s->box.rows; row++) {
+    if (j->gains) ingot_round_with_feedback(&j->codes, &s->tile, r->block_columns, s->scales, j->gains);
+    for (uint64_t row = 0; !j->gains && row < s->box.rows; row++) {
         const ingot_row_groups groups = {s->scales + row / r->block_rows * s->grid_columns, .length = r->block_columns};
         ingot_round_to_nearest(&j->codes, &groups, s->values + row * s->box.columns, s->box.columns);
     }
@@ -124,11 +139,20 @@ static void fill_target(const rounded_state *state, ingot_box box, const uint8_t
     ingot_target_fill(&target, shared, 2, elements, offset, strides);
 }
 
+static ingot_status read_values(const job *j, strip *s) {
+    if (!j->importance) return ingot_read_strip(j->reader, j->rounding->matrix, s->box, &s->values, j->err);
+    void *memory = ingot_reader_take(j->reader, ingot_tile_bytes(s->box.columns));
+    if (!memory) return ingot_fail_memory(j->err);
+    s->tile = ingot_tile_in(memory, j->codes.kernels, s->box.rows, s->box.columns);
+    s->values = s->tile.values;
+    return read_box(j->reader, j->rounding->matrix, s->box, s->values, j->err);
+}
+
 static ingot_status round_strip(const job *j, const rounded_state *state, ingot_box box, const ingot_region *region,
                                 const ingot_target *target) {
     strip s = {.box = box, .grid_columns = ingot_ceil_div(box.columns, j->rounding->block_columns)};
     s.blocks = ingot_ceil_div(box.rows, j->rounding->block_rows) * s.grid_columns;
-    INGOT_TRY(ingot_read_strip(j->reader, j->rounding->matrix, box, &s.values, j->err));
+    INGOT_TRY(read_values(j, &s));
     INGOT_TRY(fit_scales(j, &s));
     uint8_t *elements = s.stored_scales;
     if (state->makes_codes) INGOT_TRY(make_codes(j, &s, &elements));
@@ -146,7 +170,9 @@ static ingot_status round_region(const job *j, const rounded_state *state, const
         end[k] =
             ingot_min(ingot_round_up((region->start[k] + region->extent[k]) * unit[k], block[k]), r->matrix->shape[k]);
     }
-    const ingot_box size = ingot_strip_size(r->matrix, end[1] - first[1], block[0], block[1]);
+    if (j->gains) first[1] = 0, end[1] = r->matrix->shape[1];
+    ingot_box size = ingot_strip_size(r->matrix, end[1] - first[1], block[0], block[1]);
+    if (j->importance) size = (ingot_box){.rows = INGOT_TILE_ROWS, .columns = j->gains ? end[1] : CACHED_TILE_COLUMNS};
     const size_t used = j->reader->used;
     for (uint64_t row = first[0]; row < end[0]; row += size.rows) {
         for (uint64_t column = first[1]; column < end[1]; column += size.columns) {
@@ -169,6 +195,22 @@ static ingot_code_set code_set_of(const ingot_rounding *rounding) {
     return codes;
 }
 
+static ingot_status round_weighted_region(job *j, const rounded_state *state, const ingot_region *region,
+                                          const ingot_target *target) {
+    const ingot_rounding *r = j->rounding;
+    const uint64_t columns = r->matrix->shape[1];
+    j->importance = ingot_reader_take(j->reader, columns * sizeof(float));
+    if (!j->importance) return ingot_fail_memory(j->err);
+    INGOT_TRY(
+        ingot_read_run(j->reader, r->importance, 0, columns, INGOT_DTYPE_F32, (uint8_t *)j->importance, 0, j->err));
+    ingot_damp_importance(j->importance, columns, j->importance);
+    if (!r->feedback || !state->makes_codes) return round_region(j, state, region, target);
+    INGOT_TRY(ingot_feedback_borrow(r->feedback, 0, &j->gains, j->err));
+    const ingot_status status = round_region(j, state, region, target);
+    ingot_feedback_give_back(r->feedback, j->gains, region->extent[0] * region->extent[1] * state->unit_columns);
+    return status;
+}
+
 static ingot_status read_rounded(ingot_reader *reader, const ingot_tensor *tensor, const ingot_region *region,
                                  const ingot_target *target, ingot_error *err) {
     const rounded_state *state = tensor->state;
@@ -178,12 +220,21 @@ static ingot_status read_rounded(ingot_reader *reader, const ingot_tensor *tenso
     const ingot_float_mode mode = ingot_float_mode_enter();
     j.codes = code_set_of(j.rounding);
     ingot_status status = ingot_codecs_active(&j.codes.kernels, err);
-    if (status == INGOT_OK) status = round_region(&j, state, region, target);
+    if (status == INGOT_OK) {
+        status = j.rounding->importance ? round_weighted_region(&j, state, region, target)
+                                        : round_region(&j, state, region, target);
+    }
     ingot_float_mode_leave(mode);
     return status;
 }
 
-static const ingot_tensor_kind rounded_kind = {.read = read_rounded};
+static void destroy_rounded(ingot_tensor *tensor) {
+    const rounded_state *state = tensor->state;
+    ingot_tensor_release(state->rounding.importance);
+    ingot_feedback_release(state->rounding.feedback);
+}
+
+static const ingot_tensor_kind rounded_kind = {.read = read_rounded, .destroy = destroy_rounded};
 
 static ingot_status rounded_new(const rounded_state *state, ingot_dtype dtype, ingot_tensor **out, ingot_error *err) {
     const ingot_rounding *r = &state->rounding;
@@ -193,11 +244,14 @@ static ingot_status rounded_new(const rounded_state *state, ingot_dtype dtype, i
     INGOT_TRY(
         ingot_tensor_new(&(ingot_tensor_recipe){&rounded_kind, dtype, shape, 2, inputs, 2, sizeof *state}, out, err));
     *(rounded_state *)(*out)->state = *state;
+    ingot_tensor_retain(r->importance); /* It is no input, since a region does not read just a share of it. */
+    ingot_feedback_retain(r->feedback);
     /* A panel that cuts through blocks would have to read all of each. */
     const uint64_t narrowest = ingot_round_up(r->block_columns, INGOT_LARGEST_BLOCK);
     const uint64_t rows = ingot_strip_size(r->matrix, narrowest, r->block_rows, narrowest).rows;
     const uint64_t tall = ingot_min(ingot_round_up(ingot_max(r->matrix->panel_rows, 1), r->block_rows), rows);
     (*out)->panel_rows = tall / state->unit_rows > 1 ? tall / state->unit_rows : 0;
+    if (r->feedback && state->makes_codes) (*out)->panel_rows = INGOT_TILE_ROWS;
     return INGOT_OK;
 }
 

@@ -1,9 +1,9 @@
-/* Tensors that quantize a matrix as they are read, by rounding to nearest. A block's scale depends on that block alone,
+/* Tensors that quantize a matrix as they are read. A block's scale depends on that block alone, and a code on its row,
  * so the codes and the scales agree however each is cut up between threads. */
 #ifndef INGOT_TENSOR_AFFINE_ROUNDING_H
 #define INGOT_TENSOR_AFFINE_ROUNDING_H
 
-#include "tensor/tensor.h"
+#include "tensor/feedback.h"
 
 typedef struct {
     ingot_tensor *matrix;
@@ -13,6 +13,9 @@ typedef struct {
     float top; /* What a block's largest magnitude is scaled to. */
     ingot_dtype scale_dtype;
     ingot_tensor *global_scale; /* NULL, or one F32 by which a reader divides every scale. */
+    /* NULL, or a value for each column, to fit scales by. Codes then have 4 bits, and rows are whole blocks. */
+    ingot_tensor *importance;
+    ingot_feedback *feedback; /* NULL to round to nearest. It needs importance, and has steps of 1. */
 } ingot_rounding;
 
 /* Each row's codes, as whole units of `dtype`. Reading either tensor fails if a value is not finite. */
