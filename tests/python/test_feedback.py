@@ -105,9 +105,11 @@ def test_missing_correlations_leave_importance_alone(model, tmp_path):
     np.testing.assert_equal(converted(model, "Q4_K", "--calibration", imatrix), wanted)
 
 
-def test_an_expert_that_saw_no_text_is_rounded_plainly(model, tmp_path):
+@pytest.mark.parametrize("tokens", [0, 1000])
+def test_an_expert_that_saw_no_text_or_one_token_over_and_over_is_rounded_plainly(model, tmp_path, tokens):
     own = random_inputs(TENSORS[EXPERTS].shape)
-    own.counts[1] = own.factors[1] = 0
+    own.counts[1], own.importance[1], own.factors[1] = tokens, 1, 0
+    own.factors[1, 0] = np.sign(own.factors[0, 0]) * (tokens > 0)
     file = write_calibration(tmp_path / "unseen", INPUTS | {EXPERTS: own})
     assert "importance alone" in notes_of(model, "--calibration", file)
     plain, fed = (converted(model, "Q4_K", option, file)[EXPERTS] for option in ("--imatrix", "--calibration"))
@@ -115,8 +117,8 @@ def test_an_expert_that_saw_no_text_is_rounded_plainly(model, tmp_path):
 
 
 @pytest.mark.parametrize("dtype", ["Q4_K", "IQ2_S"])
-@pytest.mark.parametrize(("importance", "factor"), [(0, 0.5), (1, 1), (1e30, 65504), (1e-44, 1e-7)])
-def test_singular_statistics_give_a_sound_model(model, tmp_path, dtype, importance, factor):
+@pytest.mark.parametrize(("importance", "factor"), [(0, 0.1), (1, 0.35), (1e30, 65504), (1e-44, 1e-7)])
+def test_extreme_statistics_give_a_sound_model(model, tmp_path, dtype, importance, factor):
     own = random_inputs(TENSORS[QUERY].shape)
     own.importance[:], own.factors[:] = importance, factor
     got = converted(model, dtype, "--calibration", write_calibration(tmp_path / "singular", {QUERY: own}))[QUERY]
@@ -165,6 +167,7 @@ def test_other_faults_are_refused(model, calibration, tmp_path):
         (np.zeros((1, 4097, 1024), np.float16), "limit"),
     ]:
         refused(model, write_calibration(file, {KEY: replace(INPUTS[KEY], factors=factors)}), KEY, saying)
+    refused(model, write_calibration(file, INPUTS, shares={KEY: EXPERTS}), KEY, "another size")
     file.write_bytes(calibration.read_bytes()[:-2000])
     refused(model, file)
     words = ["convert", model, tmp_path / "no.gguf", "--calibration", calibration]
