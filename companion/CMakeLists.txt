@@ -44,7 +44,7 @@ endif()
 
 list(GET libraries 0 llama_library)
 get_filename_component(library_folder ${llama_library} DIRECTORY)
-set_target_properties(ingot_companion PROPERTIES INSTALL_RPATH ${library_folder})
+set_target_properties(ingot_companion PROPERTIES INSTALL_RPATH ${library_folder} BUILD_WITH_INSTALL_RPATH ON)
 file(STRINGS ${headers}/llama.h load_mode REGEX "enum llama_load_mode")
 target_compile_definitions(ingot_companion PRIVATE
     LLAMA_LIBRARY_FOLDER="${library_folder}" $<$<BOOL:${load_mode}>:LLAMA_HAS_LOAD_MODE>)
