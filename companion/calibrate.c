@@ -7,6 +7,7 @@
 
 /* With fewer, error feedback gains much less. */
 enum { ENOUGH_TOKENS = 4096 };
+enum { MOST_RANK = 4096 }; /* That a reader takes. */
 
 typedef struct {
     job job;
@@ -68,7 +69,7 @@ static ingot_status calibrate(calibrating *c) {
     job_expect(j, 0);
     TRY(runner_load(j, &c->file, request->probes, &c->runner));
     TRY(text_cut(&c->text, &c->runner, true));
-    TRY(gatherer_start(&c->runner, &c->text, request->rank, request->memory, &c->gatherer));
+    TRY(gatherer_start(&c->runner, &c->text, smaller(request->rank, MOST_RANK), request->memory, &c->gatherer));
     const size_t tokens = c->text.chunks * c->text.chunk_length;
     if (tokens < ENOUGH_TOKENS)
         job_warn(j, "too little text: %zu tokens, where at least %d give a good calibration", tokens, ENOUGH_TOKENS);

@@ -10,6 +10,7 @@ from types import ModuleType
 
 from . import _core
 from ._architectures import Architecture, architectures
+from ._companion import CalibrationOptions, Evaluation, TextOptions, evaluate
 from ._convert import Conversion, ConvertOptions, QuantizeOptions, calibrate, convert, quantize_model, save
 from ._dtypes import Device, DType, devices, dtype, dtypes, isa
 from ._join import concatenate, stack
@@ -26,6 +27,7 @@ __version__: str = _core.version
 
 __all__ = [
     "Architecture",
+    "CalibrationOptions",
     "Conversion",
     "ConvertOptions",
     "DType",
@@ -34,6 +36,7 @@ __all__ = [
     "Distance",
     "Encoding",
     "Error",
+    "Evaluation",
     "IngotWarning",
     "Layout",
     "Location",
@@ -48,6 +51,7 @@ __all__ = [
     "Storage",
     "Tensor",
     "TensorInfo",
+    "TextOptions",
     "architectures",
     "calibrate",
     "check",
@@ -58,6 +62,7 @@ __all__ = [
     "dtype",
     "dtypes",
     "edit",
+    "evaluate",
     "from_dlpack",
     "isa",
     "open",

@@ -63,6 +63,12 @@ def encoded_adapters(adapters: Adapters) -> tuple[bytes, ...]:
     )
 
 
+def check_options(options: Mapping[str, object], known: type) -> None:
+    """`known` is a TypedDict."""
+    if unknown := options.keys() - known.__annotations__.keys():
+        raise BadTypeError(f"unknown option {min(unknown)!r}")
+
+
 def choice(name: str, value: object, choices: tuple[str, ...]) -> int:
     if not isinstance(value, str) or value not in choices:
         raise InvalidError(f"{name} is one of {', '.join(map(repr, choices))}, not {value!r}")

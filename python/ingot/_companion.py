@@ -6,12 +6,11 @@ import shutil
 import subprocess
 import tempfile
 import warnings
-from collections.abc import Iterable
 from dataclasses import dataclass, fields
-from typing import Any, TypedDict, Unpack
+from typing import TypedDict, Unpack
 
-from ._arguments import PathLike, Progress, encoded_path
-from .errors import BadTypeError, IngotWarning, NotFoundError, _from_status
+from ._arguments import PathLike, Progress, check_options, encoded_path
+from .errors import IngotWarning, NotFoundError, _from_status
 from .hub import download, resolve
 
 _PROGRAM = "ingot-llama"
@@ -64,12 +63,6 @@ def _program() -> str:
         "conda-forge llama.cpp`), then run `pip install . -C cmake.define.INGOT_LLAMA_CPP=PREFIX` in ingot's source, "
         "with llama.cpp's prefix"
     )
-
-
-def check_options(options: Iterable[str], kind: Any) -> None:
-    for name in options:
-        if name not in kind.__annotations__:
-            raise BadTypeError(f"there is no option {name!r}")
 
 
 def run_on_text(

@@ -1,16 +1,19 @@
 """Writing models."""
 
+import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, TypedDict, Unpack
 
 from . import _arguments, _core, _dtypes
 from ._arguments import Adapters, Effort, PathLike, Patterns, Progress, Rules, encoded, encoded_path
+from ._companion import CalibrationOptions, run_on_text
 from ._dtypes import DTypeLike
 from ._metadata import fill_metadata
 from ._model import INFO, WARNING, Model, Note, TensorInfo, as_model, info_of, notes_of, warn
 from ._tensor import tensor
 from .errors import BadTypeError, InvalidError
+from .hub import resolve
 
 
 class ConvertOptions(TypedDict, total=False):
@@ -142,9 +145,7 @@ def _review(rows: list[Any]) -> Conversion:
 
 
 def _write(model: Any, path: PathLike, options: Mapping[str, Any], preset: str | None = None) -> Conversion:
-    known = ConvertOptions if preset is None else QuantizeOptions
-    if unknown := options.keys() - known.__annotations__.keys():
-        raise BadTypeError(f"unknown option {min(unknown)!r}")
+    _arguments.check_options(options, ConvertOptions if preset is None else QuantizeOptions)
     if options.get("keep_names") and options.get("hf_names"):
         raise InvalidError("give keep_names or hf_names, not both")
     given = {name: value for name, value in {"preset": preset, **options}.items() if value is not None}
@@ -192,11 +193,26 @@ def calibrate(
     output: PathLike,
     /,
     *,
+    text: PathLike | None = None,
     force: bool = False,
     threads: int | None = None,
     progress: Progress | None = None,
+    **options: Unpack[CalibrationOptions],
 ) -> Conversion:
-    """Writes the importance matrix that `auto_imatrix` estimates, as `ingot calibrate` does. llama.cpp reads it too."""
+    """Writes an importance matrix, as `ingot calibrate` does. With the file `text` it runs the model, whose path it
+    needs, and the result also serves as `calibration`. Otherwise it is what `auto_imatrix` estimates."""
+    _arguments.check_options(options, CalibrationOptions)
+    if text is not None:
+        if isinstance(source, Model):
+            raise BadTypeError("running a model on a text needs its path, not an open model")
+        path = encoded_path(output)
+        given = {**options, "force": force, "threads": threads or None}
+        run_on_text("calibrate", [resolve(encoded_path(source)), path], text, given, progress)
+        with as_model(path) as written:
+            tensors = [written.info(name) for name in written]
+        return Conversion("gguf", tensors, {os.fsdecode(path): os.path.getsize(path)}, [], [])
+    if options:
+        raise InvalidError(f"{min(options)} needs a text")
     model = as_model(source)
     result: Conversion = _core.calibrate(model._handle, encoded_path(output), force, threads or 0, progress, _review)
     return result

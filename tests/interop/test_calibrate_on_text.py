@@ -54,7 +54,7 @@ def test_importance_is_that_of_llama_imatrix(tiny, family):  # noqa: F811
     words = ["-m", "model.gguf", "-f", "text.txt", "-o", "theirs.gguf", "--no-ppl", "--process-output"]
     assert run_peer("llama-imatrix", *words, *peer_sizes(4)).returncode == 0
     theirs, _ = read("theirs.gguf")
-    assert len(theirs) >= 8 and len(ours["output.weight.counts" if "output.weight.counts" in ours else "token_embd.weight.counts"]) == 1
+    assert len(theirs) >= 8 and len(ours.keys() & {"output.weight.counts", "token_embd.weight.counts"}) == 1
     for name, wanted in theirs.items():
         assert np.allclose(ours[name], wanted.reshape(-1, ours[name].shape[1]), rtol=1e-3), name
     for name in (name.removesuffix(".counts") for name in ours if name.endswith(".counts")):
@@ -109,7 +109,16 @@ def test_memory_caps_the_statistics(tiny):  # noqa: F811
     tensors, _ = calibrated(tiny("qwen2-moe")[0], "--memory", "400KiB", "--no-probes")
     factors = [values for name, values in tensors.items() if name.endswith(".factors")]
     assert 300 << 10 < sum(4 * values.size + 8 * values[:, 0].size for values in factors) <= 400 << 10
-    fails("calibrate", tiny("qwen2-moe")[0], "x.gguf", "--text", "text.txt", "--memory", "1K", saying="needs a --memory of")
+    fails(
+        "calibrate",
+        tiny("qwen2-moe")[0],
+        "x.gguf",
+        "--text",
+        "text.txt",
+        "--memory",
+        "1K",
+        saying="needs a --memory of",
+    )
 
 
 def test_it_warns_of_little_text_and_of_idle_experts(tiny, tmp_path):  # noqa: F811

@@ -30,9 +30,11 @@ def test_figures_are_those_of_llama_perplexity():
     common = ["-f", "text.txt", "--kl-divergence-base", "base.logits", *peer_sizes(12)]
     assert run_peer("llama-perplexity", "-m", "F32.gguf", *common).returncode == 0
     for ours, bits in zip(found["models"], (8.5, 4.5), strict=False):
-        result = run_peer("llama-perplexity", "-m", ours["name"], *common, "--kl-divergence")
+        # On a busy machine it often exits before its logging thread has printed the figures.
+        tries = (run_peer("llama-perplexity", "-m", ours["name"], *common, "--kl-divergence").stdout for _ in range(30))
+        whole = next(report for report in tries if "Same top p:" in report)
 
-        def theirs(label, report=result.stdout + result.stderr):
+        def theirs(label, report=whole):
             return [float(figure) for figure in re.search(label + r" *: +(\S+)(?: ± +(\S+))?", report).groups("0")]
 
         assert [ours["kl_mean"], ours["kl_mean_error"]] == pytest.approx(theirs("Mean +KLD"), rel=0.01, abs=3e-6)
@@ -106,7 +108,13 @@ def test_python_has_the_same_figures_with_progress_warnings_and_errors():
     steps = []
     with pytest.warns(ingot.IngotWarning, match="too little text"):
         (ours,) = ingot.evaluate(
-            "F32.gguf", "Q4_0.gguf", text="text.txt", context=64, chunks=2, threads=1, progress=lambda *step: steps.append(step)
+            "F32.gguf",
+            "Q4_0.gguf",
+            text="text.txt",
+            context=64,
+            chunks=2,
+            threads=1,
+            progress=lambda *step: steps.append(step),
         )
     assert [vars(ours)] == run_json("evaluate", "F32.gguf", "Q4_0.gguf", *TEXT, *sizes(2))["models"]
     assert steps == [(done, 256) for done in (64, 128, 192, 256)]
