@@ -1,5 +1,9 @@
 /* ingot calibrate */
+#include <ingot/calibrate.h>
+
 #include "companion.h"
+#include "conversion.h"
+#include "print.h"
 #include "run.h"
 
 enum { FORCE, THREADS, TEXT, RANK = TEXT + CLI_TEXT_OPTION_COUNT, MEMORY, NO_PROBES, OPTION_COUNT };
@@ -27,6 +31,21 @@ static int calibrate_on_text(const cli_arguments *arguments, size_t threads) {
     return cli_calibrate_on_text(arguments, &request);
 }
 
+static int estimate(const cli_arguments *arguments, size_t threads) {
+    cli_progress progress;
+    const ingot_calibrate_options chosen = {sizeof chosen, cli_flag(arguments, FORCE), threads, cli_progress_report,
+                                            &progress};
+    ingot_model *model;
+    ingot_plan *plan = NULL;
+    ingot_error error;
+    ingot_status status = ingot_model_open(arguments->operands[0], NULL, &model, &error);
+    if (status == INGOT_OK) status = ingot_plan_create_calibrate(model, arguments->operands[1], &chosen, &plan, &error);
+    const int exit_status = status == INGOT_OK ? cli_run_plan(plan, &progress, false, false) : cli_fail(&error);
+    ingot_plan_free(plan);
+    ingot_model_close(model);
+    return exit_status;
+}
+
 static int run(const cli_arguments *arguments) {
     size_t threads = 0;
     if (!cli_count(arguments, THREADS, &threads)) return EXIT_USAGE;
@@ -35,7 +54,7 @@ static int run(const cli_arguments *arguments) {
         if (cli_flag(arguments, option))
             return cli_usage_error(arguments->command, "%s needs --text", options[option].name);
     }
-    return cli_usage_error(arguments->command, "give the text to run, with --text FILE");
+    return estimate(arguments, threads);
 }
 
 const cli_command cli_calibrate_command = {
@@ -45,10 +64,12 @@ const cli_command cli_calibrate_command = {
     .most_operands = 2,
     .summary = "Find what matters in a model, for quantizing it",
     .details =
+        "With no text, it writes the importance matrix that `ingot convert --auto-imatrix` estimates.\n"
         "With --text, it runs the model and writes a GGUF file for `ingot convert --calibration`: what each weight\n"
         "was multiplied by, and how much rounding it costs. The file is an importance matrix too. This needs\n"
         "ingot-llama, which is built where llama.cpp is installed.\n",
-    .examples = "ingot calibrate my-model/ calibration.gguf --text sample.txt\n",
+    .examples = "ingot calibrate my-model/ estimate.gguf\n"
+                "ingot calibrate my-model/ calibration.gguf --text sample.txt\n",
     .options = options,
     .run = run,
 };

@@ -81,7 +81,11 @@ static ingot_status apply_choice(const ingot_request *request, ingot_output_tens
     ingot_tensor_info *info = &tensor->info;
     if (choice.dtype != choice.wanted) INGOT_TRY(report_fallback(request, info, choice, notes, err));
     info->dtype = choice.dtype;
-    tensor->effort = ingot_preset_effort(request->preset, info->dtype, request->effort);
+    /* Beside probing, the widest search of the K formats takes little time. */
+    const bool searches_widely =
+        (request->size || request->bits) && info->dtype >= INGOT_DTYPE_Q2_K && info->dtype <= INGOT_DTYPE_Q6_K;
+    tensor->effort =
+        searches_widely ? INGOT_EFFORT_BEST : ingot_preset_effort(request->preset, info->dtype, request->effort);
     return ingot_stored_size(info->dtype, info->shape, info->rank, &info->bytes, err);
 }
 

@@ -17,16 +17,10 @@ const ingot_rated_type ingot_rated_types[] = {
     {INGOT_DTYPE_F32, 0},
 };
 
-double ingot_usual_error(ingot_dtype dtype) {
-    const ingot_rated_type *type = ingot_rated_types;
-    while (type->error > 0 && type->dtype != dtype) type++;
-    return type->error;
-}
-
 /* For each value. An embedding that is only looked up matters little. */
 static double weight_of_role(const char *name, bool is_tied) {
     switch (ingot_role_of(name)) {
-    case INGOT_ROLE_EMBEDDING: return is_tied && strcmp(name, "token_embd.weight") == 0 ? 2 : 0.2;
+    case INGOT_ROLE_EMBEDDING: return is_tied && strcmp(name, "token_embd.weight") == 0 ? 2 : 0.1;
     case INGOT_ROLE_OUTPUT: return 2;
     case INGOT_ROLE_QUERY: return 0.5;
     case INGOT_ROLE_KEY: return 2;

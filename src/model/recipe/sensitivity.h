@@ -13,8 +13,6 @@ typedef struct {
 /* The block types that llama.cpp runs and that suit ordinary weights, from the smallest. The last has an error of 0. */
 extern const ingot_rated_type ingot_rated_types[];
 
-double ingot_usual_error(ingot_dtype dtype); /* 0 for any other type. */
-
 /* A guess for each of the model's tensors, by role and depth. Only their ratios mean anything. */
 void ingot_guess_sensitivities(const ingot_model *model, double *out);
 

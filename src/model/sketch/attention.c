@@ -27,15 +27,27 @@ static void turn_pair(ingot_lanes a, ingot_lanes b, const ingot_lanes cosines, c
     memcpy(b, second, sizeof second);
 }
 
-/* Scaling for long texts changes little over so few positions, so it is left out. */
+/* The factor by which the rope is stretched, if that is done in this way, and otherwise 1. */
+static double stretch_of(const ingot_metadata *keys, const char *way) {
+    const double factor = ingot_architecture_float(keys, "rope.scaling.factor", 1);
+    ingot_value type;
+    const bool is_stretched = ingot_metadata_get(keys, ingot_architecture_key(keys, "rope.scaling.type").text, &type) &&
+                              ingot_value_equals_text(&type, way) && factor > 1 && isfinite(factor);
+    return is_stretched ? factor : 1;
+}
+
+/* Other ways to stretch it change only the slow pairs, which hardly turn in so few positions. */
 static void apply_rope(ingot_sketch *s, ingot_rows rows, size_t head) {
     const ingot_metadata *keys = &s->model->metadata;
     const size_t pairs = ingot_min(ingot_architecture_count(keys, "rope.dimension_count", head), head) / 2;
     double base = ingot_architecture_float(keys, "rope.freq_base", 10000);
-    if (ingot_layer_has(s, "sliding")) base = ingot_architecture_float(keys, "rope.freq_base_swa", base);
+    const bool slides = ingot_layer_has(s, "sliding");
+    const double stretch = slides ? 1 : stretch_of(keys, "linear");
+    if (slides) base = ingot_architecture_float(keys, "rope.freq_base_swa", base);
     if (s->copies == 0 || !ingot_layer_has(s, s->traits.turns) || !(base >= 1 && isfinite(base))) return;
     for (size_t pair = 0; pair < pairs; pair++) {
-        const ingot_turn step = ingot_turn_by(ingot_exp((float)(-ingot_log(base) * (double)pair / (double)pairs)));
+        const ingot_turn step =
+            ingot_turn_by(ingot_exp((float)(-ingot_log(base) * (double)pair / (double)pairs)) / stretch);
         ingot_turn turn = step;
         ingot_lanes cosines, sines;
         for (size_t t = 0; t < ROWS; t++) {
@@ -113,11 +125,7 @@ static ingot_rows attend(ingot_sketch *s, attention_step step, ingot_room slot) 
 /* YaRN sharpens attention at every length. */
 static float score_scale(const ingot_metadata *keys, size_t head) {
     const double stated = ingot_architecture_float(keys, "attention.scale", 0);
-    const double factor = ingot_architecture_float(keys, "rope.scaling.factor", 1);
-    ingot_value type;
-    const bool is_yarn = ingot_metadata_get(keys, ingot_architecture_key(keys, "rope.scaling.type").text, &type) &&
-                         ingot_value_equals_text(&type, "yarn") && factor > 1 && isfinite(factor);
-    const double sharpness = is_yarn ? 1 + 0.1 * ingot_log(factor) : 1;
+    const double stretch = stretch_of(keys, "yarn"), sharpness = stretch > 1 ? 1 + 0.1 * ingot_log(stretch) : 1;
     return (float)((stated > 0 ? stated : 1 / sqrt((double)head)) * sharpness * sharpness);
 }
 

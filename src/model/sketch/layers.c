@@ -2,38 +2,18 @@
  * it is wired. */
 #include <string.h>
 
+#include "base/checked.h"
 #include "model/sketch/state.h"
 
 static ingot_rows stream_of(const ingot_sketch *s) { return (ingot_rows){STREAM, 0, s->traits.width, s->traits.width}; }
 
 /* ---- The start */
 
-static void add_row(ingot_sketch *s, const float *row, size_t copy, size_t t) {
-    ingot_lanes *stream = ingot_lanes_of(s, stream_of(s), copy);
-    for (size_t j = 0; j < s->traits.width; j++) stream[j][t] += row[j];
-}
-
-static void embed_token(ingot_sketch *s, size_t t) {
+/* Adds a row of a table to the first copy of token `t`. */
+static void add_row(ingot_sketch *s, const ingot_entry *table, uint64_t row, size_t t) {
     const size_t width = s->traits.width;
-    const float *row = ingot_read_vector(s, s->embedding, s->tokens[t] * width, width, 0);
-    if (!row) return;
-    add_row(s, row, 0, t);
-    if (s->copies <= EMBEDDING_COPY) return;
-    float *perturbed = (float *)ingot_scratch_take(&s->workers->weights, width * sizeof *row);
-    if (!ingot_keep_status(s, perturbed ? INGOT_OK : ingot_fail_memory(&s->error))) return;
-    memcpy(perturbed, row, width * sizeof *row);
-    ingot_keep_status(s, ingot_perturb(s->workers, 1, width, NULL, &s->error));
-    for (size_t copy = 1; copy < s->copies; copy++) add_row(s, copy == EMBEDDING_COPY ? perturbed : row, copy, t);
-}
-
-/* Adds a row of a table to each token: that of its position, or else the first. */
-static void add_table(ingot_sketch *s, const char *name, bool goes_by_position) {
-    const ingot_entry *table = ingot_model_entry(s->model, name);
-    const size_t width = s->traits.width, rows = table ? ingot_info_elements(&table->info) / width : 0;
-    for (size_t t = 0; rows > 0 && t < ROWS; t++) {
-        const float *row = ingot_read_vector(s, table, (goes_by_position ? t % RUN % rows : 0) * width, width, 0);
-        for (size_t copy = 0; row && copy < s->copies; copy++) add_row(s, row, copy, t);
-    }
+    const float *values = ingot_read_vector(s, table, row * width, width, 0);
+    for (size_t j = 0; values && j < width; j++) ingot_lanes_of(s, stream_of(s), 0)[j][t] += values[j];
 }
 
 /* LFM2's last norm has the name that others give to a first one. */
@@ -45,13 +25,21 @@ static const ingot_entry *outer_norm(const ingot_sketch *s, bool is_last) {
 }
 
 static void embed(ingot_sketch *s) {
+    const size_t copies = s->copies, width = s->traits.width;
+    const ingot_entry *positions = ingot_model_entry(s->model, "position_embd.weight");
+    const uint64_t context = positions ? ingot_info_elements(&positions->info) / width : 0;
+    s->copies = ingot_min(copies, 1);
+    if (copies > 0) s->carried = 1;
     /* The stream gets room for the copies to come, too. */
-    ingot_zero_rows(s, STREAM, s->traits.width * (s->pass.probes ? MOST_COPIES / ingot_copies_at(s, 0) + 1 : 1));
-    for (size_t t = 0; t < ROWS; t++) embed_token(s, t);
+    ingot_zero_rows(s, STREAM, width * (s->pass.probes ? ingot_copies_at(s, s->traits.layers) : 1));
+    for (size_t t = 0; t < ROWS; t++) add_row(s, s->embedding, s->tokens[t], t);
     ingot_scale_rows(s, stream_of(s), s->traits.embedding_scale);
-    add_table(s, "position_embd.weight", true);
-    add_table(s, "token_types.weight", false);
+    for (size_t t = 0; t < ROWS; t++) {
+        if (context > 0) add_row(s, positions, t % RUN % context, t);
+        add_row(s, ingot_model_entry(s->model, "token_types.weight"), 0, t);
+    }
     ingot_normalize(s, stream_of(s), outer_norm(s, false), STREAM);
+    if (s->status == INGOT_OK) s->copies = copies;
 }
 
 /* ---- A layer */
@@ -90,7 +78,7 @@ static void walk_layer(ingot_sketch *s) {
 void ingot_walk_stage(ingot_sketch *s) {
     if (s->stage == 0) embed(s);
     /* A copy joins where its group begins. Until then it would have equalled the first. */
-    for (size_t copy = s->carried; s->stage > 0 && copy < s->copies; copy++) {
+    for (size_t copy = s->carried; copy < s->copies; copy++) {
         memcpy(ingot_lanes_of(s, stream_of(s), copy), ingot_lanes_of(s, stream_of(s), 0),
                s->traits.width * sizeof(ingot_lanes));
     }

@@ -1,7 +1,6 @@
 /* Probes: how far the model's predictions move when one group of its weights is quantized. */
 #include "base/checked.h"
 #include "codec/encode.h"
-#include "model/recipe/sensitivity.h"
 #include "model/recipe/weights.h"
 #include "model/sketch/functions.h"
 #include "model/sketch/state.h"
@@ -13,38 +12,45 @@ enum {
 
 /* ---- Groups */
 
-/* The first two layers, the rest of the first half, the second half, and the last layer. */
-static size_t band_of(const ingot_sketch *s, size_t layer) {
-    return layer + 1 == s->traits.layers ? 3 : layer < 2 ? 0 : layer < s->traits.layers / 2 ? 1 : 2;
+/* Random tokens greatly overstate the first two layers. So those are not probed, and go by the ones that follow. */
+static bool is_probed(const ingot_sketch *s, size_t stage) { return stage >= 2 || stage + 1 >= s->traits.layers; }
+
+/* The first half, the second, and the last layer. */
+static size_t band_of(const ingot_sketch *s, size_t stage) {
+    return stage + 1 >= s->traits.layers ? 2 : stage <= 2 || stage < s->traits.layers / 2 ? 0 : 1;
 }
 
+/* What makes attention's scores, what carries its values, experts, and the rest. */
 static size_t kind_of(const char *name) {
     switch (ingot_role_of(name)) {
     case INGOT_ROLE_QUERY:
     case INGOT_ROLE_KEY: return 0;
-    case INGOT_ROLE_VALUE: return 1;
-    case INGOT_ROLE_ATTENTION_OUTPUT: return 2;
-    default: return ingot_is_expert_name(name) ? 3 : 4;
+    case INGOT_ROLE_VALUE: return strstr(name, "qkv") ? 0 : 1;
+    case INGOT_ROLE_ATTENTION_OUTPUT: return 1;
+    default: return ingot_is_expert_name(name) ? 2 : 3;
     }
 }
 
-size_t ingot_copies_at(const ingot_sketch *s, size_t stage) {
-    size_t copies = EMBEDDING_COPY + 1;
-    const size_t band = stage < s->traits.layers ? band_of(s, stage) : BANDS - 1;
-    for (size_t b = 0; b <= band; b++) {
-        for (size_t kind = 0; kind < KINDS; kind++) copies += s->copy_of[b][kind] > 0;
+static size_t copies_so_far(const ingot_sketch *s, size_t stage) {
+    size_t copies = 1;
+    for (size_t band = 0; band <= band_of(s, stage); band++) {
+        for (size_t kind = 0; kind < KINDS; kind++) copies += s->copy_of[band][kind] > 0;
     }
-    return copies + (stage == s->traits.layers); /* The last is the output matrix's. */
+    return copies;
+}
+
+size_t ingot_copies_at(const ingot_sketch *s, size_t stage) {
+    return is_probed(s, stage) ? copies_so_far(s, stage) + (stage == s->traits.layers) : 1;
 }
 
 void ingot_group_weight(ingot_sketch *s, const ingot_entry *weight) {
     size_t *own = &s->sketched[weight - s->model->entries].copy;
     if (s->stage == s->traits.layers) {
-        *own = ingot_copies_at(s, s->stage) - 1;
+        *own = copies_so_far(s, s->stage);
         return;
     }
     size_t *shared = &s->copy_of[band_of(s, s->stage)][kind_of(weight->info.name)];
-    if (*shared == 0) *shared = ingot_copies_at(s, s->stage);
+    if (*shared == 0) *shared = copies_so_far(s, s->stage);
     *own = *shared;
 }
 
@@ -140,24 +146,25 @@ void ingot_compare_copies(ingot_sketch *s, ingot_rows last) {
 
 /* ---- Sensitivities */
 
+/* So few rows are noisy. The geometric mean of probe and guess does better than the probe where the guess is good, and
+ * nearly as well where it is not. */
 bool ingot_sketch_correct(const ingot_sketch *s, double *sensitivities) {
-    const size_t count = s->model->count, embedding = (size_t)(s->embedding - s->model->entries);
-    const double error = ingot_usual_error(INGOT_DTYPE_Q4_K);
+    const ingot_model *model = s->model;
     double guessed[MOST_COPIES] = {0}, all_guessed = 0, all_measured = 0;
-    for (size_t i = 0; i < count; i++) guessed[s->sketched[i].copy] += sensitivities[i];
+    for (size_t i = 0; i < model->count; i++) {
+        if (is_probed(s, ingot_sketch_stage_of(s, &model->entries[i])))
+            guessed[s->sketched[i].copy] += sensitivities[i];
+    }
     for (size_t copy = 1; copy < MOST_COPIES; copy++) {
         all_guessed += guessed[copy];
-        all_measured += s->divergences[copy] / (error * error);
+        all_measured += s->divergences[copy];
     }
     if (!(all_measured > 0 && isfinite(all_measured) && all_guessed > 0)) return false;
-    const double usual = all_measured / all_guessed, kept = 0.05F;
-    for (size_t i = 0; i < count; i++) {
+    const double least_ratio = 0.01;
+    for (size_t i = 0; i < model->count; i++) {
         const size_t copy = s->sketched[i].copy;
-        const double guess = sensitivities[i] * usual;
-        double measured = copy > 0 ? s->divergences[copy] * sensitivities[i] / guessed[copy] : 0;
-        if (i == embedding) measured += s->divergences[EMBEDDING_COPY];
-        /* Some of the guess is kept, since so few rows may miss what a weight is for. */
-        sensitivities[i] = copy > 0 || i == embedding ? (1 - kept) * measured / (error * error) + kept * guess : guess;
+        if (copy == 0 || guessed[copy] == 0) continue;
+        sensitivities[i] *= sqrt(s->divergences[copy] / all_measured / (guessed[copy] / all_guessed) + least_ratio);
     }
     return true;
 }

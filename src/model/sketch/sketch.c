@@ -58,7 +58,7 @@ static ingot_status survey(ingot_sketch *s, ingot_error *err) {
     s->sketched = calloc(s->model->count, sizeof *s->sketched);
     if (!s->sketched) return ingot_fail_memory(err);
     for (size_t stage = 0; stage <= s->traits.layers; stage++) INGOT_TRY(walk(s, stage, 0, err));
-    if (ingot_copies_at(s, s->traits.layers - 1) > EMBEDDING_COPY + 1) return INGOT_OK;
+    if (ingot_copies_at(s, s->traits.layers - 1) > 1) return INGOT_OK;
     return ingot_fail(err, INGOT_ERR_UNSUPPORTED, "its layers are of a kind that ingot cannot follow");
 }
 

@@ -46,7 +46,7 @@ ingot_status ingot_sketch_advance(ingot_sketch *sketch, ingot_error *err);
 void ingot_sketch_end(ingot_sketch *sketch);
 
 /* After all the stages of a pass that probes. `sensitivities` has a guess (recipe/sensitivity.h) for each of the
- * model's tensors. Those of each group are scaled to add up to what it measured. False, with nothing changed, if the
+ * model's tensors. Those of each group are moved towards what it measured. False, with nothing changed, if the
  * rows did not stay finite. */
 bool ingot_sketch_correct(const ingot_sketch *sketch, double *sensitivities);
 

@@ -41,8 +41,8 @@ typedef struct {
     float epsilon, embedding_scale, residual_scale, logit_scale;
 } ingot_traits;
 
-/* Probes group weights by depth and by kind. Copy 0 meets no quantized weight, and copy 1 the embedding. */
-enum { BANDS = 4, KINDS = 5, EMBEDDING_COPY = 1, MOST_COPIES = BANDS * KINDS + 3 };
+/* Probes group weights by depth and by kind. The first copy meets no quantized weight, and the last the output's. */
+enum { BANDS = 3, KINDS = 4, MOST_COPIES = BANDS * KINDS + 2 };
 
 typedef struct {
     bool is_estimated;
@@ -165,7 +165,7 @@ void ingot_walk_stage(ingot_sketch *s);
 
 /* While surveying: puts a weight of the stage in its group. */
 void ingot_group_weight(ingot_sketch *s, const ingot_entry *weight);
-size_t ingot_copies_at(const ingot_sketch *s, size_t stage);
+size_t ingot_copies_at(const ingot_sketch *s, size_t stage); /* In a pass that probes. */
 /* Quantizes the worker's `weights` and decodes them again, where their type has blocks that fit. */
 ingot_status ingot_perturb(ingot_sketch_worker *worker, size_t rows, size_t columns, const float *importance,
                            ingot_error *err);
