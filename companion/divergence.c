@@ -28,7 +28,7 @@ static ingot_status find_likeliest(const runner *r, const float *logits, size_t 
 }
 
 static int32_t gap_of(float greatest, float logit) {
-    const float steps = (greatest - logit) * STEPS_PER_NAT + 0.5F, most = 1 << 30;
+    const float steps = (greatest - logit) * STEPS_PER_NAT + 0.5F, most = 1e9F;
     return (int32_t)(steps < most ? steps : most);
 }
 

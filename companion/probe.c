@@ -40,7 +40,8 @@ static group group_of(const weight *w, const runner *r) {
 
 static bool is_in(const weight *w, const runner *r, group wanted) {
     const group own = group_of(w, r);
-    return own.role && own.depth == wanted.depth && own.dtype == wanted.dtype && strcmp(own.role, wanted.role) == 0;
+    return own.role && wanted.role && own.depth == wanted.depth && own.dtype == wanted.dtype &&
+           strcmp(own.role, wanted.role) == 0;
 }
 
 static bool leads_group(const gatherer *g, const runner *r, const weight *w) {

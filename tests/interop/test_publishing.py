@@ -1,27 +1,33 @@
 """The manual's and the help's examples that run a model, on a tiny one that a mock hub serves."""
 
+import os
 import re
 import shutil
 
 import pytest
 from manual import PAGES, blocks_of, every_block, help_examples, run_python, run_shell, runs_a_model
 from mock_hub import MockHub
-from running import needs_companion, write_text
-from support import run
+from running import needs_companion, sizes, write_text
+from support import run, run_json
 from test_families import tiny  # noqa: F401
 
 pytestmark = needs_companion
+REPOSITORY = "HuggingFaceTB/SmolLM2-135M-Instruct"
 SHELL = {name: block for name, block in every_block("sh").items() if runs_a_model(block)}
 
 
 @pytest.fixture
 def environment(tiny, tmp_path):  # noqa: F811
     shutil.copytree(tiny("llama")[0], tmp_path / "my-model")
-    write_text(tmp_path / "sample.txt", words=600)
-    write_text(tmp_path / "other.txt", words=300, seed=1)
+    write_text(tmp_path / "sample.txt", words=250)
+    write_text(tmp_path / "other.txt", words=250, seed=1)
+    # With one CPU they use one thread. ggml's threads spin, which on a busy machine takes many times as long.
+    cpus = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, {max(cpus)})
     with MockHub() as hub:
-        hub.publish("HuggingFaceTB/SmolLM2-135M-Instruct", tmp_path / "my-model")
+        hub.publish(REPOSITORY, tmp_path / "my-model")
         yield hub.environment(tmp_path / "home") | {"no_proxy": "*"}
+    os.sched_setaffinity(0, cpus)
 
 
 @pytest.mark.parametrize("name", SHELL)
@@ -45,3 +51,12 @@ def test_the_examples_in_the_help_run(command, environment, tmp_path):
     examples = list(filter(runs_a_model, help_examples(command)))
     assert examples
     run_shell("".join(examples), tmp_path, **environment)
+
+
+def test_both_take_an_address(environment, tmp_path):
+    there = {"cwd": tmp_path, "env": environment}
+    text = ["--text", "sample.txt", *sizes(1)]
+    run("calibrate", f"hf://{REPOSITORY}", "calibration.gguf", "--no-probes", *text, **there)
+    run("convert", "my-model", "q.gguf", "--type", "Q4_0", "--calibration", "calibration.gguf", **there)
+    same, other = run_json("evaluate", f"hf://{REPOSITORY}", "my-model", "q.gguf", *text, **there)["models"]
+    assert same["kl_max"] == 0 < other["kl_mean"]
