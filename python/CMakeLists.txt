@@ -1,11 +1,24 @@
 # The extension module. For the tests, the package is put together in the build folder, from links to its sources.
-find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
+set(INGOT_PYTHON_INCLUDE "" CACHE PATH "The headers of the target's Python, when that cannot run here")
+if(NOT INGOT_PYTHON_INCLUDE)
+    find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
+    set(INGOT_PYTHON_INCLUDE ${Python_INCLUDE_DIRS})
+endif()
 
 file(GLOB core_sources CONFIGURE_DEPENDS core/*.c)
 add_library(ingot_python MODULE ${core_sources})
 set_target_properties(ingot_python PROPERTIES PREFIX "" OUTPUT_NAME _core SUFFIX .abi3.so LIBRARY_OUTPUT_DIRECTORY ingot)
-target_link_libraries(ingot_python PRIVATE ingot_static Python::Module)
-target_link_options(ingot_python PRIVATE LINKER:--exclude-libs,ALL)
+target_include_directories(ingot_python SYSTEM PRIVATE ${INGOT_PYTHON_INCLUDE})
+target_link_libraries(ingot_python PRIVATE ingot_static)
+if(WIN32)
+    set_target_properties(ingot_python PROPERTIES SUFFIX .pyd)
+    target_link_libraries(ingot_python PRIVATE ${INGOT_PYTHON_INCLUDE}/../libs/python3.lib) # The stable ABI's.
+elseif(APPLE)
+    target_link_options(ingot_python PRIVATE LINKER:-undefined,dynamic_lookup LINKER:-exported_symbol,_PyInit__core)
+else()
+    file(CONFIGURE OUTPUT exports.map CONTENT "{ global: PyInit__core; local: *; };\n")
+    target_link_options(ingot_python PRIVATE LINKER:--version-script=${CMAKE_CURRENT_BINARY_DIR}/exports.map)
+endif()
 
 if(SKBUILD)
     install(TARGETS ingot_python DESTINATION ingot COMPONENT python)

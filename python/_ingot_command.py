@@ -42,5 +42,12 @@ def _resolved(words: list[str], at: int) -> str:
 def main() -> None:
     given = sys.argv[1:]
     words = [_resolved(given, at) if word.startswith("hf://") else word for at, word in enumerate(given)]
+    program = os.path.join(os.path.dirname(__file__), "ingot", "bin", "ingot")
+    if sys.platform == "win32":  # It cannot replace a process. The program gets Ctrl-C too, and cleans up.
+        import subprocess
+
+        signal.signal(signal.SIGINT, lambda *_: None)
+        status = subprocess.call([f"{program}.exe", *words])
+        sys.exit(status - (1 << 32) if status >> 31 else status)
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # Python ignores it, and the program would inherit that.
-    os.execv(os.path.join(os.path.dirname(__file__), "ingot", "bin", "ingot"), ["ingot", *words])
+    os.execv(program, ["ingot", *words])

@@ -6,6 +6,8 @@
 
 typedef struct ingot_connection ingot_connection;
 
+/* Fails, saying what to install, if the machine has no library for them: libcurl, or on Windows WinHTTP. */
+ingot_status ingot_connections_load(ingot_error *err);
 ingot_status ingot_connection_new(ingot_connection **out, ingot_error *err);
 /* False in a forked child, which must not speak on its parent's sockets. */
 bool ingot_connection_is_own(const ingot_connection *connection);
@@ -15,7 +17,7 @@ typedef struct {
     long status;          /* 0 if no reply came. */
     ingot_bytes headers;  /* Each "name: value", then a NUL. */
     const char *location; /* Where a redirect leads, made absolute, or NULL. Good until the connection's next use. */
-    int result;           /* libcurl's. */
+    int result;           /* A CURLE_ value, on every system. */
 } ingot_reply;
 
 /* The value of a header, or NULL. */
@@ -36,5 +38,20 @@ typedef struct {
  * exchange went. Either way the caller frees `out->headers`. */
 ingot_status ingot_connection_ask(ingot_connection *connection, const ingot_http_request *request, ingot_reply *out,
                                   ingot_error *err);
+/* What a reply's `result` means. */
+const char *ingot_connection_fault(int result);
+
+#if defined(_WIN32)
+#define INGOT_TRUST_REMEDY "Windows' own store has the certificates to trust"
+#else
+#define INGOT_TRUST_REMEDY "SSL_CERT_FILE names the certificates to trust"
+#endif
+
+/* ---- For each system's connection.c */
+
+enum { INGOT_CONNECT_SECONDS = 15 };
+int ingot_silent_seconds(void); /* How long a server may say nothing. */
+/* Appends the request's headers, each with `ending` after it. */
+void ingot_request_headers(const ingot_http_request *request, const char *ending, size_t ending_size, ingot_bytes *out);
 
 #endif

@@ -36,6 +36,7 @@ enum {
     CURLE_COULDNT_RESOLVE_PROXY = 5,
     CURLE_COULDNT_RESOLVE_HOST = 6,
     CURLE_COULDNT_CONNECT = 7,
+    CURLE_PARTIAL_FILE = 18,
     CURLE_OPERATION_TIMEDOUT = 28,
     CURLE_PEER_FAILED_VERIFICATION_BEFORE_7_62 = 51,
     CURLE_PEER_FAILED_VERIFICATION = 60,
@@ -71,10 +72,7 @@ typedef struct {
     void (*slist_free_all)(void *list);
 } ingot_libcurl;
 
-/* Good once ingot_libcurl_load() has succeeded. */
+/* Good once ingot_connections_load() has succeeded. */
 extern ingot_libcurl ingot_curl;
-
-/* Fails, saying what to install, if the machine has no libcurl. */
-ingot_status ingot_libcurl_load(ingot_error *err);
 
 #endif

@@ -16,12 +16,12 @@ bool ingot_exchange_may_recover(int curl_result) {
 }
 
 ingot_status ingot_fail_exchange(const char *url, int curl_result, ingot_error *err) {
-    const char *remedy = is_about_certificates(curl_result)        ? "; SSL_CERT_FILE names the certificates to trust"
+    const char *remedy = is_about_certificates(curl_result)        ? "; " INGOT_TRUST_REMEDY
                          : ingot_exchange_may_recover(curl_result) ? "; check the network and any proxy"
                                                                    : "";
     /* libcurl's fuller text may quote the URL. */
     return ingot_fail(err, INGOT_ERR_IO, "cannot download from %s: %s%s", ingot_url_host(url).text,
-                      curl_result == CURLE_OK ? "its reply ends early" : ingot_curl.easy_strerror(curl_result), remedy);
+                      curl_result == CURLE_OK ? "its reply ends early" : ingot_connection_fault(curl_result), remedy);
 }
 
 static ingot_status with_cause(int os_error, ingot_status status, ingot_error *err) {

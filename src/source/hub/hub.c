@@ -6,7 +6,7 @@
 #include "base/memory.h"
 #include "base/path.h"
 #include "base/text.h"
-#include "source/http/libcurl.h"
+#include "source/http/connection.h"
 #include "source/hub/heads.h"
 #include "source/protocol.h"
 
@@ -159,7 +159,7 @@ ingot_status ingot_hub_source(const char *address, ingot_source **out, char **ca
 ingot_status ingot_hub_pin(const char *address, char **out, ingot_error *err) {
     ingot_repository repository;
     ingot_status status = ingot_repository_open(address, &repository, err);
-    if (status == INGOT_OK && !repository.snapshot) status = ingot_libcurl_load(err);
+    if (status == INGOT_OK && !repository.snapshot) status = ingot_connections_load(err);
     if (status == INGOT_OK) {
         ingot_bytes pinned = {0};
         ingot_bytes_printf(&pinned, "%.*s%s%s%s", (int)repository.address.revision_at, address,

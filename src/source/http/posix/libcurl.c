@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include "os/library.h"
 #include "os/thread.h"
+#include "source/http/connection.h"
 #include "source/http/environment.h"
 
 ingot_libcurl ingot_curl;
@@ -19,14 +20,14 @@ static void load(void) {
         SYMBOL(multi_add_handle), SYMBOL(multi_remove_handle), SYMBOL(multi_perform), SYMBOL(multi_wait),
         SYMBOL(multi_info_read),  SYMBOL(multi_cleanup),       SYMBOL(slist_append),  SYMBOL(slist_free_all)};
     /* Debian's git brings the second alone. */
-    static const char *const names[] = {"libcurl.so.4", "libcurl-gnutls.so.4", "libcurl.4.dylib", "libcurl.dll"};
+    static const char *const names[] = {"libcurl.so.4", "libcurl-gnutls.so.4", "libcurl.4.dylib"};
     const char *chosen = ingot_variable("INGOT_LIBCURL");
     for (size_t i = 0; i < (chosen ? 1 : INGOT_COUNT_OF(names)) && !is_loaded; i++)
         is_loaded = ingot_os_load_library(chosen ? chosen : names[i], symbols, INGOT_COUNT_OF(symbols));
     is_loaded = is_loaded && ingot_curl.global_init(CURL_GLOBAL_DEFAULT) == CURLE_OK;
 }
 
-ingot_status ingot_libcurl_load(ingot_error *err) {
+ingot_status ingot_connections_load(ingot_error *err) {
     static ingot_os_once once = INGOT_OS_ONCE_INIT;
     ingot_os_run_once(&once, load);
     if (is_loaded) return INGOT_OK;

@@ -1,10 +1,8 @@
 #include "source/http/connection.h"
 
-#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/checked.h"
 #include "base/parallel.h"
 #include "base/text.h"
 #include "os/thread.h"
@@ -13,9 +11,6 @@
 #include "source/http/wait.h"
 
 enum {
-    CONNECT_SECONDS = 15,
-    USUAL_SILENT_SECONDS = 30,
-    MOST_SILENT_SECONDS = 86400,
     RECEIVE_BYTES = 256 << 10,
     MOST_HEADER_BYTES = 256 << 10,
     KEPT_HOSTS = 4, /* The hub, and those that it redirects to. */
@@ -50,39 +45,17 @@ static size_t take_body(char *data, size_t one, size_t size, void *context) {
     return request->receive(request->context, connection->reply, (const uint8_t *)data, size) ? size : 0;
 }
 
-const char *ingot_reply_header(const ingot_reply *reply, const char *name) {
-    const char *lines = (const char *)reply->headers.data;
-    for (size_t at = 0; at < reply->headers.size; at += strlen(lines + at) + 1) {
-        if (!ingot_starts_with_any_case(lines + at, name) || lines[at + strlen(name)] != ':') continue;
-        const char *value = lines + at + strlen(name) + 1;
-        return value + strspn(value, " \t");
-    }
-    return NULL;
-}
-
-bool ingot_take_count(const char **text, uint64_t *out) {
-    enum { MOST_DIGITS = 18 };
-    const size_t digits = *text ? strspn(*text, "0123456789") : 0;
-    if (digits == 0 || digits > MOST_DIGITS) return false;
-    *out = strtoull(*text, NULL, 10);
-    *text += digits;
-    return true;
-}
-
 static void set_options(ingot_connection *connection) {
     void *easy = connection->easy;
-    const char *timeout = ingot_variable("HF_HUB_DOWNLOAD_TIMEOUT");
-    uint64_t silent_seconds;
-    if (!ingot_take_count(&timeout, &silent_seconds) || silent_seconds == 0) silent_seconds = USUAL_SILENT_SECONDS;
     ingot_curl.multi_setopt(connection->multi, CURLMOPT_MAXCONNECTS, (long)KEPT_HOSTS);
     ingot_curl.easy_setopt(easy, CURLOPT_NOSIGNAL, 1L);
     ingot_curl.easy_setopt(easy, CURLOPT_USERAGENT, "ingot/" INGOT_VERSION);
     /* HTTP/2 costs more for each byte, and gains nothing for one request at a time. */
     ingot_curl.easy_setopt(easy, CURLOPT_HTTP_VERSION, (long)CURL_HTTP_VERSION_1_1);
     ingot_curl.easy_setopt(easy, CURLOPT_BUFFERSIZE, (long)RECEIVE_BYTES);
-    ingot_curl.easy_setopt(easy, CURLOPT_CONNECTTIMEOUT, (long)CONNECT_SECONDS);
+    ingot_curl.easy_setopt(easy, CURLOPT_CONNECTTIMEOUT, (long)INGOT_CONNECT_SECONDS);
     ingot_curl.easy_setopt(easy, CURLOPT_LOW_SPEED_LIMIT, 1L);
-    ingot_curl.easy_setopt(easy, CURLOPT_LOW_SPEED_TIME, (long)ingot_min(silent_seconds, MOST_SILENT_SECONDS));
+    ingot_curl.easy_setopt(easy, CURLOPT_LOW_SPEED_TIME, (long)ingot_silent_seconds());
     ingot_curl.easy_setopt(easy, CURLOPT_SUPPRESS_CONNECT_HEADERS, 1L);
     ingot_curl.easy_setopt(easy, CURLOPT_HEADERFUNCTION, take_header);
     ingot_curl.easy_setopt(easy, CURLOPT_HEADERDATA, connection);
@@ -95,7 +68,7 @@ static void set_options(ingot_connection *connection) {
 }
 
 ingot_status ingot_connection_new(ingot_connection **out, ingot_error *err) {
-    INGOT_TRY(ingot_libcurl_load(err));
+    INGOT_TRY(ingot_connections_load(err));
     ingot_connection *connection = malloc(sizeof *connection);
     if (!connection) return ingot_fail_memory(err);
     *connection = (ingot_connection){
@@ -121,15 +94,12 @@ void ingot_connection_free(ingot_connection *connection) {
     free(connection);
 }
 
+const char *ingot_connection_fault(int result) { return ingot_curl.easy_strerror(result); }
+
 /* NULL if memory runs out. */
 static void *headers_of(const ingot_http_request *request) {
     ingot_bytes lines = {0};
-    ingot_bytes_printf(&lines, "Accept-Encoding: identity%c", 0);
-    if (request->token) ingot_bytes_printf(&lines, "Authorization: Bearer %s%c", request->token, 0);
-    if (request->count > 0) {
-        ingot_bytes_printf(&lines, "Range: bytes=%" PRIu64 "-%" PRIu64 "%c", request->first,
-                           request->first + request->count - 1, 0);
-    }
+    ingot_request_headers(request, "", 1, &lines);
     void *list = NULL;
     for (size_t at = 0; !lines.failed && at < lines.size; at += strlen((char *)lines.data + at) + 1) {
         void *longer = ingot_curl.slist_append(list, (char *)lines.data + at);

@@ -1,0 +1,208 @@
+/* The half of os/file.h that deals in open files. Those are overlapped, or else threads would take turns on each. */
+#include "os/file.h"
+
+#include <stdatomic.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "os/windows/native.h"
+
+/* After windows.h, which it needs. */
+#include <winioctl.h>
+
+LONG NTAPI RtlGetLastNtStatus(void);
+
+/* ---- Opening */
+
+static int open_file(const char *path, DWORD access, DWORD disposition, DWORD flags, ingot_os_file *out) {
+    HANDLE file;
+    const int cause = ingot_windows_open(path, access, disposition, flags | FILE_FLAG_OVERLAPPED, &file);
+    *out = (ingot_os_file)file;
+    return cause;
+}
+
+int ingot_os_open(const char *path, ingot_os_file *out) { return open_file(path, GENERIC_READ, OPEN_EXISTING, 0, out); }
+
+int ingot_os_open_to_write(const char *path, ingot_os_file *out) {
+    return open_file(path, GENERIC_WRITE, OPEN_EXISTING, FILE_FLAG_OPEN_REPARSE_POINT, out);
+}
+
+int ingot_os_create(const char *path, ingot_os_file *out) {
+    return open_file(path, GENERIC_READ | GENERIC_WRITE, CREATE_NEW, FILE_FLAG_OPEN_REPARSE_POINT, out);
+}
+
+int ingot_os_create_unnamed(const char *folder, ingot_os_file *out) {
+    (void)folder;
+    *out = INGOT_OS_NO_FILE;
+    return ENOTSUP;
+}
+
+int ingot_os_give_name(ingot_os_file file, const char *path) {
+    (void)file, (void)path;
+    return ENOTSUP;
+}
+
+int ingot_os_create_temporary(const char *folder, ingot_os_file *out) {
+    static atomic_uint serial;
+    *out = INGOT_OS_NO_FILE;
+    const size_t room = strlen(folder) + 64;
+    char *path = malloc(room);
+    int cause = path ? EEXIST : ENOMEM;
+    while (cause == EEXIST) {
+        snprintf(path, room, "%s/ingot-%lu-%u", folder, GetCurrentProcessId(), serial++);
+        cause = open_file(path, GENERIC_READ | GENERIC_WRITE, CREATE_NEW, FILE_FLAG_DELETE_ON_CLOSE | FILE_ATTRIBUTE_TEMPORARY, out);
+    }
+    free(path);
+    return cause;
+}
+
+/* A process may have millions. */
+double ingot_os_share_of_files_open(ingot_os_file file) {
+    (void)file;
+    return 0;
+}
+
+void ingot_os_close(ingot_os_file file) {
+    if (file != INGOT_OS_NO_FILE) CloseHandle(handle_of(file));
+}
+
+/* The lock is to have the file open, and not share it. While its last holder closes it, access is denied. */
+int ingot_os_try_lock_path(const char *path, ingot_os_file *out) {
+    const LONG is_being_removed = (LONG)0xC0000056;
+    *out = INGOT_OS_NO_FILE;
+    wchar_t *wide;
+    int cause = ingot_windows_path(path, &wide);
+    if (cause) return cause;
+    *out = (ingot_os_file)CreateFileW(wide, GENERIC_WRITE, 0, NULL, OPEN_ALWAYS,
+                                      FILE_FLAG_DELETE_ON_CLOSE | FILE_FLAG_OPEN_REPARSE_POINT, NULL);
+    cause = cause_unless(*out != INGOT_OS_NO_FILE);
+    if (cause == EBUSY || (cause && RtlGetLastNtStatus() == is_being_removed)) cause = EAGAIN;
+    free(wide);
+    return cause;
+}
+
+void ingot_os_unlock_path(const char *path, ingot_os_file file) {
+    (void)path;
+    ingot_os_close(file);
+}
+
+/* ---- Open files */
+
+int ingot_os_file_facts(ingot_os_file file, ingot_os_facts *out) {
+    *out = (ingot_os_facts){.kind = INGOT_OS_SPECIAL};
+    if (GetFileType(handle_of(file)) != FILE_TYPE_DISK) return 0;
+    BY_HANDLE_FILE_INFORMATION info;
+    FILE_BASIC_INFO times;
+    if (!GetFileInformationByHandle(handle_of(file), &info) ||
+        !GetFileInformationByHandleEx(handle_of(file), FileBasicInfo, &times, sizeof times))
+        return ingot_windows_cause();
+    out->kind = info.dwFileAttributes & FILE_ATTRIBUTE_DIRECTORY ? INGOT_OS_FOLDER : INGOT_OS_REGULAR;
+    out->size = (uint64_t)info.nFileSizeHigh << 32 | info.nFileSizeLow;
+    out->identity = (ingot_os_identity){info.dwVolumeSerialNumber, (uint64_t)info.nFileIndexHigh << 32 | info.nFileIndexLow};
+    out->changed = (uint64_t)times.ChangeTime.QuadPart + (uint64_t)times.LastWriteTime.QuadPart; /* FAT has only the second. */
+    return 0;
+}
+
+/* Each request needs an event of its own to wait on. Those that are idle are kept. */
+static _Atomic(HANDLE) idle_events[64];
+
+static OVERLAPPED begin_request(uint64_t offset) {
+    HANDLE event = NULL;
+    for (size_t i = 0; !event && i < ARRAYSIZE(idle_events); i++) event = atomic_exchange(&idle_events[i], NULL);
+    return (OVERLAPPED){.Offset = (DWORD)offset, .OffsetHigh = (DWORD)(offset >> 32), .hEvent = event ? event : CreateEventW(NULL, TRUE, FALSE, NULL)};
+}
+
+/* The end of a file is no failure: nothing is moved there. */
+static int end_request(ingot_os_file file, OVERLAPPED *request, BOOL has_succeeded, DWORD *moved) {
+    if (!request->hEvent) return ENOMEM;
+    *moved = 0;
+    if (has_succeeded || GetLastError() == ERROR_IO_PENDING)
+        has_succeeded = GetOverlappedResult(handle_of(file), request, moved, TRUE);
+    const int cause = cause_unless(has_succeeded || GetLastError() == ERROR_HANDLE_EOF);
+    HANDLE event = request->hEvent;
+    for (size_t i = 0; event && i < ARRAYSIZE(idle_events); i++) event = atomic_exchange(&idle_events[i], event);
+    if (event) CloseHandle(event);
+    return cause;
+}
+
+/* Network file systems run short of memory on large requests. */
+static DWORD step_for(size_t left) {
+    enum { LARGEST_STEP = 16 << 20 };
+    return left < LARGEST_STEP ? (DWORD)left : LARGEST_STEP;
+}
+
+int ingot_os_read_at(ingot_os_file file, uint64_t offset, void *dst, size_t size, size_t *got) {
+    *got = 0;
+    for (DWORD step = 1; *got < size && step > 0; *got += step) {
+        OVERLAPPED request = begin_request(offset + *got);
+        const BOOL is_done = request.hEvent && ReadFile(handle_of(file), (char *)dst + *got, step_for(size - *got), NULL, &request);
+        const int cause = end_request(file, &request, is_done, &step);
+        if (cause) return cause;
+    }
+    return 0;
+}
+
+int ingot_os_write_at(ingot_os_file file, uint64_t offset, const void *src, size_t size) {
+    DWORD step;
+    for (size_t done = 0; done < size; done += step) {
+        OVERLAPPED request = begin_request(offset + done);
+        const BOOL is_done = request.hEvent && WriteFile(handle_of(file), (const char *)src + done, step_for(size - done), NULL, &request);
+        const int cause = end_request(file, &request, is_done, &step);
+        if (cause || step == 0) return cause ? cause : ENOSPC;
+    }
+    return 0;
+}
+
+void ingot_os_start_reading(ingot_os_file file, uint64_t offset, uint64_t size) { (void)file, (void)offset, (void)size; }
+void ingot_os_start_flush(ingot_os_file file) { (void)file; }
+
+static int set_size(ingot_os_file file, uint64_t size) {
+    FILE_END_OF_FILE_INFO end = {.EndOfFile.QuadPart = (LONGLONG)size};
+    return cause_unless(SetFileInformationByHandle(handle_of(file), FileEndOfFileInfo, &end, sizeof end));
+}
+
+/* A write beyond all earlier ones would first fill the gap with zeros, unless the file is sparse. A sparse file takes no
+ * space ahead, so a plain one shows first that there is enough. */
+int ingot_os_reserve(ingot_os_file file, uint64_t size) {
+    enum { SMALLEST_SPARSE = 16 << 20 };
+    int cause = size > INT64_MAX ? EFBIG : set_size(file, size);
+    if (cause || size < SMALLEST_SPARSE || (cause = set_size(file, 0))) return cause;
+    OVERLAPPED request = begin_request(0);
+    const BOOL is_done = request.hEvent && DeviceIoControl(handle_of(file), FSCTL_SET_SPARSE, NULL, 0, NULL, 0, NULL, &request);
+    (void)end_request(file, &request, is_done, &(DWORD){0}); /* FAT has no sparse files. */
+    return set_size(file, size);
+}
+
+int ingot_os_flush(ingot_os_file file, bool to_disk) { return cause_unless(!to_disk || FlushFileBuffers(handle_of(file))); }
+
+/* ---- Rights */
+
+static void copy_security(ingot_os_file file, const wchar_t *path, SECURITY_INFORMATION part, DWORD access) {
+    DWORD size = 0;
+    GetFileSecurityW(path, part, NULL, 0, &size);
+    void *description = size > 0 ? malloc(size) : NULL;
+    if (description && GetFileSecurityW(path, part, description, size, &size)) {
+        HANDLE again = ReOpenFile(handle_of(file), access, FILE_SHARE_READ | FILE_SHARE_WRITE | FILE_SHARE_DELETE, 0);
+        if (again != INVALID_HANDLE_VALUE) SetKernelObjectSecurity(again, part, description);
+        ingot_os_close((ingot_os_file)again);
+    }
+    free(description);
+}
+
+void ingot_os_copy_permissions(ingot_os_file file, const char *path, bool stays_writable) {
+    wchar_t *wide;
+    const DWORD old = ingot_windows_path(path, &wide) == 0 ? GetFileAttributesW(wide) : INVALID_FILE_ATTRIBUTES;
+    if (old != INVALID_FILE_ATTRIBUTES) {
+        copy_security(file, wide, DACL_SECURITY_INFORMATION, WRITE_DAC);
+        FILE_BASIC_INFO info = {.FileAttributes = FILE_ATTRIBUTE_READONLY | FILE_ATTRIBUTE_ARCHIVE};
+        if (!stays_writable && (old & FILE_ATTRIBUTE_READONLY))
+            SetFileInformationByHandle(handle_of(file), FileBasicInfo, &info, sizeof info);
+    }
+    free(wide);
+}
+
+void ingot_os_copy_owner(ingot_os_file file, const char *path) {
+    wchar_t *wide;
+    if (ingot_windows_path(path, &wide) == 0) copy_security(file, wide, OWNER_SECURITY_INFORMATION, WRITE_OWNER);
+    free(wide);
+}
