@@ -28,13 +28,11 @@ function(ingot_wrap_zig variable tool)
     set(${variable} ${script} CACHE FILEPATH "")
 endfunction()
 
-ingot_wrap_zig(CMAKE_C_COMPILER cc -target ${triple} -g0)
+# zig builds its runtime anew, for minutes, for each way of optimizing and stripping. CMake's probes must share ours.
+ingot_wrap_zig(CMAKE_C_COMPILER cc -target ${triple} -O2 -s)
 ingot_wrap_zig(CMAKE_AR ar)
 ingot_wrap_zig(CMAKE_RANLIB ranlib)
 set(CMAKE_INSTALL_NAME_TOOL true CACHE FILEPATH "") # The library is linked with the name that it is installed under.
 set(CMAKE_BUILD_WITH_INSTALL_RPATH ON)
-set(CMAKE_TRY_COMPILE_CONFIGURATION Release) # Or zig would build its runtime for debugging too.
+set(CMAKE_C_FLAGS_RELEASE -DNDEBUG CACHE STRING "")
 set(CMAKE_LINK_DEPENDS_USE_LINKER OFF)
-foreach(kind EXE SHARED MODULE)
-    set(CMAKE_${kind}_LINKER_FLAGS_INIT -s)
-endforeach()

@@ -39,7 +39,7 @@ ingot_status ingot_bit_fields_new(ingot_tensor *bytes, unsigned bits, const uint
 ingot_status ingot_scaled_new(ingot_tensor *stored, double scale, double bias, ingot_tensor **out, ingot_error *err);
 
 /* Makes `*tensor` the view `made`, which came from it, or NULL if making that failed. Passes `status` through. */
-static inline ingot_status ingot_tensor_replace(ingot_tensor **tensor, ingot_tensor *const *made, ingot_status status) {
+static inline ingot_status ingot_tensor_replace(ingot_tensor **tensor, ingot_tensor **made, ingot_status status) {
     ingot_tensor_release(*tensor);
     *tensor = status == INGOT_OK ? *made : NULL;
     return status;

@@ -1,9 +1,9 @@
 #include <stdatomic.h>
-#include <unistd.h>
 
 #include "base/error.h"
 #include "base/parallel.h"
 #include "support/test.h"
+#include "os/thread.h"
 
 enum { JOBS = 1000, THREADS = 4 };
 
@@ -23,7 +23,7 @@ static void every_job_runs_once(void **state) {
 static ingot_status fail_from_the_tenth(void *context, size_t worker, uint64_t job, ingot_error *err) {
     (void)context, (void)worker;
     if (job < 10) return INGOT_OK;
-    if (job == 10) usleep(20000); /* Later jobs fail sooner. */
+    if (job == 10) ingot_os_sleep(0.02); /* Later jobs fail sooner. */
     return ingot_fail(err, INGOT_ERR_IO, "job %d failed", (int)job);
 }
 

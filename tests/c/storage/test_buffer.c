@@ -65,9 +65,13 @@ static void files_are_read_mapped_and_may_shrink(void **state) {
     close(descriptor);
     unlink(path);
     assert_fails(ingot_buffer_open_file(path, &file, &err), INGOT_ERR_NOT_FOUND, "cannot open");
+#if defined(_WIN32)
+    assert_fails(ingot_buffer_open_file("NUL", &file, &err), INGOT_ERR_IO, "regular file");
+#else
     assert_int_equal(mkfifo(path, 0600), 0);
     assert_fails(ingot_buffer_open_file(path, &file, &err), INGOT_ERR_IO, "regular file");
     unlink(path);
+#endif
 }
 
 static void absent_devices_are_named(void **state) {

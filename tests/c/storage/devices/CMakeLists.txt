@@ -1,6 +1,6 @@
 ingot_add_test(test_conformance.c)
 
-if(INGOT_HAS_VULKAN)
+if(INGOT_HAS_VULKAN AND CMAKE_SYSTEM_NAME STREQUAL "Linux")
     ingot_add_test(test_vulkan_failures.c)
     if(NOT INGOT_VULKAN_INCLUDE IN_LIST CMAKE_C_IMPLICIT_INCLUDE_DIRECTORIES)
         target_include_directories(test_devices_vulkan_failures SYSTEM PRIVATE ${INGOT_VULKAN_INCLUDE})
