@@ -23,6 +23,9 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
 # Output must not depend on the compiler or the CPU: no contraction, no fast math, no -march=native.
 add_compile_options(-ffp-contract=off -fno-math-errno -Wall -Wextra -Wconversion -Wshadow -Wvla -Wstrict-prototypes)
+if(CMAKE_C_COMPILER_ID MATCHES "Clang")
+    add_compile_options(-Wno-enum-float-conversion) # Enums name whole numbers here, which is sound in C.
+endif()
 add_compile_definitions(_GNU_SOURCE)
 if(INGOT_WERROR)
     add_compile_options(-Werror)

@@ -11,7 +11,7 @@ LLAMA_CPP = $(abspath $(or $(INGOT_PEER),build/llama.cpp))
 BUILD_PACKAGES = gcc libc6-dev cmake libyajl-dev libpcre2-dev zlib1g-dev libvulkan-dev glslang-tools
 TEST_PACKAGES = g++ pkg-config libcmocka-dev libsimde-dev python3-venv python3-dev ca-certificates mesa-vulkan-drivers
 
-.PHONY: all configure demo everything peer test test-interop bench quality record fuzz install clean
+.PHONY: all configure demo everything peer test test-interop bench quality record fuzz install dist clean
 
 all: configure
 	cmake --build $(BUILD) -j $(JOBS) --target ingot_shared ingot_command
@@ -61,7 +61,7 @@ test-interop: peer everything $(VENV)/interop.done
 	INGOT_PEER=$(LLAMA_CPP) $(VENV)/bin/pytest tests/interop
 
 # BENCH chooses some of them, as in `make bench BENCH=quantize`.
-BENCH ?= codec_table quantize feedback gathering disk families containers layouts checkpoints python_package devices hub
+BENCH ?= codec_table quantize feedback gathering disk families containers layouts checkpoints python_package devices hub wine
 bench: peer everything $(VENV)/bench.done $(VENV)/interop.done
 	@scripts/need-packages time
 	@set -e; for name in $(BENCH); do INGOT_PEER=$(LLAMA_CPP) $(VENV)/bin/python bench/$$name.py; done
@@ -83,5 +83,9 @@ install: configure
 	cmake --build $(BUILD) -j $(JOBS) --target ingot_shared ingot_static ingot_command
 	cmake --install $(BUILD) --prefix $(PREFIX)
 
+# SYSTEMS chooses some of them, as in `make dist SYSTEMS=windows-x86_64`.
+dist:
+	JOBS=$(JOBS) scripts/dist $(SYSTEMS)
+
 clean:
-	rm -rf build
+	rm -rf build dist

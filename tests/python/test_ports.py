@@ -47,7 +47,7 @@ def llama(tmp_path_factory):
 
 
 def presets():
-    return re.findall(r"\S+", run("completion", "--", "convert", "--preset", "").stdout)
+    return re.findall(r"\S+", run("completion", "--next", "--", "convert", "--preset", "").stdout)
 
 
 @pytest.mark.parametrize(

@@ -15,7 +15,7 @@ typedef struct {
 
 static bool is_one_of(char c, const char *set) { return c != '\0' && strchr(set, c); }
 static bool ends_word(char c) { return c == '\0' || is_one_of(c, " \t\n"); }
-static long column(const reader *r) { return r->at - r->line; }
+static ptrdiff_t column(const reader *r) { return r->at - r->line; }
 static bool is_at_mark(const reader *r, char mark) { return *r->at == mark && ends_word(r->at[1]); }
 
 /* Returns how many line ends it passed. */
@@ -109,7 +109,7 @@ static void read_plain_line(reader *r, const char *stops) {
 }
 
 /* The lines that go on with a plain scalar are further in than `indent`. */
-static void read_plain_rest(reader *r, long indent, const char *stops) {
+static void read_plain_rest(reader *r, ptrdiff_t indent, const char *stops) {
     for (size_t lines; (lines = skip_space(r)) > 0 && *r->at && *r->at != '#' && column(r) > indent;) {
         if (is_one_of(*r->at, stops) && *r->at != ':') return;
         fold(r, lines);
@@ -131,7 +131,7 @@ static bool read_scalar(reader *r, const char *stops) {
 }
 
 /* After "|" or ">". No key here has a use for the line ends at its end. */
-static void read_block_scalar(reader *r, long indent) {
+static void read_block_scalar(reader *r, ptrdiff_t indent) {
     const bool is_folded = *r->at == '>';
     r->text.size = 0;
     r->at += strcspn(r->at, "\n");
@@ -163,10 +163,10 @@ static void read_flow(reader *r, bool is_item) {
     r->is_lost |= depth > 0;
 }
 
-static void read_value(reader *r, long indent, bool is_member, unsigned depth);
+static void read_value(reader *r, ptrdiff_t indent, bool is_member, unsigned depth);
 
 /* Its first key has been read. */
-static void read_map(reader *r, long indent, ingot_card_field *fields, size_t count, unsigned depth) {
+static void read_map(reader *r, ptrdiff_t indent, ingot_card_field *fields, size_t count, unsigned depth) {
     mark_other(r);
     for (;;) {
         if (!is_at_mark(r, ':')) {
@@ -191,14 +191,14 @@ static void read_map(reader *r, long indent, ingot_card_field *fields, size_t co
 }
 
 /* What follows a key's colon or a list's dash, which is at the column `indent`. */
-static void read_value(reader *r, long indent, bool is_member, unsigned depth) {
+static void read_value(reader *r, ptrdiff_t indent, bool is_member, unsigned depth) {
     const char *first_line = r->line;
     /* Anchors and tags. */
     for (skip_comments(r); is_one_of(*r->at, "&!") && column(r) > indent; skip_comments(r)) {
         if (*r->at == '!' && !ingot_starts_with(r->at, "!!str")) mark_other(r);
         r->at += strcspn(r->at, " \t\n");
     }
-    const long start = column(r);
+    const ptrdiff_t start = column(r);
     const bool is_beside_key = is_member && r->line == first_line, is_list = is_at_mark(r, '-') && !is_beside_key;
     r->is_lost |= depth > INGOT_FRONT_MATTER_MAX_DEPTH;
     if (r->is_lost || !*r->at || start < indent + !(is_list && is_member)) return;
@@ -248,7 +248,7 @@ ingot_status ingot_read_front_matter(char *card, ingot_card_field *fields, size_
     if (!r.at) return INGOT_OK;
     skip_comments(&r);
     if (*r.at) {
-        const long indent = column(&r);
+        const ptrdiff_t indent = column(&r);
         read_scalar(&r, ":");
         read_map(&r, indent, fields, count, 0);
     }
