@@ -38,7 +38,8 @@ static void set_up_console(void) {
     old_code_page = GetConsoleOutputCP();
     SetConsoleOutputCP(CP_UTF8);
     HANDLE errors = GetStdHandle(STD_ERROR_HANDLE);
-    is_terminal = GetConsoleMode(errors, &old_mode) && SetConsoleMode(errors, old_mode | ENABLE_PROCESSED_OUTPUT | ENABLE_VIRTUAL_TERMINAL_PROCESSING);
+    is_terminal = GetConsoleMode(errors, &old_mode) &&
+                  SetConsoleMode(errors, old_mode | ENABLE_PROCESSED_OUTPUT | ENABLE_VIRTUAL_TERMINAL_PROCESSING);
 }
 
 static void restore_console(void) {
@@ -50,7 +51,9 @@ bool cli_stderr_is_terminal(void) { return is_terminal; }
 
 int cli_terminal_columns(void) {
     CONSOLE_SCREEN_BUFFER_INFO info;
-    return GetConsoleScreenBufferInfo(GetStdHandle(STD_ERROR_HANDLE), &info) ? info.srWindow.Right - info.srWindow.Left + 1 : 0;
+    return GetConsoleScreenBufferInfo(GetStdHandle(STD_ERROR_HANDLE), &info)
+               ? info.srWindow.Right - info.srWindow.Left + 1
+               : 0;
 }
 
 /* ---- Interrupts */

@@ -81,7 +81,9 @@ def test_every_fixture_converts_alike(alike, path):
     alike("convert", path, f"out{path.suffix if path.is_file() else '.gguf'}", "--keep-names")
 
 
-@pytest.mark.parametrize("output", [["out.gguf", "--type", "Q8_0"], ["out/", "--parts", "2"], ["out/", "--type", "F16"]])
+@pytest.mark.parametrize(
+    "output", [["out.gguf", "--type", "Q8_0"], ["out/", "--parts", "2"], ["out/", "--type", "F16"]]
+)
 def test_a_folder_converts_alike_and_again_over_its_output(alike, tmp_path, output):
     folder = write_folder(tmp_path / "модель 模型")
     assert alike("convert", folder, *output)

@@ -16,8 +16,7 @@ ingot_status ingot_adapter_add(ingot_adapter *adapter, const ingot_lora_change *
     return INGOT_OK;
 }
 
-ingot_status ingot_adapter_keep(ingot_adapter *adapter, ingot_tensor **view, ingot_status status,
-                                ingot_error *err) {
+ingot_status ingot_adapter_keep(ingot_adapter *adapter, ingot_tensor **view, ingot_status status, ingot_error *err) {
     INGOT_TRY(status);
     ingot_tensor **views = ingot_grow(adapter->views, &adapter->view_capacity, adapter->view_count + 1, sizeof *views);
     if (!views) {

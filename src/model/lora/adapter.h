@@ -71,8 +71,7 @@ ingot_status ingot_adapter_read_llama(ingot_adapter *adapter, const ingot_lora_b
 ingot_status ingot_adapter_add(ingot_adapter *adapter, const ingot_lora_change *change, ingot_error *err);
 
 /* Passes `status` through. If that is INGOT_OK, the adapter takes over the reference in `*view`. */
-ingot_status ingot_adapter_keep(ingot_adapter *adapter, ingot_tensor **view, ingot_status status,
-                                ingot_error *err);
+ingot_status ingot_adapter_keep(ingot_adapter *adapter, ingot_tensor **view, ingot_status status, ingot_error *err);
 
 /* Lends the adapter's tensor whose name is the first `length` bytes of `stem`, and then `suffix`. It must hold real
  * numbers. If it is absent `*out` is NULL, which with `is_needed` is an error. */

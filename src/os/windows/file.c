@@ -50,7 +50,8 @@ int ingot_os_create_temporary(const char *folder, ingot_os_file *out) {
     int cause = path ? EEXIST : ENOMEM;
     while (cause == EEXIST) {
         snprintf(path, room, "%s/ingot-%lu-%u", folder, GetCurrentProcessId(), serial++);
-        cause = open_file(path, GENERIC_READ | GENERIC_WRITE, CREATE_NEW, FILE_FLAG_DELETE_ON_CLOSE | FILE_ATTRIBUTE_TEMPORARY, out);
+        cause = open_file(path, GENERIC_READ | GENERIC_WRITE, CREATE_NEW,
+                          FILE_FLAG_DELETE_ON_CLOSE | FILE_ATTRIBUTE_TEMPORARY, out);
     }
     free(path);
     return cause;
@@ -98,8 +99,10 @@ int ingot_os_file_facts(ingot_os_file file, ingot_os_facts *out) {
         return ingot_windows_cause();
     out->kind = info.dwFileAttributes & FILE_ATTRIBUTE_DIRECTORY ? INGOT_OS_FOLDER : INGOT_OS_REGULAR;
     out->size = (uint64_t)info.nFileSizeHigh << 32 | info.nFileSizeLow;
-    out->identity = (ingot_os_identity){info.dwVolumeSerialNumber, (uint64_t)info.nFileIndexHigh << 32 | info.nFileIndexLow};
-    out->changed = (uint64_t)times.ChangeTime.QuadPart + (uint64_t)times.LastWriteTime.QuadPart; /* FAT has only the second. */
+    out->identity =
+        (ingot_os_identity){info.dwVolumeSerialNumber, (uint64_t)info.nFileIndexHigh << 32 | info.nFileIndexLow};
+    out->changed =
+        (uint64_t)times.ChangeTime.QuadPart + (uint64_t)times.LastWriteTime.QuadPart; /* FAT has only the second. */
     return 0;
 }
 
@@ -109,7 +112,9 @@ static _Atomic(HANDLE) idle_events[64];
 static OVERLAPPED begin_request(uint64_t offset) {
     HANDLE event = NULL;
     for (size_t i = 0; !event && i < ARRAYSIZE(idle_events); i++) event = atomic_exchange(&idle_events[i], NULL);
-    return (OVERLAPPED){.Offset = (DWORD)offset, .OffsetHigh = (DWORD)(offset >> 32), .hEvent = event ? event : CreateEventW(NULL, TRUE, FALSE, NULL)};
+    return (OVERLAPPED){.Offset = (DWORD)offset,
+                        .OffsetHigh = (DWORD)(offset >> 32),
+                        .hEvent = event ? event : CreateEventW(NULL, TRUE, FALSE, NULL)};
 }
 
 /* The end of a file is no failure: nothing is moved there. */
@@ -135,7 +140,8 @@ int ingot_os_read_at(ingot_os_file file, uint64_t offset, void *dst, size_t size
     *got = 0;
     for (DWORD step = 1; *got < size && step > 0; *got += step) {
         OVERLAPPED request = begin_request(offset + *got);
-        const BOOL is_done = request.hEvent && ReadFile(handle_of(file), (char *)dst + *got, step_for(size - *got), NULL, &request);
+        const BOOL is_done =
+            request.hEvent && ReadFile(handle_of(file), (char *)dst + *got, step_for(size - *got), NULL, &request);
         const int cause = end_request(file, &request, is_done, &step);
         if (cause) return cause;
     }
@@ -146,14 +152,17 @@ int ingot_os_write_at(ingot_os_file file, uint64_t offset, const void *src, size
     DWORD step;
     for (size_t done = 0; done < size; done += step) {
         OVERLAPPED request = begin_request(offset + done);
-        const BOOL is_done = request.hEvent && WriteFile(handle_of(file), (const char *)src + done, step_for(size - done), NULL, &request);
+        const BOOL is_done = request.hEvent && WriteFile(handle_of(file), (const char *)src + done,
+                                                         step_for(size - done), NULL, &request);
         const int cause = end_request(file, &request, is_done, &step);
         if (cause || step == 0) return cause ? cause : ENOSPC;
     }
     return 0;
 }
 
-void ingot_os_start_reading(ingot_os_file file, uint64_t offset, uint64_t size) { (void)file, (void)offset, (void)size; }
+void ingot_os_start_reading(ingot_os_file file, uint64_t offset, uint64_t size) {
+    (void)file, (void)offset, (void)size;
+}
 void ingot_os_start_flush(ingot_os_file file) { (void)file; }
 
 static int set_size(ingot_os_file file, uint64_t size) {
@@ -161,19 +170,22 @@ static int set_size(ingot_os_file file, uint64_t size) {
     return cause_unless(SetFileInformationByHandle(handle_of(file), FileEndOfFileInfo, &end, sizeof end));
 }
 
-/* A write beyond all earlier ones would first fill the gap with zeros, unless the file is sparse. A sparse file takes no
- * space ahead, so a plain one shows first that there is enough. */
+/* A write beyond all earlier ones would first fill the gap with zeros, unless the file is sparse. A sparse file takes
+ * no space ahead, so a plain one shows first that there is enough. */
 int ingot_os_reserve(ingot_os_file file, uint64_t size) {
     enum { SMALLEST_SPARSE = 16 << 20 };
     int cause = size > INT64_MAX ? EFBIG : set_size(file, size);
     if (cause || size < SMALLEST_SPARSE || (cause = set_size(file, 0))) return cause;
     OVERLAPPED request = begin_request(0);
-    const BOOL is_done = request.hEvent && DeviceIoControl(handle_of(file), FSCTL_SET_SPARSE, NULL, 0, NULL, 0, NULL, &request);
+    const BOOL is_done =
+        request.hEvent && DeviceIoControl(handle_of(file), FSCTL_SET_SPARSE, NULL, 0, NULL, 0, NULL, &request);
     (void)end_request(file, &request, is_done, &(DWORD){0}); /* FAT has no sparse files. */
     return set_size(file, size);
 }
 
-int ingot_os_flush(ingot_os_file file, bool to_disk) { return cause_unless(!to_disk || FlushFileBuffers(handle_of(file))); }
+int ingot_os_flush(ingot_os_file file, bool to_disk) {
+    return cause_unless(!to_disk || FlushFileBuffers(handle_of(file)));
+}
 
 /* ---- Rights */
 

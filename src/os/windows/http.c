@@ -10,15 +10,14 @@
 /* After windows.h, which it needs. */
 #include <winhttp.h>
 
-#define FUNCTIONS(X)                                                                                          \
-    X(WinHttpOpen) X(WinHttpCloseHandle) X(WinHttpCrackUrl) X(WinHttpConnect) X(WinHttpOpenRequest)           \
-    X(WinHttpSetOption) X(WinHttpSetTimeouts) X(WinHttpSetStatusCallback) X(WinHttpSendRequest)               \
-    X(WinHttpReceiveResponse) X(WinHttpQueryHeaders) X(WinHttpQueryDataAvailable) X(WinHttpReadData)
+#define FUNCTIONS(X)                                                                                      \
+    X(WinHttpOpen)                                                                                        \
+    X(WinHttpCloseHandle) X(WinHttpCrackUrl) X(WinHttpConnect) X(WinHttpOpenRequest) X(WinHttpSetOption)  \
+        X(WinHttpSetTimeouts) X(WinHttpSetStatusCallback) X(WinHttpSendRequest) X(WinHttpReceiveResponse) \
+            X(WinHttpQueryHeaders) X(WinHttpQueryDataAvailable) X(WinHttpReadData)
 #define SYMBOL(function) INGOT_OS_SYMBOL(api, function)
 
-static struct {
-    FUNCTIONS(INGOT_OS_MEMBER)
-} api;
+static struct { FUNCTIONS(INGOT_OS_MEMBER) } api;
 static bool is_loaded;
 
 static void load(void) {
@@ -81,23 +80,28 @@ static DWORD await(exchange *x, const ingot_os_http_request *request, BOOL has_s
 
 static DWORD set_options(exchange *x, const ingot_os_http_request *request) {
     DWORD unwanted = WINHTTP_DISABLE_REDIRECTS | WINHTTP_DISABLE_COOKIES;
-    if (!api.WinHttpSetOption(x->handle, WINHTTP_OPTION_DISABLE_FEATURE, &unwanted, sizeof unwanted)) return GetLastError();
+    if (!api.WinHttpSetOption(x->handle, WINHTTP_OPTION_DISABLE_FEATURE, &unwanted, sizeof unwanted))
+        return GetLastError();
     api.WinHttpSetTimeouts(x->handle, 0, 1000 * request->connect_seconds, 0, 0);
     if (!request->proxy) return 0;
-    WINHTTP_PROXY_INFO proxy = {.dwAccessType = *request->proxy ? WINHTTP_ACCESS_TYPE_NAMED_PROXY : WINHTTP_ACCESS_TYPE_NO_PROXY};
+    WINHTTP_PROXY_INFO proxy = {.dwAccessType =
+                                    *request->proxy ? WINHTTP_ACCESS_TYPE_NAMED_PROXY : WINHTTP_ACCESS_TYPE_NO_PROXY};
     if (*request->proxy && ingot_windows_widen(request->proxy, &proxy.lpszProxy) != 0) return ERROR_WINHTTP_INVALID_URL;
-    const DWORD error = api.WinHttpSetOption(x->handle, WINHTTP_OPTION_PROXY, &proxy, sizeof proxy) ? 0 : GetLastError();
+    const DWORD error =
+        api.WinHttpSetOption(x->handle, WINHTTP_OPTION_PROXY, &proxy, sizeof proxy) ? 0 : GetLastError();
     free(proxy.lpszProxy);
     return error;
 }
 
 static DWORD pass_head(exchange *x, const ingot_os_http_request *request) {
     DWORD status, size = sizeof status, text_size = sizeof x->data - sizeof(wchar_t);
-    if (!api.WinHttpQueryHeaders(x->handle, WINHTTP_QUERY_STATUS_CODE | WINHTTP_QUERY_FLAG_NUMBER, NULL, &status, &size, NULL) ||
+    if (!api.WinHttpQueryHeaders(x->handle, WINHTTP_QUERY_STATUS_CODE | WINHTTP_QUERY_FLAG_NUMBER, NULL, &status, &size,
+                                 NULL) ||
         !api.WinHttpQueryHeaders(x->handle, WINHTTP_QUERY_RAW_HEADERS_CRLF, NULL, x->data, &text_size, NULL))
         return GetLastError();
     char *lines;
-    const bool goes_on = ingot_windows_narrow((const void *)x->data, &lines) == 0 && request->take_head(request->context, (long)status, lines);
+    const bool goes_on = ingot_windows_narrow((const void *)x->data, &lines) == 0 &&
+                         request->take_head(request->context, (long)status, lines);
     free(lines);
     return goes_on ? 0 : ERROR_CANCELLED;
 }
@@ -105,7 +109,8 @@ static DWORD pass_head(exchange *x, const ingot_os_http_request *request) {
 /* A read waits until it has all that it asks for, so it asks for what has come. */
 static DWORD run(exchange *x, const ingot_os_http_request *request) {
     DWORD error = set_options(x, request);
-    if (!error) error = await(x, request, api.WinHttpSendRequest(x->handle, x->headers, (DWORD)-1, NULL, 0, 0, (DWORD_PTR)x));
+    if (!error)
+        error = await(x, request, api.WinHttpSendRequest(x->handle, x->headers, (DWORD)-1, NULL, 0, 0, (DWORD_PTR)x));
     if (!error) error = await(x, request, api.WinHttpReceiveResponse(x->handle, NULL));
     if (!error) error = pass_head(x, request);
     while (!error && !(error = await(x, request, api.WinHttpQueryDataAvailable(x->handle, NULL))) && x->size > 0) {
@@ -117,14 +122,18 @@ static DWORD run(exchange *x, const ingot_os_http_request *request) {
 }
 
 static DWORD ask(HINTERNET host, const URL_COMPONENTS *url, const ingot_os_http_request *request) {
-    const DWORD flags = WINHTTP_FLAG_ESCAPE_DISABLE | WINHTTP_FLAG_ESCAPE_DISABLE_QUERY | (url->nScheme == INTERNET_SCHEME_HTTPS ? WINHTTP_FLAG_SECURE : 0);
+    const DWORD flags = WINHTTP_FLAG_ESCAPE_DISABLE | WINHTTP_FLAG_ESCAPE_DISABLE_QUERY |
+                        (url->nScheme == INTERNET_SCHEME_HTTPS ? WINHTTP_FLAG_SECURE : 0);
     exchange *x = calloc(1, sizeof *x);
     if (!x) return ERROR_OUTOFMEMORY;
     x->has_stepped = CreateEventW(NULL, FALSE, FALSE, NULL);
     x->handle = api.WinHttpOpenRequest(host, L"GET", url->lpszUrlPath, NULL, NULL, NULL, flags);
-    const bool is_ready = x->has_stepped && x->handle && ingot_windows_widen(request->headers, &x->headers) == 0 &&
+    const bool is_ready =
+        x->has_stepped && x->handle && ingot_windows_widen(request->headers, &x->headers) == 0 &&
         api.WinHttpSetOption(x->handle, WINHTTP_OPTION_CONTEXT_VALUE, &x, sizeof x) &&
-        api.WinHttpSetStatusCallback(x->handle, take_notice, WINHTTP_CALLBACK_FLAG_ALL_COMPLETIONS | WINHTTP_CALLBACK_FLAG_HANDLES, 0) != WINHTTP_INVALID_STATUS_CALLBACK;
+        api.WinHttpSetStatusCallback(x->handle, take_notice,
+                                     WINHTTP_CALLBACK_FLAG_ALL_COMPLETIONS | WINHTTP_CALLBACK_FLAG_HANDLES,
+                                     0) != WINHTTP_INVALID_STATUS_CALLBACK;
     const DWORD error = is_ready ? run(x, request) : ERROR_OUTOFMEMORY;
     if (x->handle) api.WinHttpCloseHandle(x->handle);
     if (!is_ready) free_exchange(x);
@@ -133,7 +142,10 @@ static DWORD ask(HINTERNET host, const URL_COMPONENTS *url, const ingot_os_http_
 
 static DWORD get(HINTERNET session, wchar_t *text, const ingot_os_http_request *request) {
     wchar_t name[512];
-    URL_COMPONENTS url = {.dwStructSize = sizeof url, .lpszHostName = name, .dwHostNameLength = ARRAYSIZE(name), .dwUrlPathLength = (DWORD)-1};
+    URL_COMPONENTS url = {.dwStructSize = sizeof url,
+                          .lpszHostName = name,
+                          .dwHostNameLength = ARRAYSIZE(name),
+                          .dwUrlPathLength = (DWORD)-1};
     text[wcscspn(text, L"#")] = 0; /* The path is then the rest of the text, with its query. */
     if (!api.WinHttpCrackUrl(text, 0, 0, &url)) return ERROR_WINHTTP_INVALID_URL;
     HINTERNET host = api.WinHttpConnect(session, name, url.nPort, 0);

@@ -28,7 +28,9 @@ void ingot_os_free_aligned(void *memory) { _aligned_free(memory); }
 
 void ingot_os_prefer_huge_pages(void *memory, size_t size) { (void)memory, (void)size; }
 
-void *ingot_os_allocate_pages(size_t size) { return VirtualAlloc(NULL, size, MEM_RESERVE | MEM_COMMIT, PAGE_READWRITE); }
+void *ingot_os_allocate_pages(size_t size) {
+    return VirtualAlloc(NULL, size, MEM_RESERVE | MEM_COMMIT, PAGE_READWRITE);
+}
 
 void ingot_os_free_pages(void *pages, size_t size) {
     (void)size;

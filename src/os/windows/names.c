@@ -25,7 +25,9 @@ static int facts_of(const char *path, DWORD flags, ingot_os_facts *out) {
 }
 
 int ingot_os_path_facts(const char *path, ingot_os_facts *out) { return facts_of(path, 0, out); }
-int ingot_os_link_facts(const char *path, ingot_os_facts *out) { return facts_of(path, FILE_FLAG_OPEN_REPARSE_POINT, out); }
+int ingot_os_link_facts(const char *path, ingot_os_facts *out) {
+    return facts_of(path, FILE_FLAG_OPEN_REPARSE_POINT, out);
+}
 
 /* For a folder, that right is the one to add a file. */
 int ingot_os_check_writable(const char *path) {
@@ -76,7 +78,8 @@ int ingot_os_list(const char *folder, int (*visit)(void *context, const char *na
             const FILE_ID_BOTH_DIR_INFO *entry = (const void *)(batch + at);
             char name[4 * MAX_PATH] = "";
             const int length = (int)(entry->FileNameLength / sizeof(wchar_t));
-            cause = cause_unless(WideCharToMultiByte(CP_UTF8, 0, entry->FileName, length, name, sizeof name - 1, NULL, NULL));
+            cause = cause_unless(
+                WideCharToMultiByte(CP_UTF8, 0, entry->FileName, length, name, sizeof name - 1, NULL, NULL));
             if (!cause) cause = visit(context, name);
             step = entry->NextEntryOffset;
         }

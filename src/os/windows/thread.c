@@ -89,7 +89,9 @@ void ingot_os_lock(ingot_os_mutex *mutex) { AcquireSRWLockExclusive((SRWLOCK *)m
 bool ingot_os_try_lock(ingot_os_mutex *mutex) { return TryAcquireSRWLockExclusive((SRWLOCK *)mutex); }
 void ingot_os_unlock(ingot_os_mutex *mutex) { ReleaseSRWLockExclusive((SRWLOCK *)mutex); }
 
-void ingot_os_condition_init(ingot_os_condition *condition) { InitializeConditionVariable((CONDITION_VARIABLE *)condition); }
+void ingot_os_condition_init(ingot_os_condition *condition) {
+    InitializeConditionVariable((CONDITION_VARIABLE *)condition);
+}
 void ingot_os_condition_destroy(ingot_os_condition *condition) { (void)condition; }
 void ingot_os_wake_all(ingot_os_condition *condition) { WakeAllConditionVariable((CONDITION_VARIABLE *)condition); }
 

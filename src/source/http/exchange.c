@@ -34,7 +34,8 @@ int ingot_silent_seconds(void) {
     return ingot_take_count(&timeout, &seconds) && seconds > 0 ? (int)ingot_min(seconds, MOST) : USUAL;
 }
 
-void ingot_request_headers(const ingot_http_request *request, const char *ending, size_t ending_size, ingot_bytes *out) {
+void ingot_request_headers(const ingot_http_request *request, const char *ending, size_t ending_size,
+                           ingot_bytes *out) {
     ingot_bytes_text(out, "Accept-Encoding: identity");
     ingot_bytes_append(out, ending, ending_size);
     if (request->token) {
@@ -42,7 +43,8 @@ void ingot_request_headers(const ingot_http_request *request, const char *ending
         ingot_bytes_append(out, ending, ending_size);
     }
     if (request->count > 0) {
-        ingot_bytes_printf(out, "Range: bytes=%" PRIu64 "-%" PRIu64, request->first, request->first + request->count - 1);
+        ingot_bytes_printf(out, "Range: bytes=%" PRIu64 "-%" PRIu64, request->first,
+                           request->first + request->count - 1);
         ingot_bytes_append(out, ending, ending_size);
     }
 }

@@ -2,8 +2,8 @@
 
 #include "base/error.h"
 #include "base/parallel.h"
-#include "support/test.h"
 #include "os/thread.h"
+#include "support/test.h"
 
 enum { JOBS = 1000, THREADS = 4 };
 

@@ -89,7 +89,8 @@ static ingot_status write_and_read_back(void *file, size_t thread, uint64_t job,
     uint64_t back;
     size_t got;
     const bool is_right = ingot_os_write_at(*(ingot_os_file *)file, offset, &job, sizeof job) == 0 &&
-                          ingot_os_read_at(*(ingot_os_file *)file, offset, &back, sizeof back, &got) == 0 && back == job;
+                          ingot_os_read_at(*(ingot_os_file *)file, offset, &back, sizeof back, &got) == 0 &&
+                          back == job;
     return is_right ? INGOT_OK : INGOT_ERR_IO;
 }
 
@@ -106,8 +107,10 @@ static void threads_share_a_large_file(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        scratch_test(a_file_is_replaced_while_open_or_mapped), scratch_test(a_taken_name_is_kept),
-        scratch_test(a_lock_has_one_holder_and_leaves_no_file), scratch_test(long_paths_in_utf8_are_whole),
+        scratch_test(a_file_is_replaced_while_open_or_mapped),
+        scratch_test(a_taken_name_is_kept),
+        scratch_test(a_lock_has_one_holder_and_leaves_no_file),
+        scratch_test(long_paths_in_utf8_are_whole),
         scratch_test(threads_share_a_large_file),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

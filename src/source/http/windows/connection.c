@@ -37,7 +37,8 @@ const char *ingot_connection_fault(int result) {
 
 ingot_status ingot_connections_load(ingot_error *err) {
     if (ingot_os_http_load()) return INGOT_OK;
-    return ingot_fail(err, INGOT_ERR_UNSUPPORTED, "reading an address needs Windows' winhttp.dll, which cannot be loaded");
+    return ingot_fail(err, INGOT_ERR_UNSUPPORTED,
+                      "reading an address needs Windows' winhttp.dll, which cannot be loaded");
 }
 
 ingot_status ingot_connection_new(ingot_connection **out, ingot_error *err) {
@@ -77,7 +78,8 @@ static bool needs_no_proxy(const char *url) {
 }
 
 static const char *proxy_for(const char *url, ingot_host *room) {
-    const char *proxy = INGOT_FIRST_VARIABLE(ingot_starts_with_any_case(url, "https:") ? "HTTPS_PROXY" : "HTTP_PROXY", "ALL_PROXY");
+    const char *proxy =
+        INGOT_FIRST_VARIABLE(ingot_starts_with_any_case(url, "https:") ? "HTTPS_PROXY" : "HTTP_PROXY", "ALL_PROXY");
     if (needs_no_proxy(url)) return "";
     if (!proxy || !ingot_is_url(proxy)) return proxy;
     *room = ingot_url_host(proxy);
@@ -156,13 +158,22 @@ ingot_status ingot_connection_ask(ingot_connection *connection, const ingot_http
     INGOT_TRY(ingot_bytes_take_text(&lines, &headers, err));
     exchange x = {request, out, .err = err};
     ingot_host proxy;
-    const ingot_os_http_request get = {request->url, headers, proxy_for(request->url, &proxy), INGOT_CONNECT_SECONDS, ingot_silent_seconds(), take_head, take_body, keeps_waiting, &x};
+    const ingot_os_http_request get = {request->url,
+                                       headers,
+                                       proxy_for(request->url, &proxy),
+                                       INGOT_CONNECT_SECONDS,
+                                       ingot_silent_seconds(),
+                                       take_head,
+                                       take_body,
+                                       keeps_waiting,
+                                       &x};
     out->result = outcomes[ingot_os_http_get(connection->session, &get)].result;
     free(headers);
 
     const char *promised = ingot_reply_header(out, "Content-Length"), *location = ingot_reply_header(out, "Location");
     uint64_t size;
-    if (out->result == CURLE_OK && ingot_take_count(&promised, &size) && x.received < size) out->result = CURLE_PARTIAL_FILE;
+    if (out->result == CURLE_OK && ingot_take_count(&promised, &size) && x.received < size)
+        out->result = CURLE_PARTIAL_FILE;
     free(connection->location);
     out->location = connection->location = location && *location ? absolute(request->url, location) : NULL;
     return location && *location && !out->location ? ingot_fail_memory(err) : x.status;
