@@ -50,6 +50,9 @@ def test_gpt_oss_experts_are_recoded_without_loss(tmp_path, llama_cpp):
     save_folder(folder, tensors, config_of(folder) | {"quantization_config": {"quant_method": "mxfp4"}})
     run("convert", folder, tmp_path / "kept.gguf")
     assert {dtype for name, dtype in dtypes_of(tmp_path / "kept.gguf").items() if "_exps.w" in name} == {"MXFP4"}
+    run("convert", folder, tmp_path / "ample.gguf", "--bits", 32)
+    run("diff", tmp_path / "kept.gguf", tmp_path / "ample.gguf")
+    assert dtypes_of(tmp_path / "ample.gguf") == dtypes_of(tmp_path / "kept.gguf")
     run("convert", folder, f"{tmp_path}/plain/")
     run("convert", tmp_path / "plain", tmp_path / "plain.gguf")
     run("diff", tmp_path / "kept.gguf", tmp_path / "plain.gguf", "--tolerance", 0)

@@ -11,37 +11,10 @@ from support import read_gguf, run, run_json
 from test_families import NAMES, probe, tiny  # noqa: F401
 
 # Those that need no stand-in.
-FOLLOWED = [
-    "cohere2",
-    "command-r",
-    "exaone4",
-    "falcon",
-    "falcon-40b",
-    "gemma2",
-    "gemma3",
-    "glm4",
-    "glm4-moe",
-    "gpt-neox",
-    "gpt-oss",
-    "granite",
-    "granite-moe",
-    "granite-no-rope",
-    "granite-shared-moe",
-    "llama",
-    "minimax-m2",
-    "ministral3",
-    "mixtral",
-    "olmo2",
-    "olmo3",
-    "olmoe",
-    "phi2",
-    "phi3",
-    "qwen2-moe",
-    "qwen3",
-    "qwen3-moe",
-    "smollm3",
-    "starcoder2",
-]
+FOLLOWED = ["cohere2", "command-r", "exaone4", "falcon", "falcon-40b", "gemma2", "gemma3", "glm4", "glm4-moe"]
+FOLLOWED += ["gpt-neox", "gpt-oss", "granite", "granite-moe", "granite-no-rope", "granite-shared-moe", "llama"]
+FOLLOWED += ["minimax-m2", "ministral3", "mixtral", "olmo2", "olmo3", "olmoe", "phi2", "phi3", "qwen2-moe", "qwen3"]
+FOLLOWED += ["qwen3-moe", "smollm3", "starcoder2"]
 
 
 @pytest.mark.parametrize("name", NAMES)
@@ -57,6 +30,8 @@ def for_long_texts(settings):
     """The sketch leaves out what real models use only on long texts, and tiny ones on any."""
     if settings.get("rope_type", settings.get("type")) in ("llama3", "yarn", "longrope"):
         kept = {key: settings[key] for key in ("rope_theta", "partial_rotary_factor") if key in settings}
+        if "llama_4_scaling_beta" in settings:
+            kept |= {"llama_4_scaling_beta": 0.1, "original_max_position_embeddings": 64}
         return kept | {"rope_type": "default"}
     return settings | ({"sliding_window": 64} if settings.get("sliding_window") else {})
 

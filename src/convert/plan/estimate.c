@@ -120,7 +120,9 @@ static ingot_status view_for_llama(const ingot_model *model, ingot_model **out, 
 
 static ingot_status make_sketch(const ingot_request *request, ingot_plan *plan, ingot_estimate *e, ingot_error *err) {
     if (!plan->is_for_llama && !plan->is_for_transformers) INGOT_TRY(view_for_llama(e->origin, &e->view, err));
-    if (e->view && request->is_calibrate) { /* Its file has llama.cpp's names. */
+    if (e->view &&
+        request->is_calibrate) { /* Its file has llama.cpp's names, and nothing else that the notes are about. */
+        ingot_notes_free(&e->view->notes);
         ingot_plan_derive(plan, e->view);
         e->origin = e->view;
         e->view = NULL;

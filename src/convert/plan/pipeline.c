@@ -9,9 +9,10 @@
 /* These name tensors, or suit only one kind of network. */
 static bool is_for_one_model(const ingot_request *request) {
     return request->is_quantize || request->mmproj || request->base || request->scheme || request->imatrix ||
-           request->presets || request->parts > 0 || request->names == INGOT_NAMES_HF ||
-           ingot_has_items(request->lora) || ingot_has_items(request->include) || ingot_has_items(request->exclude) ||
-           ingot_has_items(request->rename) || ingot_has_items(request->tensor_types);
+           request->auto_imatrix || request->size || request->bits || request->like || request->presets ||
+           request->parts > 0 || request->names == INGOT_NAMES_HF || ingot_has_items(request->lora) ||
+           ingot_has_items(request->include) || ingot_has_items(request->exclude) || ingot_has_items(request->rename) ||
+           ingot_has_items(request->tensor_types);
 }
 
 ingot_status ingot_plan_check_pipeline(const ingot_request *request, const ingot_model *pipeline, ingot_error *err) {
