@@ -10,7 +10,7 @@
 
 /* A matrix that is being rounded. */
 typedef struct loan {
-    ingot_gains gains; /* First, so that they lead back here. */
+    ingot_gains gains;
     uint64_t matrix, done;
     size_t borrowers;
     ingot_os_mutex making; /* Guards the gains until they are made. */
@@ -88,16 +88,11 @@ static ingot_status make_gains(const ingot_feedback *feedback, loan *l, ingot_er
     return status;
 }
 
-static loan **link_to(ingot_feedback *feedback, uint64_t matrix) {
-    loan **link = &feedback->loans;
-    while (*link && (*link)->matrix != matrix) link = &(*link)->next;
-    return link;
-}
-
 ingot_status ingot_feedback_borrow(ingot_feedback *feedback, uint64_t matrix, const ingot_gains **out,
                                    ingot_error *err) {
     ingot_os_lock(&feedback->lock);
-    loan **link = link_to(feedback, matrix);
+    loan **link = &feedback->loans;
+    while (*link && (*link)->matrix != matrix) link = &(*link)->next;
     if (!*link && (*link = calloc(1, sizeof **link))) {
         (*link)->matrix = matrix;
         ingot_os_mutex_init(&(*link)->making);
@@ -118,7 +113,8 @@ ingot_status ingot_feedback_borrow(ingot_feedback *feedback, uint64_t matrix, co
 
 void ingot_feedback_give_back(ingot_feedback *feedback, const ingot_gains *gains, uint64_t done) {
     ingot_os_lock(&feedback->lock);
-    loan **link = link_to(feedback, ((const loan *)gains)->matrix);
+    loan **link = &feedback->loans;
+    while (&(*link)->gains != gains) link = &(*link)->next;
     (*link)->done += done;
     if (--(*link)->borrowers == 0 && (*link)->done >= feedback->matrix_values) end_loan(link);
     ingot_os_unlock(&feedback->lock);

@@ -5,6 +5,7 @@ import json
 import os
 import re
 import subprocess
+import sys
 from pathlib import Path
 
 import gguf
@@ -39,6 +40,15 @@ def fails(*words, saying, status=1, **options):
     for text in [saying] if isinstance(saying, str) else saying:
         assert str(text) in message
     return message
+
+
+def peak_mib(*words):
+    """The resident memory of a command that writes, measured from a small process: a child starts with its parent's."""
+    code = "import os, sys; print(os.wait4(os.spawnv(os.P_NOWAIT, sys.argv[1], sys.argv[1:]), 0)[2].ru_maxrss)"
+    environment = os.environ | {"ASAN_OPTIONS": "quarantine_size_mb=0"}  # AddressSanitizer holds on to freed memory.
+    lines = subprocess.check_output([sys.executable, "-S", "-c", code, COMMAND, *words], env=environment).splitlines()
+    assert lines[-2].startswith(b"Wrote")
+    return int(lines[-1]) / 1024
 
 
 def commands():

@@ -10,7 +10,7 @@ from calibrations import inputs_of, random_inputs, write_calibration
 from checkpoint_support import decoded
 from hf_folders import write_folder
 from llama_models import keys_of, write_imatrix
-from support import fails, read_gguf, run, run_json, weights, write_gguf
+from support import fails, peak_mib, read_gguf, run, run_json, weights, write_gguf
 
 QUERY, KEY, EXPERTS = "blk.0.attn_q.weight", "blk.0.attn_k.weight", "blk.0.ffn_up_exps.weight"
 TENSORS = {QUERY: weights(150, 1024), KEY: weights(3, 1024, seed=1), EXPERTS: weights(3, 21, 1024, seed=2)}
@@ -89,6 +89,15 @@ def test_parts_of_different_calibrations_do_not_pass_for_one_set(model, calibrat
         run("convert", model, tmp_path / "p.gguf", "--type", "Q4_K", "--calibration", file, "--parts", 2, "--force")
         hashes.add(keys_of(tmp_path / "p-00001-of-00002.gguf")["ingot.plan"][1])
     assert len(hashes) == 2
+
+
+def test_memory_does_not_grow_with_the_number_of_experts(tmp_path):
+    """The gains of them all would take 96 MiB."""
+    tensors = {EXPERTS: weights(64, 1, 2048)}
+    file = write_calibration(tmp_path / "calibration", inputs_of(tensors))
+    model = write_gguf(tmp_path / "in.gguf", tensors, "llama")
+    words = "convert", model, tmp_path / "out.gguf", "--type", "Q4_K", "--force", "--threads", "2"
+    assert peak_mib(*words, "--calibration", file) - peak_mib(*words) < 32
 
 
 # ---- Statistics that say too little

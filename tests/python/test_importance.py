@@ -7,9 +7,8 @@ import sys
 import numpy as np
 import pytest
 from llama_models import Model, write_imatrix, write_legacy_imatrix
-from support import COMMAND, fails, read_gguf, run, run_json, weights, write_gguf
+from support import fails, peak_mib, read_gguf, run, run_json, weights, write_gguf
 
-NO_QUARANTINE = os.environ | {"ASAN_OPTIONS": "quarantine_size_mb=0"}  # AddressSanitizer holds on to freed memory.
 KIND = Model(experts=4)
 EXPERTS, QUERY = "blk.0.ffn_up_exps.weight", "blk.1.attn_q.weight"
 
@@ -106,12 +105,5 @@ def test_memory_does_not_grow_with_the_matrix(tmp_path):
     model = write_gguf(tmp_path / "in.gguf", dict.fromkeys(names, np.ones((experts, 1, columns), np.float16)))
     matrix = write_legacy_imatrix(tmp_path / "imatrix.dat", dict.fromkeys(names, np.ones((experts, columns), "f4")))
 
-    def peak_mib(*words):
-        """Measured from a small process, since a child starts with its parent's peak."""
-        code = "import os, sys; print(os.wait4(os.spawnv(os.P_NOWAIT, sys.argv[1], sys.argv[1:]), 0)[2].ru_maxrss)"
-        command = COMMAND, "quantize", model, tmp_path / "out.gguf", "Q4_0", "2", *words
-        lines = subprocess.check_output([sys.executable, "-S", "-c", code, *command], env=NO_QUARANTINE).splitlines()
-        assert lines[-2].startswith(b"Wrote")
-        return int(lines[-1]) / 1024
-
-    assert peak_mib("--imatrix", matrix) - peak_mib() < 32
+    words = "quantize", model, tmp_path / "out.gguf", "Q4_0", "2"
+    assert peak_mib(*words, "--imatrix", matrix) - peak_mib(*words) < 32

@@ -164,31 +164,31 @@ static float *zeros(size_t count) {
     return values ? memset(values, 0, count * sizeof *values) : NULL;
 }
 
-ingot_status ingot_gains_make(const ingot_codec_set *kernels, const ingot_input_statistics *in, size_t step,
-                              ingot_gains *g, ingot_error *err) {
-    const size_t padded = ingot_round_up(in->columns, BATCH), rank = ingot_round_up(in->rank, INGOT_PRODUCT_STEP);
+ingot_status ingot_gains_make(const ingot_codec_set *kernels, const ingot_input_statistics *inputs, size_t step,
+                              ingot_gains *gains, ingot_error *err) {
+    const size_t padded = ingot_round_up(inputs->columns, BATCH), rank = ingot_round_up(inputs->rank, INGOT_PRODUCT_STEP);
     const size_t per_column = 2 * rank + BATCH;
-    *g = (ingot_gains){in->columns, rank, .order = calloc(in->columns, sizeof *g->order),
+    *gains = (ingot_gains){inputs->columns, rank, .order = calloc(inputs->columns, sizeof *gains->order),
                        .gains = zeros(padded * (per_column + 1) + INGOT_LARGEST_BATCH)};
-    if (!g->order || !g->gains) return ingot_fail_memory(err);
-    g->couplings = g->gains + padded * rank;
-    g->factors = g->couplings + padded * BATCH;
-    g->importance = g->factors + padded * rank;
-    const double scale = ingot_damp_importance(in->importance, in->columns, g->importance);
-    INGOT_TRY(choose_order(g, step, err));
+    if (!gains->order || !gains->gains) return ingot_fail_memory(err);
+    gains->couplings = gains->gains + padded * rank;
+    gains->factors = gains->couplings + padded * BATCH;
+    gains->importance = gains->factors + padded * rank;
+    const double scale = ingot_damp_importance(inputs->importance, inputs->columns, gains->importance);
+    INGOT_TRY(choose_order(gains, step, err));
 
-    factoring f = {kernels, g, .diagonal = zeros(2 * padded + rank * rank + BATCH * per_column)};
+    factoring f = {kernels, gains, .diagonal = zeros(2 * padded + rank * rank + BATCH * per_column)};
     if (!f.diagonal) return ingot_fail_memory(err);
     f.middle = f.diagonal + 2 * padded;
     f.lines = f.middle + rank * rank;
     f.projected = f.lines + BATCH * rank;
     f.square = f.projected + BATCH * rank;
-    split_statistics(&f, in, scale, f.diagonal + padded);
+    split_statistics(&f, inputs, scale, f.diagonal + padded);
     if (!factor(&f, step)) {
-        memset(g->gains, 0, padded * per_column * sizeof(float));
-        ingot_damp_importance(in->importance, in->columns, g->importance);
+        memset(gains->gains, 0, padded * per_column * sizeof(float));
+        ingot_damp_importance(inputs->importance, inputs->columns, gains->importance);
     }
-    for (size_t i = 0; i < INGOT_LARGEST_BATCH; i++) g->importance[in->columns + i] = g->importance[i];
+    for (size_t i = 0; i < INGOT_LARGEST_BATCH; i++) gains->importance[inputs->columns + i] = gains->importance[i];
     ingot_free_aligned(f.diagonal);
     return INGOT_OK;
 }

@@ -29,9 +29,9 @@ typedef struct {
 } ingot_gains;
 
 /* `step` is how many columns are rounded at once: 1, or a multiple of INGOT_COLUMN_BATCH that divides their number.
- * The caller frees `*out` whatever the result. */
+ * The caller frees the gains whatever the result. */
 ingot_status ingot_gains_make(const ingot_codec_set *kernels, const ingot_input_statistics *inputs, size_t step,
-                              ingot_gains *out, ingot_error *err);
+                              ingot_gains *gains, ingot_error *err);
 void ingot_gains_free(ingot_gains *gains);
 
 /* Scales importance to at most 1, and adds a share of its mean to all, since other text will differ from what was

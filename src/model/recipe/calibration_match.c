@@ -51,7 +51,7 @@ static ingot_status check_samples(const ingot_importance *importance, const ingo
     int votes = 0;
     for (const ingot_entry *weight = model->entries; weight != model->entries + model->count; weight++) {
         const ingot_entry *sample = part_of(importance, weight->info.name, ".sample");
-        if (!sample || seen++ % ingot_ceil_div(count, MOST_COMPARED) != 0) continue;
+        if (!sample || seen++ % (count / MOST_COMPARED + 1) != 0) continue;
         const int before = votes;
         INGOT_TRY(compare_sample(weight, sample, &votes, err));
         if (votes < before && !unlike) unlike = weight->info.name;

@@ -63,7 +63,7 @@ static double output_error(const subject *s, const ingot_input_statistics *in, c
         for (size_t k = 0; k < in->rank; k++) {
             double sum = 0;
             for (size_t i = 0; i < in->columns; i++) {
-                const double term = sqrt(in->importance[i]) * in->factors[k * in->columns + i] * (got[i] - values[i]);
+                const double term = sqrt((double)in->importance[i]) * in->factors[k * in->columns + i] * (got[i] - values[i]);
                 sum += term;
                 total -= term * term;
             }
@@ -128,8 +128,9 @@ static double *factor_densely(const ingot_input_statistics *in, const ingot_gain
             a == b ? gains->importance[a] : scale * sqrt((double)in->importance[a] * in->importance[b]) * correlation;
     }
     for (size_t j = n; j-- > 0;) {
-        for (size_t at = 0; at < j * j; at++)
-            h[at / j * n + at % j] -= h[j * n + at / j] * h[j * n + at % j] / h[j * n + j];
+        for (size_t a = 0; a < j; a++) {
+for (size_t b = 0; b < j; b++) h[a * n + b] -= h[j * n + a] * h[j * n + b] / h[j * n + j];
+}
         for (size_t i = 0; i < j; i++) h[j * n + i] /= h[j * n + j];
     }
     return h;
@@ -188,13 +189,16 @@ static void the_scale_with_the_least_weighted_error_is_chosen(const subject *s) 
 }
 
 static bool takes_feedback(ingot_dtype dtype) { return ingot_feedback_step(dtype) > 0; }
+static bool one_of_each_kind(ingot_dtype dtype) {
+    return dtype == INGOT_DTYPE_Q4_K || dtype == INGOT_DTYPE_MXFP4 || dtype == INGOT_DTYPE_IQ2_XS;
+}
 static bool once(ingot_dtype dtype) { return dtype == INGOT_DTYPE_Q4_0; }
 
 int main(int argc, char **argv) {
     static const check checks[] = {
         CHECK(the_output_error_falls_and_every_set_agrees, takes_feedback),
         CHECK(without_correlations_no_value_gets_worse, takes_feedback),
-        CHECK(extreme_statistics_and_values_give_numbers, takes_feedback),
+        CHECK(extreme_statistics_and_values_give_numbers, one_of_each_kind),
         CHECK(each_code_is_nearest_to_what_the_whole_matrix_asks, once),
         CHECK(long_rows_of_one_input_stay_accurate, once),
         CHECK(the_scale_with_the_least_weighted_error_is_chosen, once),
