@@ -1,9 +1,5 @@
 """Importance matrices: both formats, experts, and damaged files."""
 
-import os
-import subprocess
-import sys
-
 import numpy as np
 import pytest
 from llama_models import Model, write_imatrix, write_legacy_imatrix

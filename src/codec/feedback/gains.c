@@ -166,10 +166,11 @@ static float *zeros(size_t count) {
 
 ingot_status ingot_gains_make(const ingot_codec_set *kernels, const ingot_input_statistics *inputs, size_t step,
                               ingot_gains *gains, ingot_error *err) {
-    const size_t padded = ingot_round_up(inputs->columns, BATCH), rank = ingot_round_up(inputs->rank, INGOT_PRODUCT_STEP);
+    const size_t padded = ingot_round_up(inputs->columns, BATCH),
+                 rank = ingot_round_up(inputs->rank, INGOT_PRODUCT_STEP);
     const size_t per_column = 2 * rank + BATCH;
     *gains = (ingot_gains){inputs->columns, rank, .order = calloc(inputs->columns, sizeof *gains->order),
-                       .gains = zeros(padded * (per_column + 1) + INGOT_LARGEST_BATCH)};
+                           .gains = zeros(padded * (per_column + 1) + INGOT_LARGEST_BATCH)};
     if (!gains->order || !gains->gains) return ingot_fail_memory(err);
     gains->couplings = gains->gains + padded * rank;
     gains->factors = gains->couplings + padded * BATCH;

@@ -63,7 +63,8 @@ static double output_error(const subject *s, const ingot_input_statistics *in, c
         for (size_t k = 0; k < in->rank; k++) {
             double sum = 0;
             for (size_t i = 0; i < in->columns; i++) {
-                const double term = sqrt((double)in->importance[i]) * in->factors[k * in->columns + i] * (got[i] - values[i]);
+                const double term =
+                    sqrt((double)in->importance[i]) * in->factors[k * in->columns + i] * (got[i] - values[i]);
                 sum += term;
                 total -= term * term;
             }
@@ -129,8 +130,8 @@ static double *factor_densely(const ingot_input_statistics *in, const ingot_gain
     }
     for (size_t j = n; j-- > 0;) {
         for (size_t a = 0; a < j; a++) {
-for (size_t b = 0; b < j; b++) h[a * n + b] -= h[j * n + a] * h[j * n + b] / h[j * n + j];
-}
+            for (size_t b = 0; b < j; b++) h[a * n + b] -= h[j * n + a] * h[j * n + b] / h[j * n + j];
+        }
         for (size_t i = 0; i < j; i++) h[j * n + i] /= h[j * n + j];
     }
     return h;
