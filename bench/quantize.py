@@ -16,7 +16,7 @@ from common import (
     run_quietly,
     scratch_folder,
 )
-from make_model import make_model
+from make_model import HEADS, make_model
 
 LAYERS = 4
 SPEEDUPS = {"Q4_K_M": 30, "Q6_K": 15, "IQ4_XS": 100, "Q8_0": 5}
@@ -28,6 +28,8 @@ def repeat_layers(model: Path, path: Path, layers: int) -> None:
     """A deeper model with the same weights over again, which is much quicker than drawing new ones."""
     reader, writer = gguf.GGUFReader(model), gguf.GGUFWriter(path, "llama")
     writer.add_block_count(layers)
+    writer.add_head_count(HEADS)
+    writer.add_layer_norm_rms_eps(1e-5)
     for tensor in reader.tensors:
         names = [tensor.name]
         if tensor.name.startswith("blk."):

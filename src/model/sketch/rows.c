@@ -14,12 +14,12 @@ bool ingot_keep_status(ingot_sketch *s, ingot_status status) {
     return s->status == INGOT_OK;
 }
 
-bool ingot_expect_shape(ingot_sketch *s, const ingot_entry *entry, bool fits) {
-    if (s->status != INGOT_OK || (entry && fits)) return s->status == INGOT_OK;
-    if (!entry)
-        return ingot_keep_status(s, ingot_fail(&s->error, INGOT_ERR_UNSUPPORTED, "layer %zu lacks a weight", s->stage));
-    return ingot_keep_status(
-        s, ingot_fail(&s->error, INGOT_ERR_UNSUPPORTED, "'%.200s' has an unexpected shape or type", entry->info.name));
+void ingot_refuse_tensor(ingot_sketch *s, const ingot_entry *entry) {
+    if (s->status != INGOT_OK) return;
+    const ingot_status unsupported = INGOT_ERR_UNSUPPORTED;
+    ingot_keep_status(
+        s, entry ? ingot_fail(&s->error, unsupported, "'%.200s' has an unexpected shape or type", entry->info.name)
+                 : ingot_fail(&s->error, unsupported, "layer %zu lacks a weight", s->stage));
 }
 
 ingot_rows ingot_rows_in(ingot_sketch *s, ingot_room slot, size_t width) {

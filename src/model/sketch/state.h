@@ -100,8 +100,14 @@ static inline ingot_rows ingot_features(ingot_rows rows, size_t first, size_t wi
 ingot_rows ingot_rows_in(ingot_sketch *s, ingot_room slot, size_t width);
 /* Keeps the first failure, whose message is in `s->error`. Returns whether all is still well. */
 bool ingot_keep_status(ingot_sketch *s, ingot_status status);
-/* Fails the sketch unless the tensor `fits`. Returns whether all is still well. */
-bool ingot_expect_shape(ingot_sketch *s, const ingot_entry *entry, bool fits);
+/* Fails the sketch for a tensor that is NULL, or not as it should be. */
+void ingot_refuse_tensor(ingot_sketch *s, const ingot_entry *entry);
+/* Does that unless the tensor `fits`. Returns whether all is still well. */
+static inline bool ingot_expect_shape(ingot_sketch *s, const ingot_entry *entry, bool fits) {
+    if (entry && fits) return s->status == INGOT_OK;
+    ingot_refuse_tensor(s, entry);
+    return false;
+}
 /* Runs jobs on the pass's threads, in the default floating-point mode. */
 void ingot_share_out(ingot_sketch *s, uint64_t jobs, ingot_job run, void *context);
 
