@@ -67,7 +67,7 @@ static BOOL WINAPI take_interrupt(DWORD event) {
     enum { MILLISECONDS_TO_CLEAN_UP = 4000 };
     if (catches == CLI_CATCH_NONE) {
         restore_console();
-        return FALSE;
+        ExitProcess(STATUS_CONTROL_C_EXIT);
     }
     if (catches == CLI_CATCH_ONE) catches = CLI_CATCH_NONE;
     is_interrupted = true;

@@ -18,7 +18,6 @@ typedef enum {
 typedef struct {
     const char *url;
     const char *headers; /* Each ends in CRLF. */
-    const char *proxy;   /* HOST:PORT, or "" for none, or NULL for the system's choice. */
     int connect_seconds, silent_seconds;
     /* Each returns false to hang up. They run on the caller's thread. */
     bool (*take_head)(void *context, long status, const char *lines);
@@ -28,8 +27,9 @@ typedef struct {
 } ingot_os_http_request;
 
 bool ingot_os_http_load(void); /* The rest is for when this has succeeded. */
-/* A session keeps its connections open. NULL on failure. */
-void *ingot_os_http_open(const char *agent);
+/* A session keeps its connections open. `proxy` is HOST:PORT, or "" for none, or NULL for the system's choice. Gives
+ * NULL on failure. */
+void *ingot_os_http_open(const char *agent, const char *proxy);
 void ingot_os_http_close(void *session);
 /* Sends a GET, and follows no redirect. */
 ingot_os_http_outcome ingot_os_http_get(void *session, const ingot_os_http_request *request);

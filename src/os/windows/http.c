@@ -31,11 +31,14 @@ bool ingot_os_http_load(void) {
     return is_loaded;
 }
 
-void *ingot_os_http_open(const char *agent) {
-    wchar_t *wide;
-    if (ingot_windows_widen(agent, &wide) != 0) return NULL;
-    HINTERNET session = api.WinHttpOpen(wide, WINHTTP_ACCESS_TYPE_AUTOMATIC_PROXY, NULL, NULL, WINHTTP_FLAG_ASYNC);
-    free(wide);
+void *ingot_os_http_open(const char *agent, const char *proxy) {
+    const DWORD access = !proxy ? WINHTTP_ACCESS_TYPE_AUTOMATIC_PROXY : *proxy ? WINHTTP_ACCESS_TYPE_NAMED_PROXY : WINHTTP_ACCESS_TYPE_NO_PROXY;
+    wchar_t *wide_agent, *wide_proxy = NULL;
+    HINTERNET session = NULL;
+    if (ingot_windows_widen(agent, &wide_agent) == 0 && (!proxy || !*proxy || ingot_windows_widen(proxy, &wide_proxy) == 0))
+        session = api.WinHttpOpen(wide_agent, access, wide_proxy, NULL, WINHTTP_FLAG_ASYNC);
+    free(wide_agent);
+    free(wide_proxy);
     return session;
 }
 
@@ -83,14 +86,7 @@ static DWORD set_options(exchange *x, const ingot_os_http_request *request) {
     if (!api.WinHttpSetOption(x->handle, WINHTTP_OPTION_DISABLE_FEATURE, &unwanted, sizeof unwanted))
         return GetLastError();
     api.WinHttpSetTimeouts(x->handle, 0, 1000 * request->connect_seconds, 0, 0);
-    if (!request->proxy) return 0;
-    WINHTTP_PROXY_INFO proxy = {.dwAccessType =
-                                    *request->proxy ? WINHTTP_ACCESS_TYPE_NAMED_PROXY : WINHTTP_ACCESS_TYPE_NO_PROXY};
-    if (*request->proxy && ingot_windows_widen(request->proxy, &proxy.lpszProxy) != 0) return ERROR_WINHTTP_INVALID_URL;
-    const DWORD error =
-        api.WinHttpSetOption(x->handle, WINHTTP_OPTION_PROXY, &proxy, sizeof proxy) ? 0 : GetLastError();
-    free(proxy.lpszProxy);
-    return error;
+    return 0;
 }
 
 static DWORD pass_head(exchange *x, const ingot_os_http_request *request) {

@@ -1,5 +1,6 @@
 #include "source/http/connection.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -12,7 +13,8 @@
 #include "source/http/wait.h"
 
 struct ingot_connection {
-    void *session;
+    void *session;    /* NULL until the first request. */
+    ingot_host proxy; /* That of the session, or "*" for the system's choice. */
     char *location;
 };
 
@@ -44,16 +46,14 @@ ingot_status ingot_connections_load(ingot_error *err) {
 ingot_status ingot_connection_new(ingot_connection **out, ingot_error *err) {
     INGOT_TRY(ingot_connections_load(err));
     *out = calloc(1, sizeof **out);
-    if (*out && ((*out)->session = ingot_os_http_open("ingot/" INGOT_VERSION))) return INGOT_OK;
-    free(*out);
-    return ingot_fail_memory(err);
+    return *out ? INGOT_OK : ingot_fail_memory(err);
 }
 
 bool ingot_connection_is_own(const ingot_connection *connection) { return connection != NULL; }
 
 void ingot_connection_free(ingot_connection *connection) {
     if (!connection) return;
-    ingot_os_http_close(connection->session);
+    if (connection->session) ingot_os_http_close(connection->session);
     free(connection->location);
     free(connection);
 }
@@ -77,13 +77,22 @@ static bool needs_no_proxy(const char *url) {
     return false;
 }
 
-static const char *proxy_for(const char *url, ingot_host *room) {
-    const char *proxy =
-        INGOT_FIRST_VARIABLE(ingot_starts_with_any_case(url, "https:") ? "HTTPS_PROXY" : "HTTP_PROXY", "ALL_PROXY");
-    if (needs_no_proxy(url)) return "";
-    if (!proxy || !ingot_is_url(proxy)) return proxy;
-    *room = ingot_url_host(proxy);
-    return room->text;
+static ingot_host proxy_for(const char *url) {
+    const char *proxy = INGOT_FIRST_VARIABLE(ingot_starts_with_any_case(url, "https:") ? "HTTPS_PROXY" : "HTTP_PROXY", "ALL_PROXY");
+    ingot_host host = {""};
+    if (needs_no_proxy(url)) return host;
+    if (proxy && ingot_is_url(proxy)) return ingot_url_host(proxy);
+    snprintf(host.text, sizeof host.text, "%s", proxy ? proxy : "*");
+    return host;
+}
+
+static ingot_status open_session(ingot_connection *connection, const char *url, ingot_error *err) {
+    const ingot_host proxy = proxy_for(url);
+    if (connection->session && strcmp(proxy.text, connection->proxy.text) == 0) return INGOT_OK;
+    if (connection->session) ingot_os_http_close(connection->session);
+    connection->proxy = proxy;
+    connection->session = ingot_os_http_open("ingot/" INGOT_VERSION, strcmp(proxy.text, "*") == 0 ? NULL : proxy.text);
+    return connection->session ? INGOT_OK : ingot_fail(err, INGOT_ERR_IO, "WinHTTP does not start; check any proxy");
 }
 
 static void add_password(const char *url, ingot_bytes *headers) {
@@ -151,16 +160,15 @@ static bool keeps_waiting(void *context) {
 ingot_status ingot_connection_ask(ingot_connection *connection, const ingot_http_request *request, ingot_reply *out,
                                   ingot_error *err) {
     *out = (ingot_reply){0};
+    INGOT_TRY(open_session(connection, request->url, err));
     ingot_bytes lines = {0};
     ingot_request_headers(request, "\r\n", 2, &lines);
     if (!request->token) add_password(request->url, &lines);
     char *headers;
     INGOT_TRY(ingot_bytes_take_text(&lines, &headers, err));
     exchange x = {request, out, .err = err};
-    ingot_host proxy;
     const ingot_os_http_request get = {request->url,
                                        headers,
-                                       proxy_for(request->url, &proxy),
                                        INGOT_CONNECT_SECONDS,
                                        ingot_silent_seconds(),
                                        take_head,
