@@ -33,8 +33,9 @@ jobs:
         id: msys2
         with:
           msystem: CLANG64
-          pacboy: clang:p ninja:p simde:p
+          pacboy: clang:p ninja:p
       - name: Use clang for MinGW
+        shell: pwsh
         run: Add-Content $env:GITHUB_PATH '${{ steps.msys2.outputs.msys2-location }}\clang64\bin'
       - run: vcpkg install yajl pcre2 zlib cmocka --triplet x64-mingw-static --host-triplet x64-mingw-static
       - run: >
@@ -59,6 +60,7 @@ jobs:
           pacboy: clang:p ninja:p
       - name: Use clang for MinGW
         if: runner.os == 'Windows'
+        shell: pwsh
         run: Add-Content $env:GITHUB_PATH '${{ steps.msys2.outputs.msys2-location }}\clang64\bin'
       - run: pipx run cibuildwheel==2.23.3
       - uses: actions/upload-artifact@v4

@@ -6,7 +6,7 @@ set(harness codec_harness)
 
 # The AVX-512 kernels once more, through SIMDe, for CPUs that cannot run them. Instrumenting SIMDe for a sanitizer takes
 # longer than all the rest of the build, and the other sets check the same source.
-if(avx512 IN_LIST INGOT_ISAS)
+if(avx512 IN_LIST INGOT_ISAS AND CMAKE_SYSTEM_NAME STREQUAL "Linux")
     ingot_add_kernels(emulated -DINGOT_SIMD_AVX512 -DINGOT_COMPACT_KERNELS -O1 -mavx2 -mfma -mf16c -Wno-psabi
         -fno-sanitize=all "SHELL:-include ${CMAKE_CURRENT_SOURCE_DIR}/avx512_shim.h")
     list(APPEND harness ingot_kernels_emulated)

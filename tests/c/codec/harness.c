@@ -20,7 +20,9 @@ static const instruction_set instruction_sets[] = {
 #if defined(__x86_64__)
     {"avx2", &ingot_codecs_avx2, ingot_cpu_has_avx2},
     {"avx512", &ingot_codecs_avx512, ingot_cpu_has_avx512},
+#if defined(__linux__)
     {"emulated_avx512", &ingot_codecs_emulated, ingot_cpu_has_avx2},
+#endif
 #elif defined(__aarch64__)
     {"neon", &ingot_codecs_neon, NULL},
 #endif
