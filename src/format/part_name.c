@@ -34,8 +34,13 @@ char *ingot_part_path(const char *whole, size_t number, size_t count) {
 
 bool ingot_part_numbers(const char *path, size_t *number, size_t *count) {
     numbering n;
-    return find_numbering(path, &n) && ingot_parse_u64(n.number, (size_t)(n.of - n.number), number) &&
-           ingot_parse_u64(n.count, (size_t)(n.end - n.count), count);
+    uint64_t first, second;
+    if (!find_numbering(path, &n) || !ingot_parse_u64(n.number, (size_t)(n.of - n.number), &first) ||
+        !ingot_parse_u64(n.count, (size_t)(n.end - n.count), &second))
+        return false;
+    *number = first;
+    *count = second;
+    return true;
 }
 
 char *ingot_part_whole(const char *path) {
