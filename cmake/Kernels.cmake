@@ -9,6 +9,9 @@ elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
 endif()
 set(INGOT_FLAGS_portable -DINGOT_COMPACT_KERNELS)
 set(INGOT_FLAGS_neon -DINGOT_SIMD_NEON)
+if(APPLE)
+    list(APPEND INGOT_FLAGS_neon -Wno-pass-failed) # Tuning for these CPUs, clang declines to unroll a loop of unpacker.c.
+endif()
 set(INGOT_FLAGS_avx2 -DINGOT_SIMD_AVX2 -mavx2 -mfma -mf16c)
 set(INGOT_FLAGS_avx512 -DINGOT_SIMD_AVX512 -mavx2 -mfma -mf16c
     -mavx512f -mavx512bw -mavx512dq -mavx512vl -mavx512vnni -mavx512vbmi)

@@ -154,5 +154,5 @@ const uint64_t *ingot_layout_tile_shape(const ingot_layout *layout, size_t *coun
     return lend(layout->tile_shape, count);
 }
 const size_t *ingot_layout_axis_order(const ingot_layout *layout, size_t *count) {
-    return lend(layout->axis_order, count);
+    return (const size_t *)lend(layout->axis_order, count); /* Both have 64 bits, but macOS tells them apart. */
 }
