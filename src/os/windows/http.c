@@ -10,11 +10,12 @@
 /* After windows.h, which it needs. */
 #include <winhttp.h>
 
-#define FUNCTIONS(X)                                                                                      \
-    X(WinHttpOpen)                                                                                        \
-    X(WinHttpCloseHandle) X(WinHttpCrackUrl) X(WinHttpConnect) X(WinHttpOpenRequest) X(WinHttpSetOption)  \
-        X(WinHttpSetTimeouts) X(WinHttpSetStatusCallback) X(WinHttpSendRequest) X(WinHttpReceiveResponse) \
-            X(WinHttpQueryHeaders) X(WinHttpQueryDataAvailable) X(WinHttpReadData)
+#define FUNCTIONS(X)                                                                                       \
+    X(WinHttpOpen)                                                                                         \
+    X(WinHttpCloseHandle)                                                                                  \
+    X(WinHttpCrackUrl) X(WinHttpConnect) X(WinHttpOpenRequest) X(WinHttpSetOption) X(WinHttpSetTimeouts)   \
+        X(WinHttpSetStatusCallback) X(WinHttpSendRequest) X(WinHttpReceiveResponse) X(WinHttpQueryHeaders) \
+            X(WinHttpQueryDataAvailable) X(WinHttpReadData)
 #define SYMBOL(function) INGOT_OS_SYMBOL(api, function)
 
 static struct { FUNCTIONS(INGOT_OS_MEMBER) } api;
@@ -32,10 +33,13 @@ bool ingot_os_http_load(void) {
 }
 
 void *ingot_os_http_open(const char *agent, const char *proxy) {
-    const DWORD access = !proxy ? WINHTTP_ACCESS_TYPE_AUTOMATIC_PROXY : *proxy ? WINHTTP_ACCESS_TYPE_NAMED_PROXY : WINHTTP_ACCESS_TYPE_NO_PROXY;
+    const DWORD access = !proxy   ? WINHTTP_ACCESS_TYPE_AUTOMATIC_PROXY
+                         : *proxy ? WINHTTP_ACCESS_TYPE_NAMED_PROXY
+                                  : WINHTTP_ACCESS_TYPE_NO_PROXY;
     wchar_t *wide_agent, *wide_proxy = NULL;
     HINTERNET session = NULL;
-    if (ingot_windows_widen(agent, &wide_agent) == 0 && (!proxy || !*proxy || ingot_windows_widen(proxy, &wide_proxy) == 0))
+    if (ingot_windows_widen(agent, &wide_agent) == 0 &&
+        (!proxy || !*proxy || ingot_windows_widen(proxy, &wide_proxy) == 0))
         session = api.WinHttpOpen(wide_agent, access, wide_proxy, NULL, WINHTTP_FLAG_ASYNC);
     free(wide_agent);
     free(wide_proxy);

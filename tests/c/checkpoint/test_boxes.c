@@ -151,7 +151,7 @@ static void measure(ingot_tensor *global_scale, const ingot_tensor *matrix) {
 }
 
 static void check_components(const ingot_scheme_writer *writer, ingot_tensor *matrix) {
-    ingot_linear_module layer = {"layer", matrix, writer->groups[0], INGOT_DTYPE_BF16, NULL};
+    ingot_linear_module layer = {"layer", matrix, writer->groups[0], INGOT_DTYPE_BF16, NULL, NULL, NULL};
     if (writer->global_top > 0) assert_ok(ingot_add_global_scales(&layer, 1, writer->global_top, &err));
     if (layer.global_scale) measure(layer.global_scale, matrix);
     ingot_components components = {0};

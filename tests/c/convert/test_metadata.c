@@ -43,7 +43,7 @@ static void typed_values_survive_a_gguf(void **state) {
 static void a_bad_value_changes_nothing(void **state) {
     (void)state;
     static const ingot_value too_large[] = {
-        {INGOT_VALUE_U8, .as.u = 256}, {INGOT_VALUE_I32, .as.i = 1L << 31}, {INGOT_VALUE_F32, .as.f = 1e39}};
+        {INGOT_VALUE_U8, .as.u = 256}, {INGOT_VALUE_I32, .as.i = INT64_C(1) << 31}, {INGOT_VALUE_F32, .as.f = 1e39}};
     ingot_model *model;
     assert_ok(ingot_model_create(&model, &err));
     ingot_metadata *metadata = ingot_model_metadata(model);

@@ -78,7 +78,8 @@ static bool needs_no_proxy(const char *url) {
 }
 
 static ingot_host proxy_for(const char *url) {
-    const char *proxy = INGOT_FIRST_VARIABLE(ingot_starts_with_any_case(url, "https:") ? "HTTPS_PROXY" : "HTTP_PROXY", "ALL_PROXY");
+    const char *proxy =
+        INGOT_FIRST_VARIABLE(ingot_starts_with_any_case(url, "https:") ? "HTTPS_PROXY" : "HTTP_PROXY", "ALL_PROXY");
     ingot_host host = {""};
     if (needs_no_proxy(url)) return host;
     if (proxy && ingot_is_url(proxy)) return ingot_url_host(proxy);
@@ -167,14 +168,8 @@ ingot_status ingot_connection_ask(ingot_connection *connection, const ingot_http
     char *headers;
     INGOT_TRY(ingot_bytes_take_text(&lines, &headers, err));
     exchange x = {request, out, .err = err};
-    const ingot_os_http_request get = {request->url,
-                                       headers,
-                                       INGOT_CONNECT_SECONDS,
-                                       ingot_silent_seconds(),
-                                       take_head,
-                                       take_body,
-                                       keeps_waiting,
-                                       &x};
+    const ingot_os_http_request get = {request->url, headers,   INGOT_CONNECT_SECONDS, ingot_silent_seconds(),
+                                       take_head,    take_body, keeps_waiting,         &x};
     out->result = outcomes[ingot_os_http_get(connection->session, &get)].result;
     free(headers);
 

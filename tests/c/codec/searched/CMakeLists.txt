@@ -1,5 +1,5 @@
 set(harness codec_harness)
-if(avx512 IN_LIST INGOT_ISAS)
+if(TARGET ingot_kernels_emulated)
     list(APPEND harness ingot_kernels_emulated)
 endif()
 ingot_add_test(test_searches.c ${harness})
