@@ -42,7 +42,7 @@ def main() -> None:
             return str(out.stat().st_size)
 
         table = Table(f"Quantizing {model.stat().st_size / 1e6:.0f} MB of BF16 with no text, on two threads")
-        commands = {
+        commands: dict[str, Words] = {
             "plain": ours("--preset", "Q4_K_M"),
             "auto": ours("--preset", "Q4_K_M", "--auto-imatrix"),
             "size": ours("--size", measure("--preset", "Q4_K_M")),
