@@ -11,6 +11,8 @@ if(WIN32)
 else()
     if(APPLE)
         set(others "windows|linux")
+        # CMake sets this only on a Mac. Without it the library is named by its path in the build, not by @rpath.
+        set(CMAKE_SHARED_LIBRARY_RUNTIME_C_FLAG -Wl,-rpath,)
     else()
         set(others "windows|macos")
     endif()

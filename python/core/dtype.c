@@ -27,7 +27,7 @@ CORE_FUNCTION(dtype_parse) {
     CORE_PARSE("s", &text);
     ingot_dtype dtype;
     ingot_error error;
-    return ingot_dtype_parse(text, &dtype, &error) == INGOT_OK ? PyLong_FromLong(dtype) : core_fail(&error);
+    return ingot_dtype_parse(text, &dtype, &error) == INGOT_OK ? PyLong_FromUnsignedLong(dtype) : core_fail(&error);
 }
 
 CORE_FUNCTION(dtype_storage_bytes) {
