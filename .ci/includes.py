@@ -12,9 +12,16 @@ FOLDERS = "os base dtype codec layout storage source tensor format checkpoint mo
 STANDARD = """assert ctype errno fenv float inttypes limits math setjmp stdalign stdarg stdatomic stdbool stddef stdint
     stdio stdlib string"""
 COMPILERS = "arm_neon cpuid emmintrin immintrin xmmintrin"
-DEPENDENCIES = "cuda nettle/base64 nettle/sha2 pcre2 vulkan/vulkan_core yajl/yajl_parse zlib"
+DEPENDENCIES = "cuda pcre2 vulkan/vulkan_core yajl/yajl_parse zlib"
 PORTABLE = {f"{name}.h" for name in f"{STANDARD} {COMPILERS} {DEPENDENCIES}".split()}
 INCLUDE = re.compile(r'^\s*#\s*include\s*([<"])([^>"]+)', re.MULTILINE)
+
+# Standard headers declare these on Linux, but not on every system.
+NOT_PORTABLE = re.compile(
+    r"\b(v?asprintf|memmem|memrchr|mempcpy|stpn?cpy|strndup|strsep|strchrnul|strverscmp|strcasestr|getline|qsort_r"
+    r"|aligned_alloc|open_memstream)\("
+)
+COMMENT = re.compile(r"/\*.*?\*/", re.DOTALL)
 
 
 def faults_of(file: Path, root: Path) -> Iterator[str]:
@@ -23,6 +30,9 @@ def faults_of(file: Path, root: Path) -> Iterator[str]:
     if top == "src" and folder not in order:
         yield "its folder has no place in the order"
         return
+    if top in ("src", "cli", "python") and folder not in ("os", "posix"):
+        for name in NOT_PORTABLE.findall(COMMENT.sub("", file.read_text())):
+            yield f"{name}() is not on every system; see base/text.h and base/memory.h"
     for bracket, header in INCLUDE.findall(file.read_text()):
         first = header.split("/")[0]
         if first == "ingot":

@@ -26,3 +26,10 @@ def test_includes_run_one_way(tmp_path, file, header, fault):
     result = subprocess.run(words, capture_output=True, text=True, check=False)
     assert result.returncode == (1 if fault else 0)
     assert (fault or "pass") in result.stdout
+
+
+def test_calls_that_windows_lacks_are_refused(tmp_path):
+    (tmp_path / "cli").mkdir()
+    (tmp_path / "cli/a.c").write_text("/* As memmem(). */ int f(void) { return asprintf(0, 0); }")
+    result = subprocess.run([sys.executable, ROOT / ".ci/includes.py", tmp_path], capture_output=True, text=True)
+    assert result.returncode == 1 and "asprintf()" in result.stdout and "memmem" not in result.stdout
