@@ -50,7 +50,7 @@ def faults_of(file: Path, root: Path) -> Iterator[str]:
 def main(root: Path) -> int:
     files = sorted(
         file
-        for top in ("include", "src", "cli", "python")
+        for top in ("include", "src", "cli", "companion", "python")
         for file in (root / top).rglob("*")
         if file.suffix in (".c", ".h", ".cu")
     )
