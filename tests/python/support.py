@@ -4,6 +4,7 @@ import hashlib
 import json
 import os
 import re
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -17,6 +18,10 @@ DATA = ROOT / "tests" / "data"
 BUILD = Path(os.environ.get("INGOT_BUILD", ROOT / "build" / "release")).resolve()
 COMMAND = BUILD / "ingot"
 PEER = Path(os.environ["INGOT_PEER"]).resolve() if os.environ.get("INGOT_PEER") else None
+
+# A shell starts a background job with SIGINT ignored, and the commands that tests interrupt would inherit that.
+if signal.getsignal(signal.SIGINT) == signal.SIG_IGN:
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 needs_peer = pytest.mark.skipif(PEER is None, reason="INGOT_PEER does not name an installed llama.cpp")
 
