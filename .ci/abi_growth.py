@@ -9,6 +9,14 @@ from xml.etree import ElementTree
 
 # Options start with their size, and the others are made only by the library.
 MAY_GROW = re.compile(r"ingot_(\w+_options|tensor_info|tensor_pair|key_difference|note|schema_entry)")
+# abidw leaves out a handle's parameter where the function's file sees no definition of its struct. These functions
+# have always had these parameters, though a record may lack them.
+UNRECORDED = {
+    "ingot_model_add": "tensor",
+    "ingot_model_get": "out",
+    "ingot_model_tensor": "out",
+    "ingot_tensor_encode": "tensor",
+}
 
 
 def growing_structs(abi: ElementTree.Element) -> list[ElementTree.Element]:
@@ -26,6 +34,11 @@ def main() -> None:
         for field in struct.findall("data-member"):
             if int(field.attrib["layout-offset-in-bits"]) >= kept:
                 struct.remove(field)
+    for function, parameter in UNRECORDED.items():
+        declared, wanted = f".//function-decl[@mangled-name='{function}']", f"parameter[@name='{parameter}']"
+        for declaration in current.findall(declared) if record.find(f"{declared}/{wanted}") is None else []:
+            for found in declaration.findall(wanted):
+                declaration.remove(found)
     print(ElementTree.tostring(current, encoding="unicode"))
 
 

@@ -130,7 +130,7 @@ const cli_command cli_convert_command = {
                "becomes a model that llama.cpp runs, if 'ingot architectures' lists it. With a list of types,\n"
                "IN is read once, and {type} in OUT stands for each.\n",
     .examples = "ingot convert my-model/ my-model.gguf --type Q4_K_M\n"
-                "ingot convert my-model/ my-model.gguf --size 4G\n"
+                "ingot convert my-model/ budget.gguf --size 4G\n"
                 "ingot convert my-model/ 'my-model-{type}.gguf' --type Q8_0,Q5_K_M,Q4_K_M\n"
                 "ingot convert model.gguf restored/ --hf-names --type BF16\n"
                 "ingot convert model.safetensors weights.gguf --type Q4_K\n"
