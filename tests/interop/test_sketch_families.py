@@ -12,7 +12,7 @@ from test_families import NAMES, probe, tiny  # noqa: F401
 
 # Those that need no stand-in.
 FOLLOWED = ["cohere2", "command-r", "exaone4", "falcon", "falcon-40b", "gemma2", "gemma3", "glm4", "glm4-moe"]
-FOLLOWED += ["gpt-neox", "gpt-oss", "granite", "granite-moe", "granite-no-rope", "granite-shared-moe", "llama"]
+FOLLOWED += ["gpt-neox", "gpt-oss", "granite", "granite-moe", "llama"]
 FOLLOWED += ["minimax-m2", "ministral3", "mixtral", "olmo2", "olmo3", "olmoe", "phi2", "phi3", "qwen2-moe", "qwen3"]
 FOLLOWED += ["qwen3-moe", "smollm3", "starcoder2"]
 

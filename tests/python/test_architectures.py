@@ -3,12 +3,12 @@
 import dataclasses
 import sys
 
-import ingot
 import numpy as np
 import pytest
 from checkpoint_support import LLAMA_LAYERS, config_of, write_quantized_llama
 from hf_folders import llama_tensors, write_folder
 from llama_models import keys_of
+from package import ingot
 from safetensors.numpy import load_file, save_file
 from support import COMMAND, ROOT, fails, read_gguf, run, run_json, weights
 

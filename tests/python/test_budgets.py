@@ -3,9 +3,9 @@
 import math
 import re
 
-import ingot
 import numpy as np
 import pytest
+from package import ingot
 from support import dtypes_of, fails, run, run_json, tensors_of, weights, write_gguf
 from whole_models import whole_tensors, write_whole
 

@@ -3,13 +3,13 @@
 import os
 from dataclasses import replace
 
-import ingot
 import numpy as np
 import pytest
 from calibrations import inputs_of, random_inputs, write_calibration
 from checkpoint_support import decoded
 from hf_folders import write_folder
 from llama_models import keys_of, write_imatrix
+from package import ingot
 from support import fails, peak_mib, read_gguf, run, run_json, weights, write_gguf
 
 QUERY, KEY, EXPERTS = "blk.0.attn_q.weight", "blk.0.attn_k.weight", "blk.0.ffn_up_exps.weight"

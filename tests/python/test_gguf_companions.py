@@ -1,11 +1,11 @@
 """The scales and shapes that a GGUF keeps beside its tensors count exactly once."""
 
-import ingot
 import numpy as np
 import pytest
 from checkpoint_layers import load
 from checkpoint_support import assert_same_values
 from hf_folders import write_folder
+from package import ingot
 from support import dtypes_of, fails, read_gguf, run, run_json, tensors_of, weights, write_gguf
 
 UP, EXPERTS = "blk.0.ffn_up", "blk.0.ffn_up_exps"

@@ -1,8 +1,8 @@
 """ingot.stack() and ingot.concatenate(), against NumPy."""
 
-import ingot
 import numpy as np
 import pytest
+from package import ingot
 from support import weights
 
 

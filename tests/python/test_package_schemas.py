@@ -2,9 +2,9 @@
 
 import json
 
-import ingot
 import numpy as np
 import pytest
+from package import ingot
 from support import ROOT, run
 
 TEXT = (ROOT / "docs/weight-trees.md").read_text().split("```json")[1].split("```")[0]

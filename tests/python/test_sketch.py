@@ -2,12 +2,12 @@
 
 import os
 
-import ingot
 import numpy as np
 import pytest
 from adapters import Q, factors, write_adapter
 from hub_support import ADDRESS, assert_converts_alike, hub_fixture, size_of  # noqa: F401
 from llama_models import Model
+from package import ingot
 from support import dtypes_of, fails, read_gguf, run, run_json, tensors_of, weights, write_gguf
 from whole_models import WIDTH, whole_tensors, write_whole
 

@@ -10,12 +10,12 @@
 /* After windows.h, which it needs. */
 #include <winhttp.h>
 
-#define FUNCTIONS(X)                                                                                       \
-    X(WinHttpOpen)                                                                                         \
-    X(WinHttpCloseHandle)                                                                                  \
-    X(WinHttpCrackUrl) X(WinHttpConnect) X(WinHttpOpenRequest) X(WinHttpSetOption) X(WinHttpSetTimeouts)   \
-        X(WinHttpSetStatusCallback) X(WinHttpSendRequest) X(WinHttpReceiveResponse) X(WinHttpQueryHeaders) \
-            X(WinHttpQueryDataAvailable) X(WinHttpReadData)
+/* clang-format off */
+#define FUNCTIONS(X) \
+    X(WinHttpOpen) X(WinHttpCloseHandle) X(WinHttpCrackUrl) X(WinHttpConnect) X(WinHttpOpenRequest) \
+    X(WinHttpSetOption) X(WinHttpSetTimeouts) X(WinHttpSetStatusCallback) X(WinHttpSendRequest) \
+    X(WinHttpReceiveResponse) X(WinHttpQueryHeaders) X(WinHttpQueryDataAvailable) X(WinHttpReadData)
+/* clang-format on */
 #define SYMBOL(function) INGOT_OS_SYMBOL(api, function)
 
 static struct { FUNCTIONS(INGOT_OS_MEMBER) } api;
