@@ -112,7 +112,7 @@ def open_many_shards(table: Table, folder: Path) -> None:
     def write_set(shards: int) -> Path:
         place = folder / str(shards)
         place.mkdir()
-        files = {}
+        files: dict[str, str] = {}
         for shard in range(1, shards + 1):
             name = f"model-{shard:05}-of-{shards:05}.safetensors"
             shapes = {f"model.layers.{shard}.mlp.experts.{i}.up_proj.weight": (2, 2) for i in range(70)}
