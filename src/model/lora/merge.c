@@ -193,7 +193,7 @@ static const char *name_of_twin(const ingot_lora_base *base) {
 static uint64_t rows_of(const merger *m, size_t target) {
     if (target == INGOT_NO_INDEX || (target == m->base.model->count && !m->unties)) return 0;
     const slot *s = &m->slots[target];
-    return s->entry->info.rank == 0 ? 0 : s->merged ? s->merged->shape[0] : s->entry->info.shape[0];
+    return !s->entry || s->entry->info.rank == 0 ? 0 : s->merged ? s->merged->shape[0] : s->entry->info.shape[0];
 }
 
 static ingot_status find_new_vocabulary(const merger *m, uint64_t *out, ingot_error *err) {

@@ -100,7 +100,7 @@ static ingot_status is_transposed(const ingot_peft_reader *r, const char *module
 /* From PEFT's two matrices to [E, N, r] and [E, r, K]. */
 static ingot_status split_by_expert(ingot_adapter *adapter, uint64_t experts, ingot_lora_change *sum,
                                     ingot_error *err) {
-    if (sum->right->shape[0] % experts != 0 || sum->magnitudes)
+    if (experts == 0 || sum->right->shape[0] % experts != 0 || sum->magnitudes)
         return ingot_fail(err, INGOT_ERR_SHAPE_MISMATCH,
                           "it does not hold a plain sum for each of the base's %" PRIu64 " experts", experts);
     const uint64_t rank = sum->right->shape[0] / experts;
