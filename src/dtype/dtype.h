@@ -32,4 +32,9 @@ bool ingot_dtype_is_integer(ingot_dtype dtype);
 int ingot_dtype_ggml_id(ingot_dtype dtype); /* -1 if ggml lacks it. */
 bool ingot_dtype_find_ggml_id(uint32_t id, ingot_dtype *out);
 
+/* Floats and block types. */
+static inline bool ingot_dtype_is_real(ingot_dtype dtype) {
+    return ingot_dtype_is_float(dtype) || ingot_dtype_is_quantized(dtype);
+}
+
 #endif

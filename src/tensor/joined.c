@@ -58,13 +58,9 @@ static size_t row_sources(const ingot_tensor *tensor) {
 
 static const ingot_tensor_kind joined_kind = {.read = read_joined, .row_sources = row_sources};
 
-static bool holds_fractions(ingot_dtype dtype) {
-    return ingot_dtype_is_float(dtype) || ingot_dtype_is_quantized(dtype);
-}
-
 static ingot_status widen_to_hold(ingot_dtype *common, ingot_dtype dtype, ingot_error *err) {
     if (dtype == *common) return INGOT_OK;
-    if (!holds_fractions(dtype) || !holds_fractions(*common)) {
+    if (!ingot_dtype_is_real(dtype) || !ingot_dtype_is_real(*common)) {
         return ingot_fail(err, INGOT_ERR_DTYPE_MISMATCH, "cannot join %s to %s", ingot_dtype_name(dtype),
                           ingot_dtype_name(*common));
     }

@@ -5,6 +5,7 @@
 
 #include "convert/plan/passes.h"
 #include "convert/plan/rules.h"
+#include "dtype/dtype.h"
 #include "model/recipe/mix.h"
 
 /* --tensor-type */
@@ -44,11 +45,6 @@ void ingot_remark_on_budget(const ingot_request *request, ingot_plan *plan);
 void ingot_remark_on_like(ingot_plan *plan, const ingot_type_choice *choices);
 
 /* ---- types.c: what the policies and the later passes share */
-
-/* Floats and block types. */
-static inline bool ingot_dtype_is_real(ingot_dtype dtype) {
-    return ingot_dtype_is_float(dtype) || ingot_dtype_is_quantized(dtype);
-}
 
 /* Block types and floats of 8 bits or fewer. */
 static inline bool ingot_dtype_is_for_weights(ingot_dtype dtype) {

@@ -8,6 +8,7 @@
 #include "base/checked.h"
 #include "base/settings.h"
 #include "base/text.h"
+#include "dtype/dtype.h"
 #include "source/load.h"
 
 ingot_lora_name ingot_lora_name_of(const char *format, ...) {
@@ -21,7 +22,7 @@ ingot_lora_name ingot_lora_name_of(const char *format, ...) {
 
 bool ingot_lora_is_real(const ingot_tensor *tensor) {
     const ingot_dtype dtype = ingot_tensor_dtype(tensor);
-    return ingot_tensor_elements(tensor) > 0 && (ingot_dtype_is_float(dtype) || ingot_dtype_is_quantized(dtype));
+    return ingot_tensor_elements(tensor) > 0 && ingot_dtype_is_real(dtype);
 }
 
 ingot_status ingot_lora_lookup_fill(ingot_lora_lookup *lookup, const ingot_model *model, ingot_lora_spelling spell,

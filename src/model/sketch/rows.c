@@ -5,6 +5,7 @@
 #include "base/float_mode.h"
 #include "base/text.h"
 #include "codec/transcode.h"
+#include "dtype/dtype.h"
 #include "model/sketch/state.h"
 #include "tensor/footprint.h"
 
@@ -87,8 +88,7 @@ static void tell_remote(void *sketch, ingot_stretch stretch) {
 
 void ingot_declare_read(ingot_sketch *s, const ingot_entry *entry, uint64_t first, uint64_t count) {
     const ingot_tensor_info *info = &entry->info;
-    const bool is_real =
-        !info->unknown_type && (ingot_dtype_is_float(info->dtype) || ingot_dtype_is_quantized(info->dtype));
+    const bool is_real = !info->unknown_type && ingot_dtype_is_real(info->dtype);
     ingot_tensor *tensor;
     if (ingot_expect_shape(s, entry, is_real && count > 0 && first + count <= ingot_info_elements(info)) &&
         ingot_keep_status(s, ingot_entry_tensor(entry, &tensor, &s->error)) && s->purpose == ANNOUNCING)
