@@ -16,7 +16,7 @@ ingot_effort cli_effort(const cli_arguments *arguments, size_t option) {
 static void print_json_files(const ingot_plan *plan, const ingot_plan *end) {
     size_t count = 0;
     putchar('[');
-    for (; plan != end; plan = ingot_plan_next(plan)) {
+    for (; plan != end; plan = ingot_plan_next_output(plan)) {
         for (size_t i = 0; i < ingot_plan_file_count(plan); i++) {
             uint64_t size;
             cli_json_next_line(count++);
@@ -31,7 +31,8 @@ static void print_json_files(const ingot_plan *plan, const ingot_plan *end) {
 static void print_json_notes(const ingot_plan *plan, const ingot_plan *end, ingot_severity severity) {
     size_t count = 0;
     putchar('[');
-    for (; plan != end; plan = ingot_plan_next(plan)) cli_json_note_items(ingot_plan_notes(plan), severity, &count);
+    for (; plan != end; plan = ingot_plan_next_output(plan))
+        cli_json_note_items(ingot_plan_notes(plan), severity, &count);
     cli_json_end_lines(count, "]");
 }
 
@@ -53,10 +54,10 @@ static void print_json_members(const ingot_plan *plan, const ingot_plan *end) {
 
 static void print_json(const ingot_plan *first) {
     print_json_members(first, NULL);
-    for (const ingot_plan *plan = first; plan && ingot_plan_next(first); plan = ingot_plan_next(plan)) {
+    for (const ingot_plan *plan = first; plan && ingot_plan_next_output(first); plan = ingot_plan_next_output(plan)) {
         fputs(plan == first ? ",\n  \"outputs\": [" : ", ", stdout);
-        print_json_members(plan, ingot_plan_next(plan));
-        fputs(ingot_plan_next(plan) ? "\n  }" : "\n  }]", stdout);
+        print_json_members(plan, ingot_plan_next_output(plan));
+        fputs(ingot_plan_next_output(plan) ? "\n  }" : "\n  }]", stdout);
     }
     puts("\n}");
 }
@@ -84,24 +85,25 @@ static void print_summary(const ingot_plan *plan, bool dry_run, double seconds) 
         fputs(dry_run ? "Would write " : "Wrote ", stdout);
         cli_print_string(stdout, ingot_plan_file(plan, i, &size));
         printf(": %s (%" PRIu64 " bytes)", cli_bytes_text(size).text, size);
-        if (!dry_run && i + 1 == ingot_plan_file_count(plan) && !ingot_plan_next(plan)) printf(" in %.2f s", seconds);
+        if (!dry_run && i + 1 == ingot_plan_file_count(plan) && !ingot_plan_next_output(plan))
+            printf(" in %.2f s", seconds);
         putchar('\n');
     }
-    if (ingot_plan_next(plan)) putchar('\n');
+    if (ingot_plan_next_output(plan)) putchar('\n');
 }
 
 static int run_plan(ingot_plan *plan, cli_progress *progress, bool dry_run, bool json, double planning_seconds) {
     ingot_error error;
-    for (const ingot_plan *output = plan; output; output = ingot_plan_next(output)) {
-        const char *place = ingot_plan_next(plan) ? ingot_plan_file(output, 0, NULL) : NULL;
+    for (const ingot_plan *output = plan; output; output = ingot_plan_next_output(output)) {
+        const char *place = ingot_plan_next_output(plan) ? ingot_plan_file(output, 0, NULL) : NULL;
         cli_print_notes(stderr, "ingot: warning: ", place, ingot_plan_notes(output), false);
     }
     cli_progress_start(progress);
-    const ingot_status status = dry_run ? ingot_plan_check(plan, &error) : ingot_plan_run(plan, &error);
+    const ingot_status status = dry_run ? ingot_plan_dry_run(plan, &error) : ingot_plan_run(plan, &error);
     const double seconds = planning_seconds + cli_progress_finish_writing(progress);
     if (status != INGOT_OK) return cli_fail(&error);
     if (json) print_json(plan);
-    for (const ingot_plan *output = plan; output && !json; output = ingot_plan_next(output))
+    for (const ingot_plan *output = plan; output && !json; output = ingot_plan_next_output(output))
         print_summary(output, dry_run, seconds);
     return EXIT_OK;
 }

@@ -13,13 +13,13 @@
 #include "run.h"
 #include "summary.h"
 
-enum { JSON, HASH, STATS, OFFSETS, RAW, NPY_DTYPE, THREADS, OPTION_COUNT };
+enum { JSON, HASH, STATS, LOCATIONS, RAW, NPY_DTYPE, THREADS, OPTION_COUNT };
 
 static const cli_option options[OPTION_COUNT + 1] = {
     [JSON] = {"--json", NULL, "print everything as JSON"},
     [HASH] = {"--hash", NULL, "add the SHA-256 of each tensor's values as F32"},
     [STATS] = {"--stats", NULL, "add each tensor's range, mean, deviation, zeros and non-finite values"},
-    [OFFSETS] = {"--offsets", NULL, "add the file and the offset at which each tensor is stored"},
+    [LOCATIONS] = {"--locations", NULL, "add the file and the offset at which each tensor is stored"},
     [RAW] = {"--raw", NULL, "list a quantized checkpoint's stored components"},
     [NPY_DTYPE] = {"--npy-dtype", "TYPE", "the type of NumPy arrays that are saved as raw bytes: BF16, or an FP8"},
     [THREADS] = CLI_THREADS_OPTION,
@@ -30,7 +30,7 @@ static const cli_option options[OPTION_COUNT + 1] = {
 typedef struct {
     ingot_hash *hashes;
     ingot_statistics *statistics;
-    const ingot_model *located; /* The model, if its tensors' places were asked for. */
+    const ingot_model *located; /* The model, if its tensors' locations were asked for. */
 } findings;
 
 static ingot_status find_hashes(const ingot_model *model, size_t threads, findings *out, ingot_error *error) {
@@ -63,9 +63,9 @@ static void print_json_statistics(const ingot_statistics *statistics) {
            statistics->nans, statistics->infinities);
 }
 
-static void print_json_place(const ingot_model *model, size_t index) {
+static void print_json_location(const ingot_model *model, size_t index) {
     uint64_t offset;
-    const char *file = ingot_model_tensor_file(model, index, &offset);
+    const char *file = ingot_model_tensor_location(model, index, &offset);
     fputs(", \"file\": ", stdout);
     cli_json_string(file);
     fputs(file ? ", \"offset\": " : ", \"offset\": null", stdout);
@@ -74,7 +74,7 @@ static void print_json_place(const ingot_model *model, size_t index) {
 
 static void print_json_tensor(const ingot_tensor_info *info, size_t index, const findings *found) {
     cli_json_open_tensor(info);
-    if (found->located) print_json_place(found->located, index);
+    if (found->located) print_json_location(found->located, index);
     if (found->hashes) {
         fputs(", \"f32_sha256\": ", stdout);
         cli_json_string(*found->hashes[index].hex ? found->hashes[index].hex : NULL);
@@ -139,9 +139,9 @@ static void print_statistics(const ingot_statistics *statistics) {
     if (statistics->infinities > 0) printf("  infinite %" PRIu64, statistics->infinities);
 }
 
-static void print_place(const ingot_model *model, size_t index) {
+static void print_location(const ingot_model *model, size_t index) {
     uint64_t offset;
-    const char *file = ingot_model_tensor_file(model, index, &offset);
+    const char *file = ingot_model_tensor_location(model, index, &offset);
     if (!file) return;
     printf("  at %12" PRIu64 " of ", offset);
     cli_print_string(stdout, file);
@@ -162,7 +162,7 @@ static void print_for_people(const char *path, ingot_model *model, const finding
         cli_summary_print_row(&summary, ingot_model_tensor_info(model, i));
         if (found->hashes && *found->hashes[i].hex) printf("  %s", found->hashes[i].hex);
         if (found->statistics) print_statistics(&found->statistics[i]);
-        if (found->located) print_place(found->located, i);
+        if (found->located) print_location(found->located, i);
         putchar('\n');
     }
 }
@@ -175,7 +175,7 @@ static int run(const cli_arguments *arguments) {
     ingot_error error;
     const ingot_open_options opening = {sizeof opening, cli_flag(arguments, RAW), cli_value(arguments, NPY_DTYPE)};
     ingot_status status = ingot_model_open(path, &opening, &model, &error);
-    findings found = {.located = cli_flag(arguments, OFFSETS) ? model : NULL};
+    findings found = {.located = cli_flag(arguments, LOCATIONS) ? model : NULL};
     if (status == INGOT_OK && cli_flag(arguments, HASH)) status = find_hashes(model, threads, &found, &error);
     if (status == INGOT_OK && cli_flag(arguments, STATS)) status = find_statistics(model, threads, &found, &error);
     if (status == INGOT_OK) cli_print_warnings(ingot_model_notes(model));

@@ -32,7 +32,7 @@ static ingot_status save(calibrating *c, bool writes) {
         strcmp(ingot_plan_format(plan), "gguf") != 0
             ? job_fail(&c->job, INGOT_ERR_INVALID_ARGUMENT, "%s: a calibration is a GGUF file; end its name in .gguf",
                        path)
-            : (writes ? ingot_plan_run(plan, &c->job.error) : ingot_plan_check(plan, &c->job.error));
+            : (writes ? ingot_plan_run(plan, &c->job.error) : ingot_plan_dry_run(plan, &c->job.error));
     ingot_plan_free(plan);
     return status;
 }

@@ -13,8 +13,8 @@ static uint64_t size_of(const char *path) {
 
 /* Steps `*index` to the model's next shard, and gives its path. NULL after the last. */
 static const char *next_shard(const ingot_model *model, size_t *index) {
-    const char *path = ingot_model_tensor_file(model, *index, NULL), *next = path;
-    while (next && strcmp(next, path) == 0) next = ingot_model_tensor_file(model, ++*index, NULL);
+    const char *path = ingot_model_tensor_location(model, *index, NULL), *next = path;
+    while (next && strcmp(next, path) == 0) next = ingot_model_tensor_location(model, ++*index, NULL);
     return path;
 }
 

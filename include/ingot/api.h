@@ -6,7 +6,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#define INGOT_VERSION "1.0.0"
+#define INGOT_VERSION "1.1.0"
 
 #if defined(__GNUC__) && !defined(_WIN32)
 #define INGOT_API __attribute__((visibility("default")))

@@ -81,7 +81,7 @@ INGOT_API ingot_status ingot_plan_create(const ingot_model *model, const char *p
 
 /* Fails as ingot_plan_run() would before it reads any weights: if a file is in the way, or a folder is missing or may
  * not be written to. It changes nothing. */
-INGOT_API ingot_status ingot_plan_check(const ingot_plan *plan, ingot_error *err);
+INGOT_API ingot_status ingot_plan_dry_run(const ingot_plan *plan, ingot_error *err);
 
 /* Writes the files of all the plan's outputs, which appear only once all are whole. Progress is reported on the calling
  * thread. Fails with INGOT_ERR_EXISTS if a file is there and `force` is not set, or with INGOT_ERR_CANCELLED. */
@@ -92,7 +92,7 @@ INGOT_API void ingot_plan_free(ingot_plan *plan);
 
 /* A plan has an output for each entry of a list of types, and then any projectors. The calls below describe only the
  * first. This gives the next in the same form, or NULL. It belongs to the plan, and is not run or freed by itself. */
-INGOT_API const ingot_plan *ingot_plan_next(const ingot_plan *plan);
+INGOT_API const ingot_plan *ingot_plan_next_output(const ingot_plan *plan);
 
 /* The output's container, such as "gguf" or "safetensors". The library owns the text. */
 INGOT_API const char *ingot_plan_format(const ingot_plan *plan);

@@ -72,7 +72,7 @@ INGOT_API const ingot_tensor_info *ingot_model_tensor_info(const ingot_model *mo
  * tensor's `bytes`, row-major and little-endian, and unless `offset` is NULL sets it to where they start. The path
  * lasts as long as the model. NULL past the end, and for a tensor that is not stored so: one that is compressed,
  * big-endian, transposed, of unknown type, decoded from a quantized checkpoint's components, or added in memory. */
-INGOT_API const char *ingot_model_tensor_file(const ingot_model *model, size_t index, uint64_t *offset);
+INGOT_API const char *ingot_model_tensor_location(const ingot_model *model, size_t index, uint64_t *offset);
 
 /* Returns whether the model has a tensor of this name, and unless `index` is NULL gives its place in the list. */
 INGOT_API bool ingot_model_find(const ingot_model *model, const char *name, size_t *index);

@@ -11,7 +11,7 @@ INGOT_API size_t ingot_scheme_count(void);
 /* The name of a scheme that can be written, such as "nvfp4", as static text. NULL for an index past the last. */
 INGOT_API const char *ingot_scheme_name(size_t index);
 /* One line on whose format a scheme is and what shares a scale, as static text. NULL for an index past the last. */
-INGOT_API const char *ingot_scheme_summary(size_t index);
+INGOT_API const char *ingot_scheme_description(size_t index);
 
 INGOT_END_DECLS
 

@@ -95,12 +95,12 @@ CORE_FUNCTION(model_info) {
 }
 
 /* (path, offset), or None. */
-CORE_FUNCTION(model_tensor_file) {
+CORE_FUNCTION(model_tensor_location) {
     ingot_model *model;
     size_t index;
     CORE_PARSE("O&O&", core_as_model, &model, core_as_count, &index);
     uint64_t offset;
-    const char *path = ingot_model_tensor_file(model, index, &offset);
+    const char *path = ingot_model_tensor_location(model, index, &offset);
     if (!path) Py_RETURN_NONE;
     return Py_BuildValue("(yK)", path, (unsigned long long)offset);
 }
@@ -117,5 +117,5 @@ CORE_FUNCTION(model_tensor) {
 PyMethodDef core_model_methods[] = {CORE_METHOD(model_open),          CORE_METHOD(model_create),
                                     CORE_METHOD(model_add),           CORE_METHOD(model_facts),
                                     CORE_METHOD(model_names),         CORE_METHOD(model_info),
-                                    CORE_METHOD(model_tensor),        CORE_METHOD(model_tensor_file),
+                                    CORE_METHOD(model_tensor),        CORE_METHOD(model_tensor_location),
                                     CORE_METHOD(model_with_hf_names), {0}};

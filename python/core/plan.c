@@ -100,7 +100,7 @@ static PyObject *count_at(const void *notes, size_t index) {
 /* (format, tensors, files, notes, how many notes each stands for). */
 static PyObject *output_at(const void *first, size_t index) {
     const ingot_plan *plan = first;
-    while (index-- > 0) plan = ingot_plan_next(plan);
+    while (index-- > 0) plan = ingot_plan_next_output(plan);
     const ingot_notes *notes = ingot_plan_notes(plan);
     return Py_BuildValue("(sNNNN)", ingot_plan_format(plan),
                          core_list_of(plan, ingot_plan_tensor_count(plan), tensor_at),
@@ -111,11 +111,12 @@ static PyObject *output_at(const void *first, size_t index) {
 /* Shows `review` the plan's outputs and, unless that raises, runs or checks it. Returns what `review` did. */
 static PyObject *review_and_run(ingot_plan *plan, PyObject *review, bool dry_run, core_long_call *call) {
     size_t count = 0;
-    for (const ingot_plan *output = plan; output; output = ingot_plan_next(output)) count++;
+    for (const ingot_plan *output = plan; output; output = ingot_plan_next_output(output)) count++;
     PyObject *result = PyObject_CallFunction(review, "(N)", core_list_of(plan, count, output_at));
     ingot_error error;
     ingot_status status = INGOT_OK;
-    if (result) CORE_WITHOUT_GIL(call, status, dry_run ? ingot_plan_check(plan, &error) : ingot_plan_run(plan, &error));
+    if (result)
+        CORE_WITHOUT_GIL(call, status, dry_run ? ingot_plan_dry_run(plan, &error) : ingot_plan_run(plan, &error));
     if (status == INGOT_OK) return result;
     Py_DECREF(result);
     return core_fail(&error);

@@ -52,7 +52,7 @@ CORE_FUNCTION(model_apply_schema) {
 
 static PyObject *scheme_at(const void *unused, size_t index) {
     (void)unused;
-    return Py_BuildValue("(ss)", ingot_scheme_name(index), ingot_scheme_summary(index));
+    return Py_BuildValue("(ss)", ingot_scheme_name(index), ingot_scheme_description(index));
 }
 
 CORE_FUNCTION(schemes) {

@@ -133,7 +133,7 @@ class Model(Mapping[str, Tensor]):
 
     def location(self, name: str) -> Location | None:
         """Where a tensor's `nbytes` lie, row-major and little-endian. None if it is compressed, a view or computed."""
-        found = _core.model_tensor_file(self._handle, self._place(name))
+        found = _core.model_tensor_location(self._handle, self._place(name))
         return None if found is None else Location(os.fsdecode(found[0]), found[1])
 
     def state_dict(self, dtype: DTypeLike = None) -> dict[str, Any]:

@@ -175,7 +175,7 @@ const ingot_tensor_info *ingot_model_tensor_info(const ingot_model *model, size_
     return index < ingot_model_tensor_count(model) ? &model->entries[index].info : NULL;
 }
 
-const char *ingot_model_tensor_file(const ingot_model *model, size_t index, uint64_t *offset) {
+const char *ingot_model_tensor_location(const ingot_model *model, size_t index, uint64_t *offset) {
     if (index >= ingot_model_tensor_count(model)) return NULL;
     const ingot_entry *entry = &model->entries[index];
     const ingot_tensor *tensor = entry->tensor;

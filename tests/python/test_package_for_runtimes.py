@@ -43,14 +43,14 @@ def save_with_external_data(path):
 )
 def test_a_tensors_bytes_are_at_its_location(write, files):
     path = next(iter(write()))
-    listed = {tensor["name"]: tensor for tensor in run_json("inspect", path, "--offsets")["tensors"]}
+    listed = {tensor["name"]: tensor for tensor in run_json("inspect", path, "--locations")["tensors"]}
     model = ingot.open(path)
     model["w"]  # Some containers make a tensor on first use.
     for name, values in TENSORS.items():
         assert model.location(name) == (listed[name]["file"], listed[name]["offset"])
         assert bytes_at(*model.location(name), values.nbytes) == values.tobytes()
     assert len({model.location(name).file for name in model}) == files
-    assert f" {model.location('w').offset} of " in run("inspect", path, "--offsets").stdout
+    assert f" {model.location('w').offset} of " in run("inspect", path, "--locations").stdout
 
 
 def test_a_tensor_that_is_not_stored_plainly_has_no_location():
@@ -61,7 +61,7 @@ def test_a_tensor_that_is_not_stored_plainly_has_no_location():
     for path, name in [("deflated.npz", "w"), ("others.npz", "fortran"), ("others.npz", "big"), ("fp8", weight)]:
         assert ingot.open(path).location(name) is None
     assert ingot.open("fp8", raw=True).location(weight) is not None
-    (listed,) = run_json("inspect", "deflated.npz", "--offsets")["tensors"]
+    (listed,) = run_json("inspect", "deflated.npz", "--locations")["tensors"]
     assert (listed["file"], listed["offset"]) == (None, None)
 
 

@@ -13,7 +13,7 @@ static const ingot_scheme_writer *const writers[] = {&ingot_fp8_block_writer, &i
 
 size_t ingot_scheme_count(void) { return INGOT_COUNT_OF(writers); }
 const char *ingot_scheme_name(size_t index) { return index < INGOT_COUNT_OF(writers) ? writers[index]->name : NULL; }
-const char *ingot_scheme_summary(size_t index) {
+const char *ingot_scheme_description(size_t index) {
     return index < INGOT_COUNT_OF(writers) ? writers[index]->summary : NULL;
 }
 

@@ -189,7 +189,7 @@ void ingot_plan_free(ingot_plan *plan) {
     free_outputs(plan);
 }
 
-const ingot_plan *ingot_plan_next(const ingot_plan *plan) { return plan ? plan->next : NULL; }
+const ingot_plan *ingot_plan_next_output(const ingot_plan *plan) { return plan ? plan->next : NULL; }
 const char *ingot_plan_format(const ingot_plan *plan) { return plan ? plan->container->name : NULL; }
 size_t ingot_plan_tensor_count(const ingot_plan *plan) { return plan ? plan->output.tensor_count : 0; }
 size_t ingot_plan_file_count(const ingot_plan *plan) { return plan ? plan->written_count : 0; }

@@ -50,7 +50,7 @@ static ingot_status check_outer_folder(const ingot_plan *plan, ingot_error *err)
     return status;
 }
 
-ingot_status ingot_plan_check(const ingot_plan *plan, ingot_error *err) {
+ingot_status ingot_plan_dry_run(const ingot_plan *plan, ingot_error *err) {
     INGOT_REQUIRE(plan, err);
     for (; plan; plan = plan->next) {
         if (plan->folder) INGOT_TRY(check_outer_folder(plan, err));
@@ -162,7 +162,7 @@ static ingot_status run(runner *r, ingot_plan *first, ingot_error *err) {
 ingot_status ingot_plan_run(ingot_plan *plan, ingot_error *err) {
     INGOT_REQUIRE(plan, err);
     runner r = {.meter.options = plan->run};
-    ingot_status status = ingot_plan_check(plan, err);
+    ingot_status status = ingot_plan_dry_run(plan, err);
     if (status == INGOT_OK) status = run(&r, plan, err);
     for (size_t i = 0; i < r.file_count; i++) ingot_staged_close(&r.files[i]);
     for (size_t i = 0; i < r.target_count; i++) free(r.targets[i].files);
