@@ -23,9 +23,11 @@ configure:
 demo: all
 	@cmake --build $(BUILD) --target example_make_demo_model >/dev/null
 	@rm -rf build/demo && mkdir -p build/demo
-	$(BUILD)/examples/example_make_demo_model build/demo/model.safetensors
-	$(BUILD)/ingot convert build/demo/model.safetensors build/demo/model.gguf --type Q4_K
+	$(BUILD)/examples/example_make_demo_model build/demo/little-llama/
+	$(BUILD)/ingot convert build/demo/little-llama/ build/demo/model.gguf --type Q4_K_M --auto-imatrix
 	$(BUILD)/ingot inspect build/demo/model.gguf
+	$(BUILD)/ingot check build/demo/model.gguf --strict
+	@echo "With llama.cpp installed, this has it say its one sentence: llama-completion -m build/demo/model.gguf -p Hello"
 
 $(VENV)/tests.done: tests/requirements.txt
 	@scripts/need-packages $(BUILD_PACKAGES) $(TEST_PACKAGES)
