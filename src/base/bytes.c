@@ -7,6 +7,7 @@
 
 #include "base/checked.h"
 #include "base/memory.h"
+#include "base/text.h"
 
 uint8_t *ingot_bytes_extend(ingot_bytes *bytes, size_t size) {
     if (bytes->failed) return NULL;
@@ -44,6 +45,15 @@ void ingot_bytes_printf(ingot_bytes *bytes, const char *format, ...) {
     }
     va_end(again);
     va_end(arguments);
+}
+
+void ingot_bytes_replacing(ingot_bytes *bytes, const char *text, size_t length, const char *from, const char *to) {
+    for (const char *end = text + length; text < end;) {
+        const char *found = ingot_find_text(text, (size_t)(end - text), from, strlen(from));
+        ingot_bytes_append(bytes, text, (size_t)((found ? found : end) - text));
+        if (found) ingot_bytes_text(bytes, to);
+        text = found ? found + strlen(from) : end;
+    }
 }
 
 void ingot_bytes_number(ingot_bytes *bytes, uint64_t value, size_t size) { ingot_bytes_append(bytes, &value, size); }

@@ -17,6 +17,8 @@ uint8_t *ingot_bytes_extend(ingot_bytes *bytes, size_t size);
 void ingot_bytes_append(ingot_bytes *bytes, const void *data, size_t size);
 void ingot_bytes_text(ingot_bytes *bytes, const char *text);
 INGOT_PRINTF(2) void ingot_bytes_printf(ingot_bytes *bytes, const char *format, ...);
+/* Appends `text`, with `to` in place of each `from`. */
+void ingot_bytes_replacing(ingot_bytes *bytes, const char *text, size_t length, const char *from, const char *to);
 /* The low `size` bytes of `value`, little-endian. */
 void ingot_bytes_number(ingot_bytes *bytes, uint64_t value, size_t size);
 void ingot_bytes_pad(ingot_bytes *bytes, size_t alignment, uint8_t fill);

@@ -20,7 +20,7 @@ const char *ingot_setting_key(const ingot_json *config, const char *key, const c
 
 bool ingot_setting_says(const ingot_json *value, const char *text) {
     const char *said = ingot_json_string(value);
-    return said && value->length == strlen(text) && ingot_same_ignoring_case(said, text, value->length);
+    return said && ingot_equals_any_case(said, text);
 }
 
 static ingot_status fail_setting(const ingot_json *config, const char *key, ingot_status status, const char *fault,

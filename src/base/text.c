@@ -20,9 +20,12 @@ char *ingot_format_text(const char *format, ...) {
     return text;
 }
 
-char *ingot_append_text(char *end, const char *text) {
-    const size_t length = strlen(text);
-    return (char *)memcpy(end, text, length + 1) + length;
+void ingot_append_text(char *text, size_t capacity, const char *format, ...) {
+    const size_t used = strlen(text);
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(text + used, capacity - used, format, arguments);
+    va_end(arguments);
 }
 
 /* A sum that rolls along the text rules out most places, so that a long text to find costs no more than a short one. */
@@ -50,6 +53,8 @@ bool ingot_same_ignoring_case(const char *a, const char *b, size_t length) {
     }
     return true;
 }
+
+bool ingot_equals_any_case(const char *a, const char *b) { return ingot_starts_with_any_case(a, b) && !a[strlen(b)]; }
 
 bool ingot_starts_with(const char *text, const char *prefix) { return strncmp(text, prefix, strlen(prefix)) == 0; }
 

@@ -7,12 +7,14 @@
 
 /* What printf() would print, for the caller to free. NULL if memory runs out. */
 __attribute__((format(printf, 1, 2))) char *ingot_format_text(const char *format, ...);
-/* Copies `text` to `end`, which has room for it, and returns the place of its NUL. */
-char *ingot_append_text(char *end, const char *text);
+/* Prints after what `text` holds, cut short if need be. The macro is for an array. */
+__attribute__((format(printf, 3, 4))) void ingot_append_text(char *text, size_t capacity, const char *format, ...);
+#define INGOT_APPEND(array, ...) ingot_append_text(array, sizeof(array), __VA_ARGS__)
 /* Where the bytes of `wanted` first stand in those of `text`, or NULL. */
 const char *ingot_find_text(const char *text, size_t length, const char *wanted, size_t wanted_length);
 
 bool ingot_same_ignoring_case(const char *a, const char *b, size_t length); /* ASCII letters only. */
+bool ingot_equals_any_case(const char *a, const char *b);
 bool ingot_starts_with(const char *text, const char *prefix);
 bool ingot_starts_with_any_case(const char *text, const char *prefix);
 bool ingot_ends_with(const char *text, const char *suffix);

@@ -152,7 +152,7 @@ static ingot_status decode_by_guess(ingot_model *model, ingot_error *err) {
         return ingot_fail_memory(err);
     if (model->quantization == INGOT_QUANTIZATION_IS_GONE && scheme == &ingot_fp8) {
         ingot_warn(&model->notes, NULL,
-                   "no " INGOT_CONFIG_NAME " beside it names a scheme, so each FP8 weight is taken to be its codes "
+                   "no " INGOT_CONFIG_FILE " beside it names a scheme, so each FP8 weight is taken to be its codes "
                    "times the scale beside it; --raw gives the tensors as they are stored");
     }
     const ingot_entry *codes;
@@ -160,7 +160,7 @@ static ingot_status decode_by_guess(ingot_model *model, ingot_error *err) {
     if (!codes) return INGOT_OK;
     model->quantization = INGOT_QUANTIZATION_IS_UNKNOWN;
     ingot_warn(&model->notes, codes->info.name,
-               "it looks like part of a quantized layer, but no " INGOT_CONFIG_NAME
+               "it looks like part of a quantized layer, but no " INGOT_CONFIG_FILE
                " beside it names the scheme, so all tensors are taken as they are stored");
     return INGOT_OK;
 }

@@ -5,7 +5,6 @@
 #include "base/json.h"
 #include "format/model.h"
 
-#define INGOT_CONFIG_NAME "config.json"
 #define INGOT_QUANTIZATION_KEY "quantization_config"
 
 /* If the configuration in `folder` says that the model is quantized, puts each module's weight in place of its

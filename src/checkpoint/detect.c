@@ -38,13 +38,6 @@ bool ingot_is_quantization_member(const ingot_json *key) {
     return false;
 }
 
-static bool has_tensor(const ingot_model *model, const char *names) {
-    for (size_t i = 0; i < model->count; i++) {
-        if (ingot_lists_word(names, model->entries[i].info.name)) return true;
-    }
-    return false;
-}
-
 ingot_status ingot_in_first_codes(const ingot_model *model, ingot_status status, ingot_error *err) {
     for (size_t i = 0; status != INGOT_OK && i < model->count; i++) {
         if (ingot_may_be_codes(&model->entries[i])) return ingot_in_tensor(model->entries[i].info.name, status, err);
@@ -73,7 +66,7 @@ static const ingot_scheme *infer_scheme(const ingot_model *model, const ingot_js
     if (ingot_setting(config, "load_in_4bit") || ingot_setting(config, "load_in_8bit")) return &ingot_bitsandbytes;
     if (ingot_setting(config, "quant_algo") || ingot_setting(config, "quantization")) return &ingot_modelopt;
     if (!ingot_setting(config, "bits")) return NULL;
-    return has_tensor(model, "*.qweight") ? &ingot_gptq : &ingot_mlx;
+    return ingot_model_has_any(model, "*.qweight") ? &ingot_gptq : &ingot_mlx;
 }
 
 static const ingot_json *method_of(const ingot_json *config) {
@@ -108,7 +101,7 @@ static ingot_status refuse_scheme(const ingot_model *model, const ingot_json *me
 }
 
 ingot_status ingot_find_settings(const ingot_source *folder, ingot_detection *out, ingot_error *err) {
-    INGOT_TRY(ingot_load_settings(folder, INGOT_CONFIG_NAME, &out->document, err));
+    INGOT_TRY(ingot_load_settings(folder, INGOT_CONFIG_FILE, &out->document, err));
     out->config = find_settings(out->document.root);
     for (size_t i = 0; !out->config && i < INGOT_COUNT_OF(side_configs); i++) {
         ingot_json_free(&out->document);
@@ -134,7 +127,7 @@ static ingot_status check_agreement(const ingot_detection *found, const ingot_js
     const char *ours = unseen_layout_of(found->config), *theirs = unseen_layout_of(side);
     if (!ours == !theirs) return INGOT_OK;
     return ingot_fail(err, INGOT_ERR_BAD_FILE,
-                      "it and " INGOT_CONFIG_NAME " disagree on '%s', so loaders would get different values",
+                      "it and " INGOT_CONFIG_FILE " disagree on '%s', so loaders would get different values",
                       ours ? ours : theirs);
 }
 
@@ -159,7 +152,7 @@ static ingot_status detect_comfyui(const ingot_model *model, ingot_detection *ou
     ingot_value listed;
     const bool is_listed =
         ingot_metadata_get(&model->metadata, INGOT_COMFYUI_KEY, &listed) && listed.type == INGOT_VALUE_STRING;
-    if (is_listed || has_tensor(model, "scaled_fp8 *.scaled_fp8 *.comfy_quant")) out->scheme = &ingot_comfyui;
+    if (is_listed || ingot_model_has_any(model, "scaled_fp8 *.scaled_fp8 *.comfy_quant")) out->scheme = &ingot_comfyui;
     if (!is_listed) return INGOT_OK;
     ingot_status status = ingot_json_parse(listed.as.string.data, listed.as.string.length, &out->document, err);
     if (status == INGOT_OK) status = ingot_check_comfyui_list(out->document.root, err);
@@ -172,7 +165,7 @@ ingot_status ingot_detect_scheme(const ingot_model *model, const ingot_source *f
     if (out->scheme) return INGOT_OK;
     INGOT_TRY(ingot_find_settings(folder, out, err));
     /* OpenAI's own files come with no settings, and need none. */
-    if (!out->config && has_tensor(model, "*_weight.blocks")) out->scheme = &ingot_mxfp4;
+    if (!out->config && ingot_model_has_any(model, "*_weight.blocks")) out->scheme = &ingot_mxfp4;
     if (!out->config) return INGOT_OK;
     const bool is_own_file = out->config == out->document.root;
     out->scheme = scheme_named(out->config, out->scheme ? out->scheme : infer_scheme(model, out->config));
@@ -181,9 +174,9 @@ ingot_status ingot_detect_scheme(const ingot_model *model, const ingot_source *f
 }
 
 const ingot_scheme *ingot_guess_scheme(const ingot_model *model) {
-    if (has_tensor(model, "*.bitsandbytes__nf4 *.bitsandbytes__fp4 *.SCB")) return &ingot_bitsandbytes;
-    if (has_tensor(model, "*_proj_blocks")) return &ingot_mxfp4;
-    return has_tensor(model, "*_scale *_scale_inv *scale_weight") ? &ingot_fp8 : NULL;
+    if (ingot_model_has_any(model, "*.bitsandbytes__nf4 *.bitsandbytes__fp4 *.SCB")) return &ingot_bitsandbytes;
+    if (ingot_model_has_any(model, "*_proj_blocks")) return &ingot_mxfp4;
+    return ingot_model_has_any(model, "*_scale *_scale_inv *scale_weight") ? &ingot_fp8 : NULL;
 }
 
 const char *ingot_setting_that_changes_floats(const ingot_json *config) {

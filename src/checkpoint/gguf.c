@@ -5,6 +5,7 @@
 
 #include "base/checked.h"
 #include "base/text.h"
+#include "base/words.h"
 #include "checkpoint/known.h"
 #include "checkpoint/substitute.h"
 #include "format/derived.h"
@@ -101,9 +102,11 @@ static ingot_status resolve(resolver *r, const ingot_model *model, ingot_model *
     for (size_t i = 0; i < model->count; i++) INGOT_TRY(resolve_tensor(r, i, err));
     if (r->scaled + r->reshaped == 0) return INGOT_OK;
     INGOT_TRY(ingot_model_create_like(model, out, err));
+    ingot_metadata_free(&(*out)->metadata); /* To delete keys one by one would take quadratic time. */
     for (size_t i = 0; i < model->metadata.count; i++) {
-        const char *key = model->metadata.entries[i].key;
-        if (ingot_starts_with(key, SHAPE_KEY)) ingot_metadata_delete(&(*out)->metadata, key);
+        const ingot_metadata_entry *entry = &model->metadata.entries[i];
+        if (!ingot_starts_with(entry->key, SHAPE_KEY))
+            INGOT_TRY(ingot_metadata_borrow_entry(&(*out)->metadata, entry, err));
     }
     ingot_notes *notes = &(*out)->notes;
     if (r->scaled > 0) ingot_inform(notes, NULL, "%zu weight(s) are multiplied by their .scale tensors", r->scaled);
@@ -116,16 +119,12 @@ ingot_status ingot_gguf_resolve(const ingot_model *model, bool is_for_transforme
                                 ingot_error *err) {
     *out = NULL;
     if (model->container != &ingot_gguf) return INGOT_OK;
-    ingot_value family;
-    const bool is_gemma4 = ingot_metadata_get(&model->metadata, "general.architecture", &family) &&
-                           family.type == INGOT_VALUE_STRING && family.as.string.length >= strlen("gemma4") &&
-                           memcmp(family.as.string.data, "gemma4", strlen("gemma4")) == 0;
+    const ingot_value family = ingot_value_or_none(&model->metadata, "general.architecture");
+    const bool is_gemma4 =
+        family.type == INGOT_VALUE_STRING && ingot_is_among(family.as.string.data, family.as.string.length, "gemma4*");
     resolver r = {.keeps_expert_scales = is_for_transformers && is_gemma4};
     const ingot_status status = resolve(&r, model, out, err);
     ingot_substitution_free(&r.substitution);
     ingot_bytes_free(&r.name);
-    if (status == INGOT_OK) return status;
-    ingot_model_close(*out);
-    *out = NULL;
-    return status;
+    return ingot_model_finish(out, status, err);
 }

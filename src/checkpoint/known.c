@@ -1,24 +1,10 @@
 #include "checkpoint/known.h"
 
-#include <string.h>
-
 /* Who wrote the file, which modules are plain (which the tensors show), and how activations are to be treated. */
 #define ALWAYS_KNOWN                                                                                           \
     "quant_method producer provider *_version _name_or_path _from_model_config modules_to_not_convert ignore " \
     "ignored_layers ignored_modules exclude_modules llm_int8_skip_modules packed_modules_mapping lm_head "     \
     "dequantize activation_* kv_cache_* kv_cache"
-
-bool ingot_lists_word(const char *list, const char *word) {
-    const size_t size = strlen(word);
-    for (size_t length; *list; list += length + (list[length] == ' ')) {
-        length = strcspn(list, " ");
-        const bool is_suffix = list[0] == '*', is_prefix = length > 0 && list[length - 1] == '*';
-        const size_t fixed = length - (is_suffix || is_prefix);
-        if (size < fixed || (size > fixed && fixed == length)) continue;
-        if (memcmp(list + is_suffix, word + (is_suffix ? size - fixed : 0), fixed) == 0) return true;
-    }
-    return false;
-}
 
 bool ingot_is_set(const ingot_json *value) {
     return value && (value->kind == INGOT_JSON_TRUE || (value->kind >= INGOT_JSON_NUMBER && value->length > 0));

@@ -3,9 +3,7 @@
 #define INGOT_CHECKPOINT_KNOWN_H
 
 #include "base/settings.h"
-
-/* A list has spaces between its words, and a word may start or end in *. */
-bool ingot_lists_word(const char *list, const char *word);
+#include "base/words.h"
 
 /* False for a value that turns nothing on: none at all, null, false, or an empty text, list or object. */
 bool ingot_is_set(const ingot_json *value);

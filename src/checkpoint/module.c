@@ -48,8 +48,8 @@ static ingot_status fail_shape(const char *suffix, const ingot_tensor *tensor, c
 ingot_status ingot_check_component(const char *suffix, const ingot_tensor *tensor, const uint64_t *shape, size_t rank,
                                    ingot_error *err) {
     if (ingot_same_shape(tensor->shape, tensor->rank, shape, rank)) return INGOT_OK;
-    char wanted[sizeof(ingot_shape_text) + sizeof "have "];
-    ingot_append_text(ingot_append_text(wanted, "have "), ingot_format_shape(shape, rank).text);
+    char wanted[sizeof(ingot_shape_text) + sizeof "have "] = "have ";
+    INGOT_APPEND(wanted, "%s", ingot_format_shape(shape, rank).text);
     return fail_shape(suffix, tensor, wanted, err);
 }
 

@@ -3,6 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "format/derived.h"
+
 ingot_status ingot_substitution_start(const ingot_model *model, ingot_substitution *out, ingot_error *err) {
     *out = (ingot_substitution){model, model->count, calloc(model->count + 1, sizeof *out->is_taken),
                                 calloc(model->count + 1, sizeof *out->substitutes)};
@@ -25,23 +27,12 @@ static ingot_status list_substitute(ingot_model *list, const ingot_substitute *s
     return INGOT_OK;
 }
 
-static ingot_status list_unchanged(ingot_model *list, const ingot_entry *entry, ingot_error *err) {
-    const ingot_tensor_info *info = &entry->info;
-    if (info->unknown_type) {
-        return ingot_model_add_unknown(list, info->name, strlen(info->name), info->unknown_type, info->shape,
-                                       info->rank, entry->file, err);
-    }
-    ingot_substitute same = {.name = (char *)info->name, .scheme = info->scheme, .bytes = info->bytes};
-    INGOT_TRY(ingot_entry_tensor(entry, &same.tensor, err));
-    return list_substitute(list, &same, entry->file, err);
-}
-
 ingot_status ingot_substitution_list(const ingot_substitution *substitution, ingot_model *list, ingot_error *err) {
     for (size_t i = 0; i < substitution->count; i++) {
         const ingot_entry *entry = &substitution->model->entries[i];
         if (substitution->substitutes[i].tensor)
             INGOT_TRY(list_substitute(list, &substitution->substitutes[i], entry->file, err));
-        if (!substitution->is_taken[i]) INGOT_TRY(list_unchanged(list, entry, err));
+        if (!substitution->is_taken[i]) INGOT_TRY(ingot_model_add_same(list, entry->info.name, entry, err));
     }
     return INGOT_OK;
 }

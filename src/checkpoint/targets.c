@@ -3,8 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/bytes.h"
 #include "base/checked.h"
+#include "base/error.h"
 #include "base/memory.h"
 #include "base/pattern.h"
 #include "base/text.h"
@@ -88,12 +88,11 @@ ingot_status ingot_targets_add_pattern(ingot_targets *targets, const char *expre
     char literal[LONGEST_LITERAL];
     const size_t length = literal_of(expression, may_start_anywhere, literal);
     if (length > 0) return add_literal(targets, literal, length, settings, err);
-    ingot_bytes source = {0};
-    ingot_bytes_printf(&source, may_start_anywhere ? "%s" : "^(?:%s)", expression);
-    ingot_pattern *pattern = NULL;
-    ingot_status status = ingot_bytes_check(&source, err);
-    if (status == INGOT_OK) status = ingot_pattern_compile((const char *)source.data, source.size, &pattern, err);
-    ingot_bytes_free(&source);
+    char *source = ingot_format_text(may_start_anywhere ? "%s" : "^(?:%s)", expression);
+    if (!source) return ingot_fail_memory(err);
+    ingot_pattern *pattern;
+    const ingot_status status = ingot_pattern_compile(source, strlen(source), &pattern, err);
+    free(source);
     INGOT_TRY(blame_file(status, err));
     return add_rule(targets, (rule){.settings = settings, .pattern = pattern}, true, err);
 }

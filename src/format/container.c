@@ -1,10 +1,8 @@
 #include "format/container.h"
 
-#include <stdio.h>
-#include <string.h>
-
 #include "base/checked.h"
 #include "base/path.h"
+#include "base/text.h"
 #include "format/gguf/gguf.h"
 #include "format/npy/npy.h"
 #include "format/npz/npz.h"
@@ -36,6 +34,6 @@ void ingot_container_list_extensions(char *text, size_t size) {
     for (size_t i = 0; i < INGOT_COUNT_OF(containers); i++) {
         if (!containers[i]->lay_out) continue;
         const char *separator = !*text ? "" : i + 1 < INGOT_COUNT_OF(containers) ? ", " : " or ";
-        snprintf(text + strlen(text), size - strlen(text), "%s%s", separator, containers[i]->extension);
+        ingot_append_text(text, size, "%s%s", separator, containers[i]->extension);
     }
 }

@@ -27,21 +27,14 @@ static ingot_status copy_all_but_tensors(const ingot_model *model, ingot_model *
     copy->is_raw = model->is_raw;
     copy->quantization = model->quantization;
     if (model->path && !(copy->path = strdup(model->path))) return ingot_fail_memory(err);
-    for (size_t i = 0; i < model->metadata.count; i++) {
-        const ingot_metadata_entry *entry = &model->metadata.entries[i];
-        INGOT_TRY(ingot_metadata_borrow(&copy->metadata, entry->key, strlen(entry->key), entry->type, entry->encoded,
-                                        entry->size, err));
-    }
+    for (size_t i = 0; i < model->metadata.count; i++)
+        INGOT_TRY(ingot_metadata_borrow_entry(&copy->metadata, &model->metadata.entries[i], err));
     return ingot_model_share_inputs(copy, model, err);
 }
 
 ingot_status ingot_model_create_like(const ingot_model *model, ingot_model **out, ingot_error *err) {
     INGOT_TRY(ingot_model_create_from(model->source, out, err));
-    const ingot_status status = copy_all_but_tensors(model, *out, err);
-    if (status == INGOT_OK) return INGOT_OK;
-    ingot_model_close(*out);
-    *out = NULL;
-    return status;
+    return ingot_model_finish(out, copy_all_but_tensors(model, *out, err), err);
 }
 
 ingot_status ingot_model_adopt_like(ingot_model *model, const ingot_entry *entry, ingot_tensor *tensor,
@@ -51,4 +44,24 @@ ingot_status ingot_model_adopt_like(ingot_model *model, const ingot_entry *entry
     info->scheme = entry->info.scheme;
     if (info->scheme) info->bytes = entry->info.bytes;
     return INGOT_OK;
+}
+
+ingot_status ingot_model_add_same(ingot_model *model, const char *name, const ingot_entry *entry, ingot_error *err) {
+    const ingot_tensor_info *info = &entry->info;
+    if (info->unknown_type)
+        return ingot_model_add_unknown(model, name, strlen(name), info->unknown_type, info->shape, info->rank,
+                                       entry->file, err);
+    ingot_tensor *tensor;
+    INGOT_TRY(ingot_entry_tensor(entry, &tensor, err));
+    ingot_entry renamed = {.info = *info, .file = entry->file};
+    renamed.info.name = name;
+    return ingot_model_adopt_like(model, &renamed, ingot_tensor_retain(tensor), err);
+}
+
+ingot_status ingot_model_finish(ingot_model **model, ingot_status status, ingot_error *err) {
+    if (status == INGOT_OK && *model) status = ingot_notes_check(&(*model)->notes, err);
+    if (status == INGOT_OK) return INGOT_OK;
+    ingot_model_close(*model);
+    *model = NULL;
+    return status;
 }

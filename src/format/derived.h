@@ -14,4 +14,10 @@ ingot_status ingot_model_share_inputs(ingot_model *model, const ingot_model *oth
 ingot_status ingot_model_adopt_like(ingot_model *model, const ingot_entry *entry, ingot_tensor *tensor,
                                     ingot_error *err);
 
+/* Lists another model's entry as it is, under `name`. Its type may be unknown. */
+ingot_status ingot_model_add_same(ingot_model *model, const char *name, const ingot_entry *entry, ingot_error *err);
+
+/* Ends the making of `*model`, which may be NULL. If that or its notes failed, it is closed and becomes NULL. */
+ingot_status ingot_model_finish(ingot_model **model, ingot_status status, ingot_error *err);
+
 #endif

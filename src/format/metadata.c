@@ -66,6 +66,12 @@ ingot_status ingot_metadata_borrow(ingot_metadata *metadata, const char *key, si
     return put(metadata, key, key_length, (ingot_metadata_entry){NULL, type, encoded, size, NULL}, err);
 }
 
+ingot_status ingot_metadata_borrow_entry(ingot_metadata *metadata, const ingot_metadata_entry *entry,
+                                         ingot_error *err) {
+    return ingot_metadata_borrow(metadata, entry->key, strlen(entry->key), entry->type, entry->encoded, entry->size,
+                                 err);
+}
+
 ingot_status ingot_metadata_adopt(ingot_metadata *metadata, const char *key, ingot_value_type type,
                                   ingot_bytes *encoded, ingot_error *err) {
     ingot_status status = ingot_bytes_check(encoded, err);
@@ -121,8 +127,7 @@ static ingot_status encode_array(ingot_value_type type, const ingot_value *items
                                  ingot_error *err) {
     if (!ingot_value_type_name(type))
         return ingot_fail(err, INGOT_ERR_INVALID_ARGUMENT, "%d is not an ingot_value_type", (int)type);
-    ingot_bytes_number(out, type, sizeof(uint32_t));
-    ingot_bytes_number(out, count, sizeof(uint64_t));
+    ingot_array_start(out, type, count);
     for (size_t i = 0; i < count; i++) {
         if (items[i].type != type) {
             return ingot_fail(err, INGOT_ERR_INVALID_ARGUMENT, "item %zu is not of type %s", i,

@@ -23,6 +23,8 @@ struct ingot_metadata {
 /* Sets a key to an encoded value that must outlive the metadata. */
 ingot_status ingot_metadata_borrow(ingot_metadata *metadata, const char *key, size_t key_length, ingot_value_type type,
                                    const uint8_t *encoded, size_t size, ingot_error *err);
+/* The same for an entry of other metadata. */
+ingot_status ingot_metadata_borrow_entry(ingot_metadata *metadata, const ingot_metadata_entry *entry, ingot_error *err);
 /* Sets a key to the encoded value in `encoded`, which is left empty whatever the result. */
 ingot_status ingot_metadata_adopt(ingot_metadata *metadata, const char *key, ingot_value_type type,
                                   ingot_bytes *encoded, ingot_error *err);
@@ -34,6 +36,27 @@ ingot_status ingot_metadata_set_count(ingot_metadata *metadata, const char *key,
                                       ingot_error *err);
 /* False if the key is absent, negative or not an integer. */
 bool ingot_metadata_get_count(const ingot_metadata *metadata, const char *key, uint64_t *out);
+
+/* A key that is absent gives a u8, which is no string, flag or array. */
+static inline ingot_value ingot_value_or_none(const ingot_metadata *metadata, const char *key) {
+    ingot_value value;
+    return ingot_metadata_get(metadata, key, &value) ? value : (ingot_value){.type = INGOT_VALUE_U8};
+}
+
+static inline bool ingot_metadata_flag_or(const ingot_metadata *metadata, const char *key, bool otherwise) {
+    const ingot_value value = ingot_value_or_none(metadata, key);
+    return value.type == INGOT_VALUE_BOOL ? value.as.b : otherwise;
+}
+
+static inline ingot_status ingot_metadata_set_flag(ingot_metadata *metadata, const char *key, bool flag,
+                                                   ingot_error *err) {
+    return ingot_metadata_set(metadata, key, &(ingot_value){INGOT_VALUE_BOOL, .as.b = flag}, err);
+}
+
+static inline bool ingot_metadata_says(const ingot_metadata *metadata, const char *key, const char *text) {
+    const ingot_value value = ingot_value_or_none(metadata, key);
+    return ingot_value_equals_text(&value, text);
+}
 
 /* For containers that hold only strings: appends a string as it is, and any other value as JSON. */
 void ingot_metadata_entry_as_text(const ingot_metadata_entry *entry, ingot_bytes *out);

@@ -6,6 +6,7 @@
 
 #include "base/checked.h"
 #include "base/memory.h"
+#include "base/words.h"
 #include "format/container.h"
 #include "storage/buffer.h"
 #include "tensor/strided.h"
@@ -198,6 +199,13 @@ bool ingot_model_find(const ingot_model *model, const char *name, size_t *index)
 const ingot_entry *ingot_model_entry(const ingot_model *model, const char *name) {
     size_t index;
     return ingot_model_find(model, name, &index) ? &model->entries[index] : NULL;
+}
+
+bool ingot_model_has_any(const ingot_model *model, const char *words) {
+    for (size_t i = 0; i < model->count; i++) {
+        if (ingot_lists_word(words, model->entries[i].info.name)) return true;
+    }
+    return false;
 }
 
 ingot_status ingot_in_entry(const ingot_entry *entry, ingot_status status, ingot_error *err) {

@@ -21,6 +21,8 @@ enum { INGOT_MAX_TENSORS = 1 << 22 };
     "these are the base model's weights, without the adapter beside them, which transformers applies; 'ingot convert " \
     "--lora' with this folder merges it"
 
+#define INGOT_CONFIG_FILE "config.json"
+
 /* A file that the model reads. */
 typedef struct ingot_input {
     char *path;
@@ -102,6 +104,9 @@ ingot_status ingot_model_add_unknown(ingot_model *model, const char *name, size_
 ingot_status ingot_model_absorb(ingot_model *model, ingot_model *part, ingot_error *err);
 
 const ingot_entry *ingot_model_entry(const ingot_model *model, const char *name); /* NULL if it is absent. */
+
+/* Whether any tensor's name is among the words (base/words.h). */
+bool ingot_model_has_any(const ingot_model *model, const char *words);
 
 /* Passes `status` through, and adds the entry's file and name, if it has them, to a failure. */
 ingot_status ingot_in_entry(const ingot_entry *entry, ingot_status status, ingot_error *err);

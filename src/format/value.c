@@ -110,8 +110,7 @@ ingot_status ingot_value_encode(const ingot_value *value, ingot_bytes *out, ingo
         ingot_bytes_append(out, value->as.string.data, value->as.string.length);
     } else if (value->type == INGOT_VALUE_ARRAY) {
         const uint8_t *items = value->as.array.items;
-        ingot_bytes_number(out, value->as.array.type, sizeof(uint32_t));
-        ingot_bytes_number(out, value->as.array.count, sizeof(uint64_t));
+        ingot_array_start(out, value->as.array.type, value->as.array.count);
         if (items) ingot_bytes_append(out, items, (size_t)(end_of_items(value) - items));
     } else {
         const uint64_t bits = value->type == INGOT_VALUE_BOOL  ? value->as.b

@@ -29,7 +29,7 @@ static const ingot_family *family_at(size_t index) {
 /* Early checkpoints spell a class "LLaMAForCausalLM". */
 static bool is_among(const char *text, const char *const *list, size_t count) {
     for (size_t i = 0; text && i < count && list[i]; i++) {
-        if (strlen(list[i]) == strlen(text) && ingot_same_ignoring_case(list[i], text, strlen(text))) return true;
+        if (ingot_equals_any_case(list[i], text)) return true;
     }
     return false;
 }

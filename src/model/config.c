@@ -242,7 +242,8 @@ static void add_defaults(ingot_config *config, const char *defaults) {
     }
 }
 
-void ingot_config_add_root(ingot_config *config, const char *name, const ingot_json *object) {
+/* Lets paths start at an object, which may be NULL. */
+static void add_root(ingot_config *config, const char *name, const ingot_json *object) {
     if (!object || config->root_count == INGOT_MOST_ROOTS) return;
     config->roots[config->root_count].name = name;
     config->roots[config->root_count++].object = object;
@@ -270,9 +271,9 @@ static ingot_status find_rope(ingot_config *config, ingot_error *err) {
 
     const bool is_by_kind = ingot_json_get(rope, "full_attention") || ingot_json_get(rope, "sliding_attention");
     const ingot_json *by_kind = is_by_kind ? rope : parameters;
-    if (!is_by_kind) ingot_config_add_root(config, "rope", rope);
-    ingot_config_add_root(config, "rope", ingot_setting(by_kind, "full_attention"));
-    ingot_config_add_root(config, "sliding_rope", ingot_setting(by_kind, "sliding_attention"));
+    if (!is_by_kind) add_root(config, "rope", rope);
+    add_root(config, "rope", ingot_setting(by_kind, "full_attention"));
+    add_root(config, "sliding_rope", ingot_setting(by_kind, "sliding_attention"));
     return INGOT_OK;
 }
 
@@ -283,7 +284,7 @@ ingot_status ingot_config_of_folder(ingot_config *config, const ingot_family *fa
     config->names = names;
     config->top = json;
     config->text = ingot_json_is(text, INGOT_JSON_OBJECT) ? text : json;
-    ingot_config_add_root(config, "top", json);
+    add_root(config, "top", json);
     return family->rope ? find_rope(config, err) : INGOT_OK;
 }
 

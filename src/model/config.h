@@ -7,8 +7,6 @@
 #include "model/formula.h"
 #include "model/names.h"
 
-#define INGOT_CONFIG_FILE "config.json"
-
 typedef struct {
     const ingot_setting_rule *rule;
     const char *family_default; /* A formula, or NULL. */
@@ -42,9 +40,6 @@ ingot_status ingot_config_of_folder(ingot_config *config, const ingot_family *fa
                                     const ingot_json *json, ingot_error *err);
 void ingot_config_of_gguf(ingot_config *config, const ingot_family *family, const ingot_model *model);
 void ingot_config_close(ingot_config *config);
-
-/* Lets paths start at an object, which may be NULL. */
-void ingot_config_add_root(ingot_config *config, const char *name, const ingot_json *object);
 
 static inline bool ingot_config_goes_back(const ingot_config *config) { return !config->names; }
 

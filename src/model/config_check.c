@@ -6,22 +6,23 @@
 
 #include "base/number_text.h"
 #include "base/settings.h"
+#include "base/words.h"
 #include "model/config.h"
 #include "model/keys.h"
 #include "model/rope.h"
 
 /* Members of any family's config.json that are about training, generating, storing or other modalities. */
 static const char harmless_everywhere[] =
-    "_*|architectures|model_type|auto_map|name_or_path|*_version|*dtype|use_cache|cache_implementation|unsloth*|"
-    "transformers.js_config|*_token_id|*_token_ids|*_token_index|tokenizer_class|*dropout*|*_pdrop|*_init|init_*|"
-    "initializer_*|gradient_checkpointing|pretraining_tp|output_*|return_dict*|torchscript|use_bfloat16|"
-    "tf_legacy_loss|pruned_heads|chunk_size_feed_forward|is_decoder|is_encoder_decoder|tie_encoder_decoder|"
-    "add_cross_attention|cross_attention_hidden_size|finetuning_task|task_specific_params|problem_type|id2label|"
-    "label2id|num_labels|prefix|max_length|min_length|do_sample|early_stopping|num_beam*|diversity_penalty|"
-    "temperature|top_k|top_p|typical_p|*_penalty|*_ngram_size|bad_words_ids|num_return_sequences|"
-    "remove_invalid_values|*suppress_tokens|*quantization*|compression_config|*aux_loss*|router_jitter_noise|"
-    "num_logits_to_keep|attn_implementation|use_flash_attn*|max_sequence_length|rope_parameters|rope_scaling|"
-    "text_config|vision_config|audio_config|is_llama_config";
+    "_* architectures model_type auto_map name_or_path *_version *dtype use_cache cache_implementation unsloth* "
+    "transformers.js_config *_token_id *_token_ids *_token_index tokenizer_class *dropout* *_pdrop *_init init_* "
+    "initializer_* gradient_checkpointing pretraining_tp output_* return_dict* torchscript use_bfloat16 "
+    "tf_legacy_loss pruned_heads chunk_size_feed_forward is_decoder is_encoder_decoder tie_encoder_decoder "
+    "add_cross_attention cross_attention_hidden_size finetuning_task task_specific_params problem_type id2label "
+    "label2id num_labels prefix max_length min_length do_sample early_stopping num_beam* diversity_penalty "
+    "temperature top_k top_p typical_p *_penalty *_ngram_size bad_words_ids num_return_sequences "
+    "remove_invalid_values *suppress_tokens *quantization* compression_config *aux_loss* router_jitter_noise "
+    "num_logits_to_keep attn_implementation use_flash_attn* max_sequence_length rope_parameters rope_scaling "
+    "text_config vision_config audio_config is_llama_config";
 
 static const char *described(ingot_setting_type type) {
     static const char *const descriptions[] = {
@@ -147,7 +148,7 @@ static void list_unknown(const ingot_config *config, const ingot_json *object, c
     INGOT_JSON_EACH_KEY (key, object) {
         if (list->size > LONGEST_LIST) return;
         if (ingot_json_is(key + 1, INGOT_JSON_NULL) || is_read(config, root, key->text) ||
-            ingot_matches_any(known, key->text) || ingot_matches_any(config->family->harmless, key->text))
+            ingot_lists_word(known, key->text) || ingot_lists_word(config->family->harmless, key->text))
             continue;
         ingot_bytes_printf(list, "%s%s%.100s", list->size > 0 ? ", " : "", root, key->text);
     }

@@ -6,6 +6,7 @@
 #include "base/checked.h"
 #include "base/json_writer.h"
 #include "base/text.h"
+#include "checkpoint/write/config.h"
 #include "model/config.h"
 #include "model/keys.h"
 #include "model/rope.h"
@@ -157,9 +158,7 @@ ingot_status ingot_config_to_json(ingot_config *config, ingot_dtype dtype, ingot
     const ingot_family *family = config->family;
     ingot_bytes_printf(out, "{\n  \"architectures\": [\"%s\"],\n  \"model_type\": \"%s\",\n  \"torch_dtype\": \"%s\"",
                        family->classes[0], family->model_types[0],
-                       dtype == INGOT_DTYPE_F16    ? "float16"
-                       : dtype == INGOT_DTYPE_BF16 ? "bfloat16"
-                                                   : "float32");
+                       ingot_torch_name(dtype) ? ingot_torch_name(dtype) : "float32");
     const json_writer w = {config, !ingot_config_rule(config, INGOT_SLIDING_THETA), out};
     INGOT_TRY(write_members(&w, "", "", err));
     write_token_ids(config, out);

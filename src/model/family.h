@@ -145,7 +145,7 @@ typedef struct ingot_family {
     const char *when;
     const char *defaults; /* "layers=32, width=4096": what transformers takes for an absent member. */
     const ingot_setting_rule *settings;
-    const char *harmless; /* Patterns (names.h) of other members of config.json, which change no result. */
+    const char *harmless; /* Patterns (base/words.h) of other members of config.json, which change no result. */
     bool has_default_ids; /* transformers has token ids of its own for those that are not null. */
 
     unsigned rope;                /* 0 if it has none. */

@@ -187,9 +187,9 @@ ingot_status ingot_formula_sizes(ingot_scope *scope, const char *text, uint64_t 
 
 void ingot_formula_expand(ingot_scope *scope, const char *text, uint64_t layer, char *out, size_t capacity) {
     while (*text) {
-        const size_t used = strlen(out), length = strcspn(text, "{");
+        const size_t length = strcspn(text, "{");
         if (length > 0) {
-            snprintf(out + used, capacity - used, "%.*s", (int)length, text);
+            ingot_append_text(out, capacity, "%.*s", (int)length, text);
             text += length;
             continue;
         }
@@ -202,6 +202,6 @@ void ingot_formula_expand(ingot_scope *scope, const char *text, uint64_t layer, 
         } else {
             ingot_format_float((float)value, true, number);
         }
-        snprintf(out + used, capacity - used, "%s", number);
+        ingot_append_text(out, capacity, "%s", number);
     }
 }

@@ -16,8 +16,7 @@ ingot_key ingot_architecture_key(const ingot_metadata *metadata, const char *suf
 }
 
 bool ingot_architecture_is(const ingot_metadata *metadata, const char *name) {
-    ingot_value value;
-    return ingot_metadata_get(metadata, INGOT_ARCHITECTURE_KEY, &value) && ingot_value_equals_text(&value, name);
+    return ingot_metadata_says(metadata, INGOT_ARCHITECTURE_KEY, name);
 }
 
 uint64_t ingot_architecture_count(const ingot_metadata *metadata, const char *suffix, uint64_t otherwise) {

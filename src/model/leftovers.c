@@ -4,6 +4,7 @@
 
 #include "base/checked.h"
 #include "base/text.h"
+#include "base/words.h"
 #include "model/recipe/weights.h"
 #include "model/tensor_map.h"
 
@@ -18,13 +19,13 @@ static const char *const descriptions[KIND_COUNT] = {
 };
 
 /* Masks, positions and frequencies, and what quantizers and trainers keep beside the weights. */
-static const char buffers[] = "*inv_freq|*.cos_cached|*.sin_cached|*.attention.bias|*.attn.bias|*.masked_bias|"
-                              "*causal_mask|*position_ids|*token_type_ids|*._extra_state|*.k_scale|*.v_scale|"
-                              "*.q_scale|*.kv_scale|*.prob_scale|*.k_zero_point|*.v_zero_point|v_head.summary.*";
+static const char buffers[] = "*inv_freq *.cos_cached *.sin_cached *.attention.bias *.attn.bias *.masked_bias "
+                              "*causal_mask *position_ids *token_type_ids *._extra_state *.k_scale *.v_scale "
+                              "*.q_scale *.kv_scale *.prob_scale *.k_zero_point *.v_zero_point v_head.summary.*";
 
 ingot_status ingot_check_no_adapter(const ingot_bare_names *names, ingot_error *err) {
     for (size_t i = 0; i < names->model->count; i++) {
-        if (!ingot_matches_any("*.lora_A.*|*.lora_B.*|*.lora_embedding_A*|*.base_layer.*", names->bare[i])) continue;
+        if (!ingot_lists_word("*.lora_A.* *.lora_B.* *.lora_embedding_A* *.base_layer.*", names->bare[i])) continue;
         return ingot_in_entry(&names->model->entries[i],
                               ingot_fail(err, INGOT_ERR_UNSUPPORTED,
                                          "the model was saved with its LoRA adapter in place, and not merged; save "
@@ -66,11 +67,11 @@ static ingot_status classify(ingot_config *config, size_t index, leftover_kind *
     const char *name = config->names->bare[index];
     uint64_t layer;
     bool is_zero = false;
-    if (ingot_matches_any(family->ignored, name)) {
+    if (ingot_lists_word(family->ignored, name)) {
         *out = SPARE;
-    } else if (ingot_matches_any(buffers, name)) {
+    } else if (ingot_lists_word(buffers, name)) {
         *out = BUFFER;
-    } else if (!family->claimed && ingot_matches_any(INGOT_TOWER_NAMES, name)) {
+    } else if (!family->claimed && ingot_lists_word(INGOT_TOWER_NAMES, name)) {
         *out = TOWER;
     } else if (ingot_starts_with(name, "mtp.") ||
                (ingot_config_rule(config, "draft_layers") && ingot_number_after(name, "layers.", &layer) &&
@@ -89,7 +90,7 @@ ingot_status ingot_check_leftovers(ingot_config *config, const bool *is_taken, i
     const char *claimed = config->family->claimed, *examples[KIND_COUNT] = {0};
     size_t counts[KIND_COUNT] = {0};
     for (size_t i = 0; i < config->model->count; i++) {
-        if (is_taken[i] || (claimed && !ingot_matches_any(claimed, config->names->bare[i]))) continue;
+        if (is_taken[i] || (claimed && !ingot_lists_word(claimed, config->names->bare[i]))) continue;
         const ingot_entry *entry = &config->model->entries[i];
         leftover_kind kind;
         INGOT_TRY(classify(config, i, &kind, err));

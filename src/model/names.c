@@ -97,32 +97,3 @@ ingot_name ingot_first_spelling(const char *spellings) {
     for (const char *group; (group = strchr(name.text, '('));) name = choose(name.text, group, group + 1);
     return name;
 }
-
-/* On a mismatch only the latest "*" takes another character, which keeps the cost to the product of the lengths. */
-static bool matches(const char *pattern, const char *text) {
-    const char *after_star = NULL, *resumed = NULL;
-    while (*text) {
-        if (*pattern == '*') {
-            after_star = ++pattern;
-            resumed = text;
-        } else if (*pattern == *text && *pattern != '|') {
-            pattern++;
-            text++;
-        } else if (after_star) {
-            pattern = after_star;
-            text = ++resumed;
-        } else {
-            return false;
-        }
-    }
-    pattern += strspn(pattern, "*");
-    return *pattern == '\0' || *pattern == '|';
-}
-
-bool ingot_matches_any(const char *patterns, const char *text) {
-    while (patterns && !matches(patterns, text)) {
-        patterns = strchr(patterns, '|');
-        if (patterns) patterns++;
-    }
-    return patterns != NULL;
-}

@@ -29,7 +29,4 @@ void ingot_bare_names_free(ingot_bare_names *names);
 const ingot_entry *ingot_bare_names_find(const ingot_bare_names *names, const char *spellings);
 ingot_name ingot_first_spelling(const char *spellings);
 
-/* Patterns have "|" between them, and "*" for any text. NULL matches nothing. */
-bool ingot_matches_any(const char *patterns, const char *text);
-
 #endif

@@ -7,6 +7,8 @@
 
 #include "base/checked.h"
 #include "base/settings.h"
+#include "base/text.h"
+#include "base/words.h"
 #include "model/keys.h"
 #include "model/rope_scaling.h"
 #include "tensor/computed.h"
@@ -42,7 +44,7 @@ static ingot_status set_float(const rope_job *job, const char *key, double value
 
 static ingot_status add_divisors(const rope_job *job, const char *name, ingot_error *err) {
     ingot_tensor *tensor;
-    INGOT_TRY(ingot_vector_new(job->divisors, job->count, &tensor, err));
+    INGOT_TRY(ingot_tensor_of_values(job->divisors, INGOT_DTYPE_F32, &job->count, 1, &tensor, err));
     return ingot_model_adopt(job->model, name, strlen(name), tensor, NULL, err);
 }
 
@@ -101,8 +103,7 @@ static ingot_status set_yarn(const rope_job *job, ingot_error *err) {
     INGOT_TRY(set_beta(job, "beta_slow", BETA_SLOW_KEY, 1, err));
     if (!ingot_json_is(member_of(job, "truncate"), INGOT_JSON_FALSE)) return INGOT_OK;
     ingot_warn(&job->model->notes, NULL, "llama.cpp ignores the rope's truncate, so its logits will differ a little");
-    return ingot_metadata_set(metadata, ingot_architecture_key(metadata, TRUNCATE_KEY).text,
-                              &(ingot_value){INGOT_VALUE_BOOL, .as.b = false}, err);
+    return ingot_metadata_set_flag(metadata, ingot_architecture_key(metadata, TRUNCATE_KEY).text, false, err);
 }
 
 static ingot_status set_llama3(const rope_job *job, ingot_error *err) {
@@ -163,11 +164,11 @@ static const struct {
     unsigned kind;
     ingot_status (*set)(const rope_job *job, ingot_error *err);
 } kinds[] = {
-    {"default|mrope", INGOT_ROPE_PLAIN, set_plain},
+    {"default mrope", INGOT_ROPE_PLAIN, set_plain},
     {"linear", INGOT_ROPE_LINEAR, set_linear},
     {"yarn", INGOT_ROPE_YARN, set_yarn},
     {"llama3", INGOT_ROPE_LLAMA3, set_llama3},
-    {"longrope|su|yarn", INGOT_ROPE_LONG, set_long},
+    {"longrope su yarn", INGOT_ROPE_LONG, set_long},
     {"proportional", INGOT_ROPE_PROPORTIONAL, set_proportional},
 };
 
@@ -177,10 +178,8 @@ static ingot_status set_kind(const rope_job *job, ingot_error *err) {
     char known[100] = "";
     for (size_t i = 0; i < INGOT_COUNT_OF(kinds); i++) {
         if (!(job->config->family->rope & kinds[i].kind)) continue;
-        if (name && ingot_matches_any(kinds[i].names, name)) return kinds[i].set(job, err);
-        const size_t used = strlen(known);
-        snprintf(known + used, sizeof known - used, "%s%.*s", used > 0 ? ", " : "", (int)strcspn(kinds[i].names, "|"),
-                 kinds[i].names);
+        if (name && ingot_lists_word(kinds[i].names, name)) return kinds[i].set(job, err);
+        INGOT_APPEND(known, "%s%.*s", *known ? ", " : "", (int)strcspn(kinds[i].names, " "), kinds[i].names);
     }
     return ingot_fail(err, INGOT_ERR_UNSUPPORTED,
                       "unsupported rope scaling %s: llama.cpp runs this architecture only with these kinds: %s",

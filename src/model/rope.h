@@ -14,8 +14,8 @@
 
 /* Patterns of the members of a rope object that are read here, or that change nothing. */
 #define INGOT_ROPE_MEMBERS                                                                                     \
-    "rope_type|type|factor|*_freq_factor|attention_factor|beta_fast|beta_slow|mscale|mscale_all_dim|truncate|" \
-    "long_factor|short_factor|mrope_section|mrope_interleaved|interleaved|max_position_embeddings|finetuned"
+    "rope_type type factor *_freq_factor attention_factor beta_fast beta_slow mscale mscale_all_dim truncate " \
+    "long_factor short_factor mrope_section mrope_interleaved interleaved max_position_embeddings finetuned"
 
 /* rope.c: adds keys, and perhaps tensors, to `model`. */
 ingot_status ingot_rope_to_llama(ingot_config *config, ingot_model *model, ingot_error *err);

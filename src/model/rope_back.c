@@ -133,9 +133,7 @@ static void write_yarn(const rope_writer *w, double factor) {
     if (gain > 0) write_float(w, "attention_factor", gain);
     write_if_given(w, "beta_fast", BETA_FAST_KEY);
     write_if_given(w, "beta_slow", BETA_SLOW_KEY);
-    ingot_value truncates;
-    if (ingot_metadata_get(w->metadata, ingot_architecture_key(w->metadata, TRUNCATE_KEY).text, &truncates) &&
-        truncates.type == INGOT_VALUE_BOOL && !truncates.as.b)
+    if (!ingot_metadata_flag_or(w->metadata, ingot_architecture_key(w->metadata, TRUNCATE_KEY).text, true))
         ingot_bytes_text(w->out, ", \"truncate\": false");
 }
 

@@ -7,8 +7,8 @@
 
 /* Patterns of the bare names of what a multimodal model has beside its text model. */
 #define INGOT_TOWER_NAMES                                                                                      \
-    "visual.*|vision_tower.*|vision_model.*|multi_modal_projector.*|connector.*|audio_tower.*|embed_vision.*|" \
-    "embed_audio.*|image_newline"
+    "visual.* vision_tower.* vision_model.* multi_modal_projector.* connector.* audio_tower.* embed_vision.* " \
+    "embed_audio.* image_newline"
 
 ingot_status ingot_map_tensors(ingot_config *config, ingot_model *to, ingot_error *err);
 

@@ -9,7 +9,9 @@
 #include "base/path.h"
 #include "base/settings.h"
 #include "base/text.h"
+#include "base/words.h"
 #include "checkpoint/gguf.h"
+#include "format/derived.h"
 #include "model/architectures.h"
 #include "model/card/card.h"
 #include "model/recipe/weights.h"
@@ -18,20 +20,11 @@
 #include "model/tokenizer/tokenizer.h"
 #include "source/load.h"
 
-static bool has_llama_names(const ingot_model *model) {
+bool ingot_has_llama_names(const ingot_model *model) {
     for (size_t i = 0; i < model->count; i++) {
-        const char *name = model->entries[i].info.name;
-        if (strcmp(name, "token_embd.weight") == 0 || ingot_layer_of(name, &(uint64_t){0})) return true;
+        if (ingot_is_llama_name(model->entries[i].info.name)) return true;
     }
     return false;
-}
-
-static ingot_status close_on_failure(ingot_model **model, ingot_status status, ingot_error *err) {
-    if (status == INGOT_OK && *model) status = ingot_notes_check(&(*model)->notes, err);
-    if (status == INGOT_OK) return INGOT_OK;
-    ingot_model_close(*model);
-    *model = NULL;
-    return status;
 }
 
 /* ---- To llama.cpp */
@@ -100,16 +93,11 @@ static ingot_status translate_folder(const ingot_model *model, const ingot_json 
     if (status == INGOT_OK && config.family) status = translate_family(&config, how, *out, err);
     ingot_config_close(&config);
     ingot_bare_names_free(&names);
-    return close_on_failure(out, status, err);
+    return ingot_model_finish(out, status, err);
 }
 
 static bool is_language_model(const char *hf_class) {
-    return hf_class && (ingot_ends_with(hf_class, "ForCausalLM") || ingot_ends_with(hf_class, "LMHeadModel") ||
-                        ingot_ends_with(hf_class, "ForConditionalGeneration"));
-}
-
-static bool is_misfit(ingot_status status) {
-    return status == INGOT_ERR_UNSUPPORTED || status == INGOT_ERR_NOT_FOUND || status == INGOT_ERR_SHAPE_MISMATCH;
+    return hf_class && ingot_lists_word("*ForCausalLM *LMHeadModel *ForConditionalGeneration", hf_class);
 }
 
 /* Whoever converts a language model wants to run it. Any other model may only be changing container. */
@@ -120,7 +108,7 @@ static ingot_status translate_text_model(const ingot_model *model, const ingot_j
     ingot_error cause;
     const ingot_status status = translate_folder(model, json, false, how, out, &cause);
     const bool is_known = hf_class && ingot_is_known_class(hf_class);
-    if (status != INGOT_OK && (is_known || is_language_model(hf_class) || !is_misfit(status))) {
+    if (status != INGOT_OK && (is_known || is_language_model(hf_class) || !ingot_is_misfit(status))) {
         if (err) *err = cause;
         return status;
     }
@@ -141,7 +129,7 @@ static ingot_status translate_text_model(const ingot_model *model, const ingot_j
 
 static bool has_tower_names(const ingot_model *model) {
     for (size_t i = 0; i < model->count; i++) {
-        if (ingot_matches_any(INGOT_TOWER_NAMES, ingot_bare_name(model->entries[i].info.name).text)) return true;
+        if (ingot_lists_word(INGOT_TOWER_NAMES, ingot_bare_name(model->entries[i].info.name).text)) return true;
     }
     return false;
 }
@@ -165,14 +153,14 @@ typedef ingot_status (*translator)(const ingot_model *, const ingot_json *, cons
 static ingot_status translate_with(translator translate, const ingot_model *model, const ingot_translation *how,
                                    ingot_model **out, ingot_error *err) {
     *out = NULL;
-    if (!model->folder || has_llama_names(model)) return INGOT_OK;
+    if (!model->folder || ingot_has_llama_names(model)) return INGOT_OK;
     ingot_json_document json;
     INGOT_TRY(ingot_load_settings(model->folder, INGOT_CONFIG_FILE, &json, err));
     const ingot_float_mode mode = ingot_float_mode_enter();
     const ingot_status status = translate(model, json.root, how, out, err);
     ingot_float_mode_leave(mode);
     ingot_json_free(&json);
-    return close_on_failure(out, status, err);
+    return ingot_model_finish(out, status, err);
 }
 
 ingot_status ingot_translate_to_llama(const ingot_model *model, const ingot_translation *how, ingot_model **out,
@@ -222,11 +210,11 @@ static ingot_status translate_back(const ingot_model *model, ingot_model **out, 
 
 ingot_status ingot_translate_to_hf(const ingot_model *model, ingot_model **out, ingot_error *err) {
     *out = NULL;
-    if (!has_llama_names(model)) return INGOT_OK;
+    if (!ingot_has_llama_names(model)) return INGOT_OK;
     const ingot_float_mode mode = ingot_float_mode_enter();
     const ingot_status status = translate_back(model, out, err);
     ingot_float_mode_leave(mode);
-    return close_on_failure(out, status, err);
+    return ingot_model_finish(out, status, err);
 }
 
 ingot_status ingot_model_with_hf_names(const ingot_model *model, ingot_model **out, ingot_error *err) {

@@ -11,6 +11,13 @@ typedef struct {
     ingot_notes *notes;        /* Told of a folder that is left as it is. */
 } ingot_translation;
 
+bool ingot_has_llama_names(const ingot_model *model);
+
+/* Whether a translation failed for the kind of model, and not for a file that is damaged or cannot be read. */
+static inline bool ingot_is_misfit(ingot_status status) {
+    return status == INGOT_ERR_UNSUPPORTED || status == INGOT_ERR_NOT_FOUND || status == INGOT_ERR_SHAPE_MISMATCH;
+}
+
 /* For a folder whose config.json names a supported architecture. With `how` NULL, it gives only tensors and sizes.
  * Otherwise it gives all that llama.cpp needs, and a language model of another architecture is an error. */
 ingot_status ingot_translate_to_llama(const ingot_model *model, const ingot_translation *how, ingot_model **out,

@@ -7,6 +7,7 @@
 #include "base/path.h"
 #include "base/pattern.h"
 #include "base/text.h"
+#include "format/derived.h"
 #include "format/part_name.h"
 #include "format/safetensors/safetensors.h"
 #include "format/torch/torch.h"
@@ -146,19 +147,13 @@ ingot_status ingot_open_part(const ingot_model *set, const char *path, const cha
                                           set->container ? set->container->name : "safetensors or PyTorch"),
                                err);
     }
-    if (status == INGOT_OK) return INGOT_OK;
-    ingot_model_close(part);
-    *out = NULL;
-    return status;
+    return ingot_model_finish(out, status, err);
 }
 
 static bool have_same_plan(const ingot_metadata *a, const ingot_metadata *b) {
-    ingot_value plans[2] = {{INGOT_VALUE_STRING, .as.string = {"", 0}}, {INGOT_VALUE_STRING, .as.string = {"", 0}}};
-    ingot_metadata_get(a, INGOT_PLAN_KEY, &plans[0]);
-    ingot_metadata_get(b, INGOT_PLAN_KEY, &plans[1]);
-    return plans[0].type == INGOT_VALUE_STRING && plans[1].type == INGOT_VALUE_STRING &&
-           plans[0].as.string.length == plans[1].as.string.length &&
-           memcmp(plans[0].as.string.data, plans[1].as.string.data, plans[0].as.string.length) == 0;
+    const ingot_metadata_entry *first = ingot_metadata_find(a, INGOT_PLAN_KEY),
+                               *second = ingot_metadata_find(b, INGOT_PLAN_KEY);
+    return first && second ? ingot_metadata_entries_equal(first, second) : first == second;
 }
 
 ingot_status ingot_join_part(ingot_model *set, ingot_model *part, bool is_first, ingot_error *err) {

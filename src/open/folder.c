@@ -36,29 +36,18 @@ static ingot_status read_if_sound(const folder *f, const char *name, ingot_json_
 
 /* ---- Why there is no model */
 
-typedef struct {
-    char text[300];
-} subfolders;
-
-static subfolders subfolders_of(const folder *f) {
-    subfolders list = {""};
-    for (size_t i = 0, used = 0; i < f->files.count && used + 1 < sizeof list.text; i++, used = strlen(list.text)) {
-        if (ingot_source_find(f->source, f->files.names[i]) == INGOT_SOURCE_FOLDER)
-            snprintf(list.text + used, sizeof list.text - used, "%s%s", used ? ", " : "", f->files.names[i]);
-    }
-    return list;
-}
-
 static ingot_status explain_absence(const folder *f, ingot_error *err) {
+    char below[300] = "";
     for (size_t i = 0; i < f->files.count; i++) {
         const char *name = f->files.names[i];
         INGOT_TRY(ingot_in_file(name, ingot_check_whole_name(name, INGOT_ERR_NOT_FOUND, err), err));
+        if (ingot_source_find(f->source, name) == INGOT_SOURCE_FOLDER)
+            INGOT_APPEND(below, "%s%s", *below ? ", " : "", name);
     }
-    const subfolders below = subfolders_of(f);
     return ingot_fail(err, INGOT_ERR_NOT_FOUND,
                       "the folder holds no model: found no model.safetensors, pytorch_model.bin, shard index or other "
                       "weights%s%s",
-                      *below.text ? "; if it is in a subfolder, name that: " : "", below.text);
+                      *below ? "; if it is in a subfolder, name that: " : "", below);
 }
 
 /* ---- What lies beside the weights */
@@ -197,13 +186,13 @@ static ingot_status open_listed(folder *f, bool may_descend, ingot_model **out, 
     if (may_descend) INGOT_TRY(open_nested(f, INGOT_PIPELINE_FILE, ingot_open_pipeline, out, err));
     if (may_descend && !*out) INGOT_TRY(open_nested(f, INGOT_MODULES_FILE, ingot_open_first_module, out, err));
     if (*out) return INGOT_OK;
-    INGOT_TRY(read_if_sound(f, "config.json", &f->config, err));
-    f->loader = ingot_json_get(f->config.root, "_diffusers_version")      ? INGOT_LOADER_DIFFUSERS
-                : has(f, "adapter_config.json") && !has(f, "config.json") ? INGOT_LOADER_PEFT
-                                                                          : INGOT_LOADER_TRANSFORMERS;
+    INGOT_TRY(read_if_sound(f, INGOT_CONFIG_FILE, &f->config, err));
+    f->loader = ingot_json_get(f->config.root, "_diffusers_version")          ? INGOT_LOADER_DIFFUSERS
+                : has(f, "adapter_config.json") && !has(f, INGOT_CONFIG_FILE) ? INGOT_LOADER_PEFT
+                                                                              : INGOT_LOADER_TRANSFORMERS;
     const char *named = ingot_json_string(ingot_json_get(f->config.root, "transformers_weights"));
     if (!named) return open_chosen(f, out, err);
-    INGOT_TRY(ingot_in_source(f->source, "config.json", ingot_path_check_inside(named, err), err));
+    INGOT_TRY(ingot_in_source(f->source, INGOT_CONFIG_FILE, ingot_path_check_inside(named, err), err));
     return open_named(f, named, out, err);
 }
 

@@ -90,7 +90,7 @@ static ingot_status add_shard(const char *index_path, const char *name, bool is_
 /* Converting shards to safetensors drops a tied head and the rotary buffers, and may leave them in the index. */
 static bool is_implied(const ingot_model *set, const char *index_path, const char *name) {
     if (ingot_ends_with(name, "rotary_emb.inv_freq")) return true;
-    char *path = strcmp(name, "lm_head.weight") == 0 ? ingot_path_beside(index_path, "config.json") : NULL;
+    char *path = strcmp(name, "lm_head.weight") == 0 ? ingot_path_beside(index_path, INGOT_CONFIG_FILE) : NULL;
     ingot_json_document config = {0};
     const bool is_tied = path && ingot_load_settings(set->source, path, &config, NULL) == INGOT_OK &&
                          ingot_flag_or(config.root, "tie_word_embeddings", false);

@@ -5,6 +5,7 @@
 #include "base/checked.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "base/words.h"
 #include "format/part_name.h"
 #include "format/safetensors/safetensors.h"
 #include "format/torch/torch.h"
@@ -78,12 +79,9 @@ static bool is_torch_variant(const char *name) {
 
 /* A trainer leaves its own state beside the weights. */
 static bool is_torch(const char *name) {
-    static const char *const leftovers[] = {"training_args", "optimizer", "scheduler",    "rng_state",
-                                            "random_states", "scaler",    "trainer_state"};
-    for (size_t i = 0; i < INGOT_COUNT_OF(leftovers); i++) {
-        if (ingot_starts_with(name, leftovers[i])) return false;
-    }
-    return ingot_torch_has_extension(name) && !is_adapter(name);
+    return ingot_torch_has_extension(name) && !is_adapter(name) &&
+           !ingot_lists_word("training_args* optimizer* scheduler* rng_state* random_states* scaler* trainer_state*",
+                             name);
 }
 
 static bool is_other_adapter(const char *name) {

@@ -1,12 +1,12 @@
 /* From a path to a model. */
-#include <stdio.h>
 #include <string.h>
 
 #include "base/options.h"
+#include "base/text.h"
 #include "checkpoint/checkpoint.h"
+#include "format/derived.h"
 #include "open/folder.h"
 #include "open/sets.h"
-#include "source/one_buffer.h"
 
 static ingot_status open_path(const ingot_model *like, const char *path, ingot_model **out, ingot_error *err) {
     if (ingot_source_find(like->source, path) == INGOT_SOURCE_FOLDER) return ingot_open_folder(like, path, out, err);
@@ -27,9 +27,7 @@ static ingot_status decode_checkpoint(ingot_model *model, ingot_error *err) {
 /* A source's caveat is a warning, or perhaps why a file is missing. */
 static void pass_on(const char *caveat, ingot_model *model, ingot_status status, ingot_error *err) {
     if (caveat && status == INGOT_OK) ingot_warn(&model->notes, NULL, "%s", caveat);
-    if (!caveat || status != INGOT_ERR_NOT_FOUND || !err) return;
-    const size_t length = strlen(err->message);
-    snprintf(err->message + length, sizeof err->message - length, "; %s", caveat);
+    if (caveat && status == INGOT_ERR_NOT_FOUND && err) INGOT_APPEND(err->message, "; %s", caveat);
 }
 
 /* Releases `source`. */
@@ -42,13 +40,8 @@ static ingot_status open_model(ingot_source *source, const char *path, const ing
     if (status == INGOT_OK && !options->raw) status = decode_checkpoint(model, err);
     pass_on(ingot_source_caveat(source), model, status, err);
     ingot_source_release(source);
-    if (status == INGOT_OK) status = ingot_notes_check(&model->notes, err);
-    if (status == INGOT_OK) {
-        *out = model;
-    } else {
-        ingot_model_close(model);
-    }
-    return status;
+    *out = model;
+    return ingot_model_finish(out, status, err);
 }
 
 ingot_status ingot_model_open(const char *path, const ingot_open_options *options, ingot_model **out,

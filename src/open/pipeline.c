@@ -89,16 +89,7 @@ static bool is_network(const ingot_source *outer, const ingot_json *key) {
 
 static ingot_status list_tensor(ingot_model *pipeline, const char *place, const ingot_entry *entry, ingot_error *err) {
     char *name = ingot_format_text("%s.%s", place, entry->info.name);
-    if (!name) return ingot_fail_memory(err);
-    const ingot_tensor_info *info = &entry->info;
-    ingot_entry renamed = {.info = *info, .file = entry->file};
-    renamed.info.name = name;
-    ingot_tensor *tensor;
-    ingot_status status = info->unknown_type ? ingot_model_add_unknown(pipeline, name, strlen(name), info->unknown_type,
-                                                                       info->shape, info->rank, entry->file, err)
-                                             : ingot_entry_tensor(entry, &tensor, err);
-    if (status == INGOT_OK && !info->unknown_type)
-        status = ingot_model_adopt_like(pipeline, &renamed, ingot_tensor_retain(tensor), err);
+    const ingot_status status = name ? ingot_model_add_same(pipeline, name, entry, err) : ingot_fail_memory(err);
     free(name);
     return status;
 }

@@ -1,5 +1,4 @@
-#include "source/one_buffer.h"
-
+/* A source that has one file, whose bytes a caller gives. */
 #include <stdlib.h>
 #include <string.h>
 

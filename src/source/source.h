@@ -24,8 +24,8 @@ ingot_source *ingot_local_files(void);
 /* One of a source's folders, as a source. */
 ingot_status ingot_source_below(const ingot_source *source, const char *folder, ingot_source **out, ingot_error *err);
 
-/* A source in which every name is a copy of these bytes. */
-ingot_status ingot_source_of_bytes(const void *bytes, size_t size, ingot_source **out, ingot_error *err);
+/* A source whose one file is `buffer`, which it retains, under the whole path `name`. */
+ingot_status ingot_source_of_buffer(ingot_buffer *buffer, const char *name, ingot_source **out, ingot_error *err);
 /* From now on, the file or folder `name`, which is static, is the one in `from`, or is absent if that is NULL. This is
  * for a folder's source that has just been made, and is not shared yet. */
 ingot_status ingot_source_redirect(ingot_source *source, const char *name, const ingot_source *from, ingot_error *err);

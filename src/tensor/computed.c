@@ -7,18 +7,15 @@
 #include "codec/half.h"
 #include "tensor/tensor.h"
 
-static ingot_status tensor_of(const void *values, ingot_dtype dtype, uint64_t count, size_t rank, ingot_tensor **out,
-                              ingot_error *err) {
+ingot_status ingot_tensor_of_values(const void *values, ingot_dtype dtype, const uint64_t *shape, size_t rank,
+                                    ingot_tensor **out, ingot_error *err) {
     ingot_buffer *buffer;
     *out = NULL;
-    INGOT_TRY(ingot_buffer_copy_of(values, ingot_dtype_bytes_of(dtype, count), &buffer, err));
-    const ingot_status status = ingot_tensor_from_buffer(buffer, 0, dtype, &count, rank, out, err);
+    INGOT_TRY(
+        ingot_buffer_copy_of(values, ingot_dtype_bytes_of(dtype, ingot_shape_product(shape, rank)), &buffer, err));
+    const ingot_status status = ingot_tensor_from_buffer(buffer, 0, dtype, shape, rank, out, err);
     ingot_buffer_release(buffer);
     return status;
-}
-
-ingot_status ingot_vector_new(const float *values, uint64_t count, ingot_tensor **out, ingot_error *err) {
-    return tensor_of(values, INGOT_DTYPE_F32, count, 1, out, err);
 }
 
 ingot_status ingot_zeros_of(ingot_dtype like, const uint64_t *shape, size_t rank, ingot_tensor **out,
@@ -26,7 +23,7 @@ ingot_status ingot_zeros_of(ingot_dtype like, const uint64_t *shape, size_t rank
     const bool is_half = like == INGOT_DTYPE_F16 || like == INGOT_DTYPE_BF16;
     ingot_tensor *zero;
     *out = NULL;
-    INGOT_TRY(tensor_of(&(const float){0}, is_half ? like : INGOT_DTYPE_F32, 1, 0, &zero, err));
+    INGOT_TRY(ingot_tensor_of_values(&(const float){0}, is_half ? like : INGOT_DTYPE_F32, NULL, 0, &zero, err));
     const ingot_status status = ingot_tensor_broadcast(zero, shape, rank, out, err);
     ingot_tensor_release(zero);
     return status;

@@ -4,8 +4,9 @@
 
 #include <ingot/tensor.h>
 
-/* An F32 vector that holds a copy of `values`. */
-ingot_status ingot_vector_new(const float *values, uint64_t count, ingot_tensor **out, ingot_error *err);
+/* A tensor that holds a copy of `values`. */
+ingot_status ingot_tensor_of_values(const void *values, ingot_dtype dtype, const uint64_t *shape, size_t rank,
+                                    ingot_tensor **out, ingot_error *err);
 
 /* Zeros, which take no memory whatever their shape. They are F16 or BF16 if `like` is, and otherwise F32. */
 ingot_status ingot_zeros_of(ingot_dtype like, const uint64_t *shape, size_t rank, ingot_tensor **out, ingot_error *err);

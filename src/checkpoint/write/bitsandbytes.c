@@ -6,6 +6,7 @@
 #include "checkpoint/write/writer.h"
 #include "tensor/affine/rounding.h"
 #include "tensor/affine/steps.h"
+#include "tensor/computed.h"
 #include "tensor/kinds.h"
 
 enum { BLOCK = 64 };
@@ -32,7 +33,7 @@ static ingot_status make_state(const ingot_linear_module *module, ingot_tensor *
                  "{\"quant_type\": \"nf4\", \"blocksize\": %d, \"dtype\": \"%s\", "
                  "\"shape\": [%" PRIu64 ", %" PRIu64 "]}",
                  BLOCK, ingot_torch_name(module->float_dtype), module->matrix->shape[0], module->matrix->shape[1]);
-    return ingot_constant_vector(text, INGOT_DTYPE_U8, (uint64_t)length, out, err);
+    return ingot_tensor_of_values(text, INGOT_DTYPE_U8, &(uint64_t){(uint64_t)length}, 1, out, err);
 }
 
 static ingot_status encode(const ingot_linear_module *module, ingot_components out, ingot_error *err) {
@@ -40,7 +41,7 @@ static ingot_status encode(const ingot_linear_module *module, ingot_components o
     out[1].suffix = ".weight.absmax";
     out[2].suffix = ".weight.quant_map";
     out[3].suffix = ".weight.quant_state.bitsandbytes__nf4";
-    INGOT_TRY(ingot_constant_vector(ingot_nf4_levels, INGOT_DTYPE_F32, 16, &out[2].tensor, err));
+    INGOT_TRY(ingot_tensor_of_values(ingot_nf4_levels, INGOT_DTYPE_F32, &(uint64_t){16}, 1, &out[2].tensor, err));
     INGOT_TRY(make_state(module, &out[3].tensor, err));
     ingot_tensor *matrix = ingot_tensor_retain(module->matrix);
     ingot_status status = INGOT_OK;

@@ -3,6 +3,7 @@
 
 #include "checkpoint/write/writer.h"
 #include "tensor/affine/rounding.h"
+#include "tensor/computed.h"
 
 #define LARGEST_E2M1 6.0F
 
@@ -42,7 +43,7 @@ static ingot_status encode_int4(const ingot_linear_module *module, ingot_compone
                                      module->float_dtype, NULL, module->importance, module->feedback};
     INGOT_TRY(round_module(&rounding, ".weight_packed", INGOT_DTYPE_I32, out, err));
     out[2].suffix = ".weight_shape";
-    return ingot_constant_vector(module->matrix->shape, INGOT_DTYPE_I64, 2, &out[2].tensor, err);
+    return ingot_tensor_of_values(module->matrix->shape, INGOT_DTYPE_I64, &(uint64_t){2}, 1, &out[2].tensor, err);
 }
 
 static void describe_int4(const ingot_scheme_use *use, ingot_bytes *json) {

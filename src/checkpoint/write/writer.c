@@ -1,7 +1,5 @@
 #include "checkpoint/write/writer.h"
 
-#include <string.h>
-
 #include <ingot/schemes.h>
 
 #include "base/checked.h"
@@ -18,24 +16,11 @@ const char *ingot_scheme_description(size_t index) {
 }
 
 ingot_status ingot_scheme_writer_named(const char *name, const ingot_scheme_writer **out, ingot_error *err) {
-    char names[200] = "", *end = names;
+    char names[200] = "";
     for (size_t i = 0; i < INGOT_COUNT_OF(writers); i++) {
         *out = writers[i];
-        if (strlen(name) == strlen((*out)->name) && ingot_same_ignoring_case(name, (*out)->name, strlen(name)))
-            return INGOT_OK;
-        end = ingot_append_text(ingot_append_text(end, i == 0                            ? ""
-                                                       : i + 1 < INGOT_COUNT_OF(writers) ? ", "
-                                                                                         : " or "),
-                                (*out)->name);
+        if (ingot_equals_any_case(name, (*out)->name)) return INGOT_OK;
+        INGOT_APPEND(names, "%s%s", i == 0 ? "" : i + 1 < INGOT_COUNT_OF(writers) ? ", " : " or ", (*out)->name);
     }
     return ingot_fail(err, INGOT_ERR_INVALID_ARGUMENT, "unknown scheme '%.100s'; --scheme takes %s", name, names);
-}
-
-ingot_status ingot_constant_vector(const void *values, ingot_dtype dtype, uint64_t count, ingot_tensor **out,
-                                   ingot_error *err) {
-    ingot_buffer *bytes;
-    INGOT_TRY(ingot_buffer_copy_of(values, ingot_dtype_bytes_of(dtype, count), &bytes, err));
-    const ingot_status status = ingot_tensor_from_buffer(bytes, 0, dtype, &count, 1, out, err);
-    ingot_buffer_release(bytes);
-    return status;
 }

@@ -58,8 +58,4 @@ extern const ingot_scheme_writer ingot_fp8_block_writer, ingot_fp8_writer, ingot
 
 #define INGOT_LARGEST_E4M3 448.0F
 
-/* A vector with a copy of these values. */
-ingot_status ingot_constant_vector(const void *values, ingot_dtype dtype, uint64_t count, ingot_tensor **out,
-                                   ingot_error *err);
-
 #endif

@@ -108,14 +108,6 @@ ingot_status ingot_plan_restore_merged_types(const ingot_request *request, ingot
 
 /* ---- An adapter for llama.cpp */
 
-static bool has_factors(const ingot_model *model) {
-    for (size_t i = 0; i < model->count; i++) {
-        const char *name = model->entries[i].info.name;
-        if (ingot_ends_with(name, ".lora_A.weight") || ingot_ends_with(name, ".lora_embedding_A")) return true;
-    }
-    return false;
-}
-
 /* As for transformers, the name is a folder if there is one, and otherwise a repository of the hub. */
 static ingot_status open_named_base(const ingot_json *settings, ingot_model **out, ingot_error *err) {
     const char *name = ingot_json_string(ingot_setting(settings, "base_model_name_or_path"));
@@ -126,18 +118,16 @@ static ingot_status open_named_base(const ingot_json *settings, ingot_model **ou
                    ? ingot_model_open(name, NULL, out, err)
                    : ingot_fail(err, INGOT_ERR_NOT_FOUND, "its base '%.300s' is not on this machine", name);
     }
-    ingot_bytes address = {0};
-    ingot_bytes_printf(&address, "hf://%s%s%s", name, revision ? "@" : "", revision ? revision : "");
-    ingot_status status = ingot_bytes_check(&address, err);
-    if (status == INGOT_OK) status = ingot_model_open((const char *)address.data, NULL, out, err);
-    ingot_bytes_free(&address);
+    char *address = ingot_format_text("hf://%s%s%s", name, revision ? "@" : "", revision ? revision : "");
+    const ingot_status status = address ? ingot_model_open(address, NULL, out, err) : ingot_fail_memory(err);
+    free(address);
     return status;
 }
 
 static ingot_status open_base(const ingot_request *request, const ingot_model *adapter, ingot_model **out,
                               ingot_error *err) {
     if (request->base) return ingot_model_open(request->base, NULL, out, err);
-    if (!has_factors(adapter)) return INGOT_OK;
+    if (!ingot_model_has_any(adapter, "*.lora_A.weight *.lora_embedding_A")) return INGOT_OK;
     ingot_json_document settings;
     INGOT_TRY(ingot_peft_load(adapter, &settings, err));
     const ingot_status status = settings.root ? open_named_base(settings.root, out, err) : INGOT_OK;

@@ -5,7 +5,6 @@
 #include <string.h>
 
 #include "base/checked.h"
-#include "base/float_mode.h"
 #include "base/staged_file.h"
 #include "convert/plan/estimate.h"
 #include "convert/plan/policy.h"
@@ -131,9 +130,7 @@ ingot_status ingot_budget_policy(const ingot_request *request, const ingot_plan 
     uniform.type = ingot_dtype_name(INGOT_DTYPE_Q8_0);
     INGOT_TRY(ingot_convert_policy(&uniform, plan, rules, choices, err));
     const chooser c = {request, plan, choices, calloc(plan->output.tensor_count + 1, sizeof *c.items)};
-    const ingot_float_mode mode = ingot_float_mode_enter();
     const ingot_status status = c.items ? choose(&c, err) : ingot_fail_memory(err);
-    ingot_float_mode_leave(mode);
     free(c.items);
     return status;
 }

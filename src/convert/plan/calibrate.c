@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/text.h"
 #include "convert/plan/estimate.h"
 #include "model/recipe/weights.h"
 #include "tensor/computed.h"
@@ -10,15 +11,14 @@
 /* Takes over `tensor`. */
 static ingot_status add(ingot_model *file, const char *weight, const char *suffix, ingot_tensor *tensor,
                         uint64_t matrices, ingot_error *err) {
-    ingot_bytes name = {0};
-    ingot_bytes_printf(&name, "%s%s", weight, suffix);
+    char *name = ingot_format_text("%s%s", weight, suffix);
     ingot_tensor *shaped;
-    ingot_status status = ingot_bytes_check(&name, err);
-    if (status == INGOT_OK)
-        status = ingot_tensor_reshape(tensor, (uint64_t[]){matrices, tensor->elements / matrices}, 2, &shaped, err);
-    if (status == INGOT_OK) status = ingot_model_adopt(file, (const char *)name.data, name.size, shaped, NULL, err);
+    ingot_status status =
+        name ? ingot_tensor_reshape(tensor, (uint64_t[]){matrices, tensor->elements / matrices}, 2, &shaped, err)
+             : ingot_fail_memory(err);
+    if (status == INGOT_OK) status = ingot_model_adopt(file, name, strlen(name), shaped, NULL, err);
     ingot_tensor_release(tensor);
-    ingot_bytes_free(&name);
+    free(name);
     return status;
 }
 
@@ -41,20 +41,14 @@ static ingot_status add_weight(ingot_model *file, const ingot_entry *means, uint
 /* llama-quantize wants the first four. */
 static ingot_status describe(const ingot_sketch *sketch, ingot_metadata *keys, ingot_error *err) {
     INGOT_TRY(ingot_metadata_set_string(keys, "general.type", "imatrix", err));
-    ingot_bytes list = {0};
-    ingot_bytes_number(&list, INGOT_VALUE_STRING, sizeof(uint32_t));
-    ingot_bytes_number(&list, 1, sizeof(uint64_t));
-    ingot_bytes_number(&list, strlen(INGOT_SKETCH_DATASET), sizeof(uint64_t));
-    ingot_bytes_text(&list, INGOT_SKETCH_DATASET);
-    INGOT_TRY(ingot_metadata_adopt(keys, "imatrix.datasets", INGOT_VALUE_ARRAY, &list, err));
+    const ingot_value dataset = {INGOT_VALUE_STRING, .as.string = {INGOT_SKETCH_DATASET, strlen(INGOT_SKETCH_DATASET)}};
+    INGOT_TRY(ingot_metadata_set_array(keys, "imatrix.datasets", INGOT_VALUE_STRING, &dataset, 1, err));
     INGOT_TRY(ingot_metadata_set_count(keys, "imatrix.chunk_count", INGOT_VALUE_U32,
                                        INGOT_SKETCH_ROWS / INGOT_SKETCH_RUN, err));
     INGOT_TRY(ingot_metadata_set_count(keys, "imatrix.chunk_size", INGOT_VALUE_U32, INGOT_SKETCH_RUN, err));
-    ingot_bytes_number(&list, INGOT_VALUE_U64, sizeof(uint32_t));
-    ingot_bytes_number(&list, INGOT_SKETCH_ROWS, sizeof(uint64_t));
-    for (size_t t = 0; t < INGOT_SKETCH_ROWS; t++)
-        ingot_bytes_number(&list, ingot_sketch_tokens(sketch)[t], sizeof(uint64_t));
-    return ingot_metadata_adopt(keys, "ingot.sketch.tokens", INGOT_VALUE_ARRAY, &list, err);
+    const ingot_value tokens = {INGOT_VALUE_ARRAY,
+                                .as.array = {INGOT_VALUE_U64, INGOT_SKETCH_ROWS, ingot_sketch_tokens(sketch)}};
+    return ingot_metadata_set(keys, "ingot.sketch.tokens", &tokens, err);
 }
 
 ingot_status ingot_plan_take_estimate(const ingot_request *request, ingot_plan *plan, ingot_error *err) {

@@ -3,7 +3,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/float_mode.h"
 #include "convert/run/meter.h"
 #include "model/recipe/sensitivity.h"
 #include "model/recipe/weights.h"
@@ -138,8 +137,7 @@ ingot_status ingot_plan_sketch(const ingot_request *request, ingot_plan *plan, i
     e->origin = plan->output.origin;
     ingot_error cause;
     const ingot_status status = make_sketch(request, plan, e, &cause);
-    const bool is_misfit =
-        status == INGOT_ERR_UNSUPPORTED || status == INGOT_ERR_NOT_FOUND || status == INGOT_ERR_SHAPE_MISMATCH;
+    const bool is_misfit = ingot_is_misfit(status);
     if (status != INGOT_OK && (!is_misfit || request->is_calibrate)) {
         if (err) *err = cause;
         return is_misfit
@@ -190,8 +188,11 @@ static ingot_status probe(const ingot_plan *plan, ingot_error *err) {
     return status;
 }
 
-static ingot_status find_sensitivities(const ingot_plan *plan, ingot_error *err) {
+ingot_status ingot_estimate_sensitivities(const ingot_plan *plan, ingot_error *err) {
     ingot_estimate *e = plan->estimate;
+    if (e->sensitivities) return INGOT_OK;
+    e->sensitivities = calloc(e->origin->count + 1, sizeof *e->sensitivities);
+    if (!e->sensitivities) return ingot_fail_memory(err);
     e->basis = "a rule of thumb";
     ingot_guess_sensitivities(e->origin, e->sensitivities);
     size_t measured = 0;
@@ -200,17 +201,6 @@ static ingot_status find_sensitivities(const ingot_plan *plan, ingot_error *err)
     if (measured > 0) e->basis = "the calibration's probes";
     const bool can_probe = e->sketch && e->sketched == e->origin && ingot_sketch_can_probe(e->sketch);
     return measured == 0 && can_probe ? probe(plan, err) : INGOT_OK;
-}
-
-ingot_status ingot_estimate_sensitivities(const ingot_plan *plan, ingot_error *err) {
-    ingot_estimate *e = plan->estimate;
-    if (e->sensitivities) return INGOT_OK;
-    e->sensitivities = calloc(e->origin->count + 1, sizeof *e->sensitivities);
-    if (!e->sensitivities) return ingot_fail_memory(err);
-    const ingot_float_mode mode = ingot_float_mode_enter();
-    const ingot_status status = find_sensitivities(plan, err);
-    ingot_float_mode_leave(mode);
-    return status;
 }
 
 void ingot_estimate_free(ingot_estimate *e) {

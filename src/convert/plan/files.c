@@ -19,11 +19,9 @@ static ingot_status check_not_input(const ingot_plan *plan, const char *path, in
 static ingot_status choose_gguf(const ingot_request *request, ingot_plan *plan, ingot_error *err) {
     plan->container = &ingot_gguf;
     plan->output.may_exceed_ggml_limits = true;
-    ingot_bytes path = {0};
-    ingot_bytes_text(&path, request->path);
-    if (request->keep_split && !ingot_path_has_extension(request->path, ingot_gguf.extension))
-        ingot_bytes_text(&path, ingot_gguf.extension);
-    return ingot_bytes_take_text(&path, &plan->output.path, err);
+    const bool adds_extension = request->keep_split && !ingot_path_has_extension(request->path, ingot_gguf.extension);
+    plan->output.path = ingot_format_text("%s%s", request->path, adds_extension ? ingot_gguf.extension : "");
+    return plan->output.path ? INGOT_OK : ingot_fail_memory(err);
 }
 
 static ingot_status choose_folder(const char *path, ingot_plan *plan, ingot_error *err) {

@@ -82,7 +82,7 @@ static ingot_status rewrite(ingot_plan *plan, size_t file, const ingot_json *con
     ingot_output *output = &plan->output;
     if (!edit->drops_quantization && is_quantized(config)) INGOT_TRY(check_codes_are_kept(output, err));
     if (file == output->file_count)
-        INGOT_TRY(ingot_output_add_file(output, ingot_path_join(plan->folder, INGOT_CONFIG_NAME), 0, &file, err));
+        INGOT_TRY(ingot_output_add_file(output, ingot_path_join(plan->folder, INGOT_CONFIG_FILE), 0, &file, err));
     ingot_bytes text = {0};
     if (!ingot_config_write(config, edit, &text)) {
         ingot_bytes_free(&text);
@@ -98,7 +98,7 @@ ingot_status ingot_plan_update_config(const ingot_request *request, ingot_plan *
                                       ingot_error *err) {
     const ingot_output *output = &plan->output;
     size_t file = 0;
-    while (file < output->file_count && strcmp(ingot_path_name(output->files[file].path), INGOT_CONFIG_NAME) != 0)
+    while (file < output->file_count && strcmp(ingot_path_name(output->files[file].path), INGOT_CONFIG_FILE) != 0)
         file++;
     ingot_config_edit edit = {ingot_plan_drops_quantization(plan), NULL, dtype_to_load_in(request, plan)};
     const bool has_config = file < output->file_count;
@@ -108,7 +108,7 @@ ingot_status ingot_plan_update_config(const ingot_request *request, ingot_plan *
     ingot_json_document config = {0}, quantization = {0};
     ingot_status status = INGOT_OK;
     if (has_config)
-        status = file >= first_copy ? ingot_load_json(plan->untranslated->folder, INGOT_CONFIG_NAME, &config, err)
+        status = file >= first_copy ? ingot_load_json(plan->untranslated->folder, INGOT_CONFIG_FILE, &config, err)
                                     : parse_piece(output->files[file].pieces, &config, err);
     /* A configuration that cannot be read is still copied, if nothing in it has to change. */
     if (status == INGOT_ERR_BAD_JSON && !is_edited) return INGOT_OK;

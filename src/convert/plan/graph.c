@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "base/text.h"
 #include "format/onnx/uses.h"
 #include "tensor/channel_scales.h"
 
@@ -58,10 +59,8 @@ static ingot_status add_scales(ingot_output *output, const ingot_output_tensor *
     ingot_output_tensor *added = &output->tensors[output->tensor_count++];
     *added = (ingot_output_tensor){.origin = weight->origin};
     INGOT_TRY(ingot_tensor_reshape(scales, shape, rank, &added->values, err));
-    ingot_bytes text = {0};
-    ingot_bytes_printf(&text, "%s.scale", weight->info.name);
-    char *name;
-    INGOT_TRY(ingot_bytes_take_text(&text, &name, err));
+    char *name = ingot_format_text("%s.scale", weight->info.name);
+    if (!name) return ingot_fail_memory(err);
     added->info = (ingot_tensor_info){name, INGOT_DTYPE_F32, rank, ingot_tensor_shape(added->values),
                                       .bytes = ingot_tensor_bytes(scales)};
     return INGOT_OK;

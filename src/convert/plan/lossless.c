@@ -7,10 +7,7 @@
 #include "dtype/dtype.h"
 #include "tensor/affine/recode.h"
 
-bool ingot_asks_for_lossless(const char *type) {
-    static const char name[] = "lossless";
-    return type && strlen(type) == strlen(name) && ingot_same_ignoring_case(type, name, strlen(name));
-}
+bool ingot_asks_for_lossless(const char *type) { return type && ingot_equals_any_case(type, "lossless"); }
 
 void ingot_plan_expect_lossless(const ingot_request *request, ingot_plan *plan) {
     const bool keeps_mxfp4 = plan->is_for_llama && !request->type && !request->preset;

@@ -24,9 +24,8 @@ ingot_status ingot_plan_copy_metadata(const ingot_request *request, ingot_plan *
     ingot_metadata *metadata = &plan->output.metadata;
     for (size_t i = 0; i < origin->count; i++) {
         const ingot_metadata_entry *entry = &origin->entries[i];
-        if (describes_the_files(entry->key, plan->container)) continue;
-        INGOT_TRY(ingot_metadata_borrow(metadata, entry->key, strlen(entry->key), entry->type, entry->encoded,
-                                        entry->size, err));
+        if (!describes_the_files(entry->key, plan->container))
+            INGOT_TRY(ingot_metadata_borrow_entry(metadata, entry, err));
     }
     /* llama-quantize sets these first, so that --override-kv has the last word. */
     if (request->is_quantize) INGOT_TRY(set_quantization_version(metadata, err));
@@ -52,9 +51,7 @@ static bool find_file_type(const ingot_request *request, const ingot_plan *plan,
 
 /* A model needs llama.cpp's sizes and names. Adapters and projectors have other keys, which say what they are. */
 static bool is_run_by_llama(const ingot_output *output) {
-    ingot_value type;
-    if (ingot_metadata_get(&output->metadata, "general.type", &type) && ingot_value_equals_text(&type, "adapter"))
-        return true;
+    if (ingot_metadata_says(&output->metadata, "general.type", "adapter")) return true;
     if (!ingot_describes_architecture(&output->metadata)) return ingot_is_for_llama(&output->metadata);
     for (size_t i = 0; i < output->tensor_count; i++) {
         if (ingot_is_llama_name(output->tensors[i].info.name)) return true;

@@ -29,12 +29,7 @@ static bool has_path(const ingot_requests *list, size_t first, const char *path)
 static ingot_status fill_in(ingot_requests *list, const char **path, const char *name, ingot_error *err) {
     if (!name || !strstr(*path, PLACEHOLDER)) return INGOT_OK;
     ingot_bytes text = {0};
-    const char *rest = *path;
-    for (const char *found; (found = strstr(rest, PLACEHOLDER)); rest = found + strlen(PLACEHOLDER)) {
-        ingot_bytes_append(&text, rest, (size_t)(found - rest));
-        ingot_bytes_text(&text, name);
-    }
-    ingot_bytes_text(&text, rest);
+    ingot_bytes_replacing(&text, *path, strlen(*path), PLACEHOLDER, name);
     *path = text.failed ? NULL : ingot_arena_copy(&list->texts, text.data, text.size);
     ingot_bytes_free(&text);
     return *path ? INGOT_OK : ingot_fail_memory(err);

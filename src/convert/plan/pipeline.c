@@ -1,6 +1,4 @@
 /* A diffusers pipeline is written as a folder, with an output for each of its networks. */
-#include <stdio.h>
-#include <string.h>
 
 #include "base/path.h"
 #include "base/text.h"
@@ -19,7 +17,7 @@ ingot_status ingot_plan_check_pipeline(const ingot_request *request, const ingot
     if (ingot_path_means_folder(request->path) && !is_for_one_model(request)) return INGOT_OK;
     char names[300] = "";
     for (const ingot_model *component = pipeline->components; component; component = component->next_component)
-        snprintf(names + strlen(names), sizeof names - strlen(names), "%s%s", *names ? ", " : "", component->place);
+        INGOT_APPEND(names, "%s%s", *names ? ", " : "", component->place);
     return ingot_in_file(pipeline->path,
                          ingot_fail(err, INGOT_ERR_UNSUPPORTED,
                                     "this is a diffusers pipeline, which as a whole can only change its type, into a "

@@ -1,9 +1,10 @@
 /* Making a plan, and showing it. */
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/checked.h"
+#include "base/float_mode.h"
+#include "base/text.h"
 #include "convert/plan/estimate.h"
 #include "convert/plan/outputs.h"
 #include "convert/plan/passes.h"
@@ -69,9 +70,7 @@ ingot_status ingot_plan_qualify_remedy(const ingot_plan *plan, ingot_status stat
     if (status == INGOT_OK || !err || !plan->is_quantize || strstr(err->message, "ingot convert")) return status;
     for (size_t i = 0; i < INGOT_COUNT_OF(only_in_convert); i++) {
         if (!names_option(err->message, only_in_convert[i])) continue;
-        const size_t length = strlen(err->message);
-        snprintf(err->message + length, sizeof err->message - length, "; %s is an option of 'ingot convert'",
-                 only_in_convert[i]);
+        INGOT_APPEND(err->message, "; %s is an option of 'ingot convert'", only_in_convert[i]);
         break;
     }
     return status;
@@ -121,6 +120,7 @@ static ingot_status plan_output(const ingot_model *model, const ingot_request *r
 
 static ingot_status make_plan(const ingot_model *model, const ingot_request *request, ingot_plan **out,
                               ingot_error *err) {
+    const ingot_float_mode mode = ingot_float_mode_enter();
     ingot_requests requests = {0};
     ingot_status status = ingot_requests_for_outputs(request, &requests, err);
     ingot_plan *first = NULL, **last = &first;
@@ -133,6 +133,7 @@ static ingot_status make_plan(const ingot_model *model, const ingot_request *req
         }
     }
     ingot_requests_free(&requests);
+    ingot_float_mode_leave(mode);
     if (first) status = ingot_plan_qualify_remedy(first, status, err);
     if (status == INGOT_OK) {
         *out = first;

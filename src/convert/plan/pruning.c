@@ -68,18 +68,15 @@ ingot_status ingot_name_after_pruning(const ingot_layer_set *pruned, const char 
     *out = NULL;
     uint64_t layer;
     const char *rest = pruned->count > 0 ? ingot_layer_of(name, &layer) : NULL;
-    if (!rest) return (*out = strdup(name)) ? INGOT_OK : ingot_fail_memory(err);
-    if (has_layer(pruned, layer)) return INGOT_OK;
-    ingot_bytes text = {0};
-    ingot_bytes_printf(&text, "blk.%" PRIu64 ".%s", layer - count_below(pruned, layer), rest);
-    return ingot_bytes_take_text(&text, out, err);
+    if (rest && has_layer(pruned, layer)) return INGOT_OK;
+    *out = rest ? ingot_format_text("blk.%" PRIu64 ".%s", layer - count_below(pruned, layer), rest) : strdup(name);
+    return *out ? INGOT_OK : ingot_fail_memory(err);
 }
 
 static ingot_status prune_array(const ingot_layer_set *pruned, const char *key, ingot_value array,
                                 ingot_metadata *metadata, ingot_error *err) {
     ingot_bytes encoded = {0};
-    ingot_bytes_number(&encoded, array.as.array.type, sizeof(uint32_t));
-    ingot_bytes_number(&encoded, array.as.array.count - count_below(pruned, array.as.array.count), sizeof(uint64_t));
+    ingot_array_start(&encoded, array.as.array.type, array.as.array.count - count_below(pruned, array.as.array.count));
     ingot_status status = INGOT_OK;
     ingot_value item;
     for (uint64_t layer = 0; status == INGOT_OK && ingot_value_next(&array, &item); layer++) {

@@ -121,10 +121,8 @@ static ingot_status list_modules(scheme_pass *s, ingot_error *err) {
 
 static ingot_status add_component(ingot_plan *plan, const ingot_entry *origin, const char *module, const char *suffix,
                                   ingot_tensor *component, ingot_error *err) {
-    ingot_bytes text = {0};
-    ingot_bytes_printf(&text, "%s%s", module, suffix);
-    char *name;
-    INGOT_TRY(ingot_bytes_take_text(&text, &name, err));
+    char *name = ingot_format_text("%s%s", module, suffix);
+    if (!name) return ingot_fail_memory(err);
     const size_t index = plan->output.tensor_count++;
     plan->output.tensors[index] = (ingot_output_tensor){
         .info = {name, component->dtype, component->rank, component->shape, .bytes = ingot_tensor_bytes(component)},

@@ -1,11 +1,11 @@
 /* The files beside a model's weights: its configuration, tokenizer and licence, and the modules that follow it. */
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/checked.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "base/words.h"
 #include "checkpoint/checkpoint.h"
 #include "convert/plan/checkpoints.h"
 #include "source/load.h"
@@ -22,22 +22,17 @@ static bool is_side_file_at_top(const char *name) {
         if (ingot_path_has_extension(name, extensions[i])) return !is_index(name);
     }
     for (size_t i = 0; i < INGOT_COUNT_OF(starts); i++) {
-        if (strlen(name) >= strlen(starts[i]) && ingot_same_ignoring_case(name, starts[i], strlen(starts[i])))
-            return true;
+        if (ingot_starts_with_any_case(name, starts[i])) return true;
     }
     return false;
 }
 
 /* transformers' further templates, tokenizers and processors, and sentence-transformers' modules, as in 1_Pooling. */
 static bool is_side_folder(const char *name, size_t length) {
-    static const char *const ends[] = {"additional_chat_templates", "tokenizer", "processor", "speaker_embeddings",
-                                       "language_model"};
-    for (size_t i = 0; i < INGOT_COUNT_OF(ends); i++) {
-        const size_t size = strlen(ends[i]);
-        if (length >= size && memcmp(name + length - size, ends[i], size) == 0) return true;
-    }
     const size_t digits = strspn(name, "0123456789");
-    return digits > 0 && name[digits] == '_';
+    return (digits > 0 && name[digits] == '_') ||
+           ingot_is_among(name, length,
+                          "*additional_chat_templates *tokenizer *processor *speaker_embeddings *language_model");
 }
 
 bool ingot_is_side_file(const char *name) {
@@ -52,10 +47,8 @@ typedef struct {
 } few_names;
 
 static void add_name(few_names *few, const char *name, const char *suffix) {
-    const size_t length = strlen(few->text);
-    if (few->count < MOST_NAMED)
-        snprintf(few->text + length, sizeof few->text - length, "%s%.80s%s", length ? ", " : "", name, suffix);
-    if (few->count++ == MOST_NAMED) snprintf(few->text + length, sizeof few->text - length, " and more");
+    if (few->count < MOST_NAMED) INGOT_APPEND(few->text, "%s%.80s%s", few->count ? ", " : "", name, suffix);
+    if (few->count++ == MOST_NAMED) INGOT_APPEND(few->text, " and more");
 }
 
 typedef struct {
@@ -198,8 +191,7 @@ static ingot_status warn_of_leftovers(ingot_plan *plan, const ingot_name_index *
     few_names stale = {0};
     for (size_t i = 0; i < present.count; i++) {
         const char *name = present.names[i];
-        const bool is_read = strstr(name, "config.json") || strstr(name, "token") || strstr(name, "vocab") ||
-                             strcmp(name, "modules.json") == 0 || ingot_starts_with(name, "chat_template");
+        const bool is_read = ingot_lists_word("*config.json* *token* *vocab* modules.json chat_template*", name);
         if (is_read && is_side_file_at_top(name) && !has_name(written, name)) add_name(&stale, name, "");
     }
     if (stale.count > 0) {
@@ -213,13 +205,13 @@ static ingot_status warn_of_leftovers(ingot_plan *plan, const ingot_name_index *
 
 static ingot_status review_folder(ingot_plan *plan, ingot_name_index *written, ingot_error *err) {
     INGOT_TRY(index_written(plan, written, err));
-    const bool has_config = has_name(written, INGOT_CONFIG_NAME) || has_name(written, "adapter_config.json");
+    const bool has_config = has_name(written, INGOT_CONFIG_FILE) || has_name(written, "adapter_config.json");
     if (ingot_plan_follows_llama(plan)) {
         ingot_warn(&plan->output.notes, NULL,
                    "transformers will not load this folder, whose tensors have llama.cpp's names; --hf-names gives it "
                    "transformers' names, configuration and tokenizer");
     } else if (!has_config) {
-        ingot_inform(&plan->output.notes, NULL, "no " INGOT_CONFIG_NAME " is written, which loaders need: %s",
+        ingot_inform(&plan->output.notes, NULL, "no " INGOT_CONFIG_FILE " is written, which loaders need: %s",
                      plan->untranslated->folder ? "the input has none"
                                                 : "side files come only from an input that is a folder");
     }

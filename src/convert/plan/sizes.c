@@ -5,7 +5,6 @@
 #include <string.h>
 
 #include "base/error.h"
-#include "base/float_mode.h"
 #include "base/number_text.h"
 #include "base/text.h"
 
@@ -42,10 +41,7 @@ ingot_status ingot_read_budget(const char *entry, ingot_request *request, ingot_
                           entry);
     }
     request->size = entry;
-    const ingot_float_mode mode = ingot_float_mode_enter();
-    const bool is_size = read_size(entry, &request->most_bytes);
-    ingot_float_mode_leave(mode);
-    if (is_size) return INGOT_OK;
+    if (read_size(entry, &request->most_bytes)) return INGOT_OK;
     return ingot_fail(err, INGOT_ERR_INVALID_ARGUMENT, "--size needs a size such as 500M, 4G or 2GiB, not '%.100s'",
                       entry);
 }

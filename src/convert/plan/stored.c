@@ -23,7 +23,7 @@ static ingot_status needs_turned_experts(const ingot_model *model, bool *out, in
     while (i < model->count && !is_packed_experts(&model->entries[i])) i++;
     if (i == model->count || !model->folder) return INGOT_OK;
     ingot_json_document config;
-    INGOT_TRY(ingot_load_settings(model->folder, INGOT_CONFIG_NAME, &config, err));
+    INGOT_TRY(ingot_load_settings(model->folder, INGOT_CONFIG_FILE, &config, err));
     const ingot_json *first = ingot_json_first(ingot_setting(config.root, "architectures"), INGOT_JSON_ARRAY);
     *out = ingot_json_string(first) && ingot_starts_with(first->text, "GptOss");
     ingot_json_free(&config);
@@ -75,7 +75,7 @@ static ingot_status refuse_cast_of_codes(const ingot_output *output, ingot_error
         if (is_same || stays_integers || !ingot_may_be_codes(t->origin)) continue;
         return ingot_in_entry(t->origin,
                               ingot_fail(err, INGOT_ERR_UNSUPPORTED,
-                                         "it holds codes whose scales cannot be applied, as no " INGOT_CONFIG_NAME
+                                         "it holds codes whose scales cannot be applied, as no " INGOT_CONFIG_FILE
                                          " names their scheme; --raw casts the codes as they are"),
                               err);
     }

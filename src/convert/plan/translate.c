@@ -1,21 +1,16 @@
 /* Whose names the output gets: the input's, llama.cpp's or transformers'. */
-#include <stdio.h>
-#include <string.h>
 
+#include "model/translate.h"
 #include "base/path.h"
+#include "base/text.h"
 #include "convert/plan/policy.h"
 #include "format/gguf/gguf.h"
 #include "model/config.h"
 #include "model/task/task.h"
 #include "model/tokenizer/tokenizer.h"
-#include "model/translate.h"
 
 static ingot_status add_remedy(ingot_status status, const char *remedy, ingot_error *err) {
-    if (err &&
-        (status == INGOT_ERR_UNSUPPORTED || status == INGOT_ERR_NOT_FOUND || status == INGOT_ERR_SHAPE_MISMATCH)) {
-        const size_t length = strlen(err->message);
-        snprintf(err->message + length, sizeof err->message - length, " (%s)", remedy);
-    }
+    if (err && ingot_is_misfit(status)) INGOT_APPEND(err->message, " (%s)", remedy);
     return status;
 }
 

@@ -145,7 +145,7 @@ ingot_status ingot_changes_copy(const ingot_name_list *keys, const ingot_metadat
             *differs |= ingot_metadata_delete(own, key);
         } else if (old ? !ingot_metadata_entries_equal(old, wanted) : is_first) {
             *differs = true;
-            INGOT_TRY(ingot_metadata_borrow(own, key, strlen(key), wanted->type, wanted->encoded, wanted->size, err));
+            INGOT_TRY(ingot_metadata_borrow_entry(own, wanted, err));
         }
     }
     return INGOT_OK;

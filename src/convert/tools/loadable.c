@@ -72,8 +72,7 @@ static void check_types(const ingot_metadata *metadata, ingot_notes *notes) {
     for (size_t i = 0; (key = ingot_metadata_at(metadata, i, &value)); i++) {
         for (size_t row = 0; row < INGOT_COUNT_OF(key_types); row++) {
             const char *start = starts[key_types[row].start];
-            if (ingot_starts_with(key, start) &&
-                ingot_is_among(key + strlen(start), strlen(key + strlen(start)), key_types[row].keys))
+            if (ingot_starts_with(key, start) && ingot_lists_word(key_types[row].keys, key + strlen(start)))
                 check_type(key, &value, row, layers, notes);
         }
     }

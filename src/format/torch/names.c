@@ -227,9 +227,9 @@ static ingot_status visit_training_checkpoint(walker *w, const ingot_pickled *ro
     INGOT_TRY(cut > 0 ? visit_items(w, weights, cut, NULL) : visit(w, weights));
     char others[200] = "";
     for (const ingot_pickled_item *other = root->first; other; other = other->next->next) {
-        const size_t used = strlen(others);
+
         if (other->value->kind == INGOT_PICKLED_TEXT && other->next->value != weights)
-            snprintf(others + used, sizeof others - used, "%s%s", used ? ", " : ", and not ", other->value->text);
+            INGOT_APPEND(others, "%s%s", *others ? ", " : ", and not ", other->value->text);
     }
     ingot_warn(&w->model->notes, NULL,
                "this is a training checkpoint: only its '%s' is read%s%.*s%s; --raw gives all its tensors", key,

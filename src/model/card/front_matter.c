@@ -5,6 +5,7 @@
 
 #include "base/bytes.h"
 #include "base/text.h"
+#include "base/words.h"
 
 typedef struct {
     const char *at, *line; /* `line` is the start of the one that `at` is in. */
@@ -38,11 +39,8 @@ static void mark_other(const reader *r) {
 }
 
 static void take_text(reader *r, bool is_plain) {
-    static const char *const nulls[] = {"~", "null", "Null", "NULL"};
     const char *text = r->text.size > 0 ? (const char *)r->text.data : NULL;
-    for (size_t i = 0; text && is_plain && i < sizeof nulls / sizeof *nulls; i++) {
-        if (strcmp(text, nulls[i]) == 0) text = NULL;
-    }
+    if (text && is_plain && ingot_lists_word("~ null Null NULL", text)) return;
     if (text && r->field && !ingot_name_list_add(&r->field->texts, text)) r->lacks_memory = true;
 }
 

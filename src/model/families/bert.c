@@ -76,12 +76,12 @@ static const ingot_tensor_rule roberta_ranker[] = {
     {0},
 };
 
-#define BERT .name = "bert", .ignored = "pooler.*|cls.*|lm_head.*", .finish = ingot_count_token_types, \
+#define BERT .name = "bert", .ignored = "pooler.* cls.* lm_head.*", .finish = ingot_count_token_types, \
     .defaults = "layers=12, context=512, width=768, ff=3072, heads=12, epsilon=1e-12, tied=1, norm_bias=1"
-#define ROBERTA .name = "bert", .ignored = "pooler.*|lm_head.*", .prefix = "roberta.", .harmless = HARMLESS, \
+#define ROBERTA .name = "bert", .ignored = "pooler.* lm_head.*", .prefix = "roberta.", .harmless = HARMLESS, \
     .finish = ingot_count_token_types, \
     .defaults = "layers=12, width=768, ff=3072, heads=12, epsilon=1e-12, tied=1, norm_bias=1"
-#define HARMLESS ENCODER_HARMLESS "|directionality|pooler_*"
+#define HARMLESS ENCODER_HARMLESS " directionality pooler_*"
 #define ROBERTA_RANKER .when = BY_CLASS_ONLY, .tensors = roberta_ranker, \
     .settings = SETTINGS(WITH(roberta_settings), LABELS("classifier.out_proj"))
 

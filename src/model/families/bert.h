@@ -9,7 +9,7 @@
 #define BY_CLASS_ONLY "0"
 #define GOES_BACK_AS_RANKER "has('cls.output.weight')"
 
-#define ENCODER_HARMLESS "sbert_ce_*|sentence_transformers"
+#define ENCODER_HARMLESS "sbert_ce_* sentence_transformers"
 
 #define ROWS_OF(name_, member_, hf_, gguf_) \
     SETTING(name_, member_, NULL, COUNT, .otherwise = "rows('" hf_ ".weight')", .back = "rows('" gguf_ ".weight')")

@@ -44,8 +44,8 @@ const ingot_family ingot_cohere_families[] = {
      .defaults = SIZES "theta=500000", .settings = command_r_settings},
     {COHERE, .name = "cohere2", .classes = {"Cohere2ForCausalLM"}, .model_types = {"cohere2"},
      .defaults = SIZES "context=8192, window=4096, usual_period=4", .settings = cohere2_settings,
-     .harmless = "layer_switch|order_of_interleaved_layers|position_embedding_type|use_embedding_sharing|"
-                 "use_gated_activation|use_parallel_*|use_qk_norm"},
+     .harmless = "layer_switch order_of_interleaved_layers position_embedding_type use_embedding_sharing "
+                 "use_gated_activation use_parallel_* use_qk_norm"},
     {0},
 };
 /* clang-format on */

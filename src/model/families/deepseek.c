@@ -90,7 +90,7 @@ static const ingot_tensor_rule tensors[] = {
 };
 
 #define DEEPSEEK .name = "deepseek2", .prefix = "model.", .tensors = tensors, .rope = INGOT_ROPE_USUAL
-#define HARMLESS "head_dim|qk_head_dim|ep_size|seq_aux"
+#define HARMLESS "head_dim qk_head_dim ep_size seq_aux"
 
 const ingot_family ingot_deepseek_families[] = {
     {DEEPSEEK, .classes = {"DeepseekV3ForCausalLM"}, .model_types = {"deepseek_v3", "kimi_k2"}, .when = "gating == 2",
@@ -106,7 +106,7 @@ const ingot_family ingot_deepseek_families[] = {
      .defaults = "layers=47, context=202752, width=2048, ff=10240, heads=20, epsilon=1e-5, query_rank=768, "
                  "unrotated=192, value_head=256, gating=2, experts=64, experts_used=4, expert_ff=1536, "
                  "shared_experts=1, routed_scaling_factor=1.8, normalizes=1",
-     .settings = glm_settings, .harmless = HARMLESS "|first_k_dense_replace", .restored_as = "DeepseekV3ForCausalLM"},
+     .settings = glm_settings, .harmless = HARMLESS " first_k_dense_replace", .restored_as = "DeepseekV3ForCausalLM"},
     {0},
 };
 /* clang-format on */

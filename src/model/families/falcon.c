@@ -41,7 +41,7 @@ static const ingot_tensor_rule tensors[] = {
 const ingot_family ingot_falcon_families[] = {
     {.name = "falcon", .classes = {"FalconForCausalLM"}, .model_types = {"falcon"}, .prefix = "transformer.",
      .defaults = "layers=32, context=2048, width=4544, heads=71, tied=1, norm_bias=1", .settings = settings,
-     .harmless = "num_key_value_heads|ff_factor", .tensors = tensors, .rope = INGOT_ROPE_USUAL},
+     .harmless = "num_key_value_heads ff_factor", .tensors = tensors, .rope = INGOT_ROPE_USUAL},
     {0},
 };
 /* clang-format on */

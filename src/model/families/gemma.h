@@ -5,7 +5,7 @@
 #include "model/families/shared.h"
 
 #define GEMMA_SIZES "layers=26, context=131072, width=2304, ff=9216, heads=8, kv_heads=4, head=256, tied=1, "
-#define GEMMA_HARMLESS "hidden_act|sliding_window_size|query_pre_attn_scalar"
+#define GEMMA_HARMLESS "hidden_act sliding_window_size query_pre_attn_scalar"
 
 /* The activation, and what no Gemma has. */
 extern const ingot_setting_rule ingot_gemma_settings[];

@@ -67,7 +67,7 @@ const ingot_family ingot_gemma3n_families[] = {
      .model_types = {"gemma3n_text", "gemma3n"}, .prefix = "model.",
      .defaults = GEMMA_SIZES "layers=35, context=32768, width=2048, ff=16384, kv_heads=2, theta=1e6, window=512, "
                  "usual_period=5, final_cap=30",
-     .settings = settings, .harmless = GEMMA_HARMLESS "|altup_coef_clip|altup_lr_multiplier", .tensors = tensors,
+     .settings = settings, .harmless = GEMMA_HARMLESS " altup_coef_clip altup_lr_multiplier", .tensors = tensors,
      .head = INGOT_HEAD_SPARED, .rope = INGOT_ROPE_PLAIN | INGOT_ROPE_LINEAR},
     {0},
 };

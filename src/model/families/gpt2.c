@@ -38,7 +38,7 @@ static const ingot_tensor_rule tensors[] = {
 const ingot_family ingot_gpt2_families[] = {
     {.name = "gpt2", .classes = {"GPT2LMHeadModel"}, .model_types = {"gpt2"}, .prefix = "transformer.",
      .defaults = "layers=12, context=1024, width=768, heads=12, tied=1, terse=1, norm_bias=1", .settings = settings,
-     .harmless = "n_ctx|n_special|summary_*|predict_special_tokens|reorder_and_upcast_attn", .tensors = tensors},
+     .harmless = "n_ctx n_special summary_* predict_special_tokens reorder_and_upcast_attn", .tensors = tensors},
     {0},
 };
 /* clang-format on */

@@ -34,7 +34,7 @@ static const ingot_tensor_rule tensors[] = {
 const ingot_family ingot_gpt_neox_families[] = {
     {.name = "gptneox", .classes = {"GPTNeoXForCausalLM"}, .model_types = {"gpt_neox"}, .prefix = "gpt_neox.",
      .defaults = "layers=44, context=2048, width=6144, ff=24576, heads=64, partial_rope=1, norm_bias=1",
-     .settings = settings, .harmless = "rope_theta|partial_rotary_factor", .tensors = tensors,
+     .settings = settings, .harmless = "rope_theta partial_rotary_factor", .tensors = tensors,
      .head = INGOT_HEAD_REQUIRED, .rope = INGOT_ROPE_USUAL},
     {0},
 };

@@ -51,7 +51,7 @@ const ingot_family ingot_gpt_oss_families[] = {
     {.name = "gpt-oss", .classes = {"GptOssForCausalLM"}, .model_types = {"gpt_oss"}, .prefix = "model.",
      .defaults = "layers=36, context=131072, width=2880, ff=2880, heads=64, kv_heads=8, head=64, epsilon=1e-5, "
                  "theta=150000, window=128, usual_period=2, experts=128, experts_used=4, qkv_bias=1, out_bias=1",
-     .settings = settings, .harmless = "experts_per_token|initial_context_length", .tensors = tensors,
+     .settings = settings, .harmless = "experts_per_token initial_context_length", .tensors = tensors,
      .head = INGOT_HEAD_REQUIRED, .rope = INGOT_ROPE_USUAL,
      .default_rope = "{\"rope_type\": \"yarn\", \"factor\": 32, \"truncate\": false, "
                      "\"original_max_position_embeddings\": 4096}"},

@@ -84,7 +84,7 @@ static const ingot_tensor_rule tensors[] = {
 #define SIZES "layers=32, context=128000, heads=32, kv_heads=8, theta=1e6"
 #define LFM2 \
     .prefix = "model.", .tensors = tensors, .rope = INGOT_ROPE_USUAL, \
-    .harmless = "block_*|conv_dim*|full_attn_idxs|num_heads|use_pos_enc|model_name"
+    .harmless = "block_* conv_dim* full_attn_idxs num_heads use_pos_enc model_name"
 
 const ingot_family ingot_lfm2_families[] = {
     {.name = "lfm2", .classes = {"Lfm2ForCausalLM"}, .model_types = {"lfm2"}, LFM2, .defaults = SIZES ", width=2560",

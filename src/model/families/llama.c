@@ -31,7 +31,7 @@ const ingot_family ingot_llama_families[] = {
     {LLAMA, .classes = {"LlamaForCausalLM"}, .model_types = {"llama"}, .when = "!has('blk.0.ffn_gate_inp.weight')",
      .defaults = SIZES "context=2048, ff=11008, " STATED_BIASES, .settings = llama_settings,
      .tensors = ingot_llama_tensors,
-     .harmless = "neftune_noise_alpha|pixel_shuffle_factor|use_resampler|perceiver_config|qk_layer_norms|_flash_attn*"},
+     .harmless = "neftune_noise_alpha pixel_shuffle_factor use_resampler perceiver_config qk_layer_norms _flash_attn*"},
     {LLAMA, .classes = {"MistralForCausalLM"}, .model_types = {"mistral"}, .when = "!has('blk.0.ffn_gate_inp.weight')",
      .defaults = SIZES "context=131072, ff=14336, kv_heads=8, window=4096, " STATED_BIASES,
      .settings = llama_settings, .tensors = ingot_llama_tensors},

@@ -45,7 +45,7 @@ const ingot_family ingot_llama4_families[] = {
      .model_types = {"llama4_text", "llama4"}, .prefix = "model.",
      .defaults = "layers=48, context=131072, width=5120, ff=16384, expert_ff=8192, heads=40, kv_heads=8, head=128, "
                  "epsilon=1e-5, theta=500000, experts=16, experts_used=1, chunk=8192",
-     .settings = settings, .tensors = tensors, .harmless = "moe_layers|for_llm_compressor",
+     .settings = settings, .tensors = tensors, .harmless = "moe_layers for_llm_compressor",
      .rope = INGOT_ROPE_PLAIN | INGOT_ROPE_LINEAR | INGOT_ROPE_LLAMA3},
     {0},
 };

@@ -97,8 +97,8 @@ static const ingot_setting_rule mamba2_settings[] = {
 };
 
 /* The others are the original code's names for what transformers has too. */
-#define HARMLESS MAMBA_HARMLESS "|use_associative_scan|intermediate_size|d_inner|d_model|n_layer|fused_add_norm|" \
-                 "pad_vocab_size_multiple|rms_norm|ssm_cfg|norm_before_gate"
+#define HARMLESS MAMBA_HARMLESS " use_associative_scan intermediate_size d_inner d_model n_layer fused_add_norm " \
+                 "pad_vocab_size_multiple rms_norm ssm_cfg norm_before_gate"
 
 const ingot_family ingot_mamba_families[] = {
     {.name = "mamba", .classes = {"MambaForCausalLM"}, .model_types = {"mamba"}, .prefix = "backbone.",

@@ -32,7 +32,7 @@ const ingot_family ingot_minimax_families[] = {
      .defaults = "layers=62, context=196608, width=3072, ff=1536, heads=48, kv_heads=8, head=128, theta=5e6, "
                  "experts=256, experts_used=8, partial_rope=1, rotary_share=stated_rotary / head",
      .settings = settings, .tensors = tensors, .head = INGOT_HEAD_REQUIRED, .rope = INGOT_ROPE_USUAL,
-     .harmless = "use_mtp|mtp_*|mlp_intermediate_size|shared_moe_mode|layernorm_*_beta"},
+     .harmless = "use_mtp mtp_* mlp_intermediate_size shared_moe_mode layernorm_*_beta"},
     {0},
 };
 /* clang-format on */

@@ -95,21 +95,21 @@ static const ingot_tensor_rule nomic_tensors[] = {
 
 #define MODERN_BERT .name = "modern-bert", .model_types = {"modernbert"}, .rope = INGOT_ROPE_PLAIN, \
     .defaults = "layers=22, context=8192, width=768, ff=1152, heads=12, tied=1", .has_default_ids = true, \
-    .harmless = ENCODER_HARMLESS "|classifier_*|decoder_bias|deterministic_flash_attn|layer_norm_eps|sparse_pred*|" \
-                "reference_compile|repad_logits_with_grad|position_embedding_type"
+    .harmless = ENCODER_HARMLESS " classifier_* decoder_bias deterministic_flash_attn layer_norm_eps sparse_pred* " \
+                "reference_compile repad_logits_with_grad position_embedding_type"
 
 const ingot_family ingot_modern_bert_families[] = {
     {MODERN_BERT, .classes = {"ModernBertForSequenceClassification"}, .when = GOES_BACK_AS_RANKER, .prefix = "model.",
      .settings = modern_ranker_settings, .tensors = modern_ranker},
     {MODERN_BERT, .classes = {"ModernBertModel", "ModernBertForMaskedLM"}, .settings = modern_settings,
-     .tensors = modern_tensors, .ignored = "head.*|decoder.*"},
+     .tensors = modern_tensors, .ignored = "head.* decoder.*"},
     {.name = "nomic-bert", .classes = {"NomicBertModel"}, .model_types = {"nomic_bert"}, .rope = INGOT_ROPE_USUAL,
      .defaults = "layers=12, context=2048, width=768, ff=3072, heads=12, epsilon=1e-12, norm_bias=1",
-     .settings = nomic_settings, .tensors = nomic_tensors, .ignored = "pooler.*|cls.*",
+     .settings = nomic_settings, .tensors = nomic_tensors, .ignored = "pooler.* cls.*",
      .finish = ingot_count_token_types,
      /* rotary_scaling_factor changes only what is past the context. */
-     .harmless = ENCODER_HARMLESS "|n_positions|rotary_scaling_factor|dense_seq_output|fused_*|use_xentropy|summary_*|"
-                 "pad_vocab_size_multiple|parallel_block_tied_norm|reorder_and_upcast_attn"},
+     .harmless = ENCODER_HARMLESS " n_positions rotary_scaling_factor dense_seq_output fused_* use_xentropy summary_* "
+                 "pad_vocab_size_multiple parallel_block_tied_norm reorder_and_upcast_attn"},
     {0},
 };
 /* clang-format on */

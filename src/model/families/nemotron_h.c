@@ -86,10 +86,10 @@ static const ingot_tensor_rule tensors[] = {
 /* transformers reads none of these, and saves the settings of experts whether or not there are any. */
 #define NEMOTRON \
     .classes = {"NemotronHForCausalLM"}, .model_types = {"nemotron_h"}, .prefix = "backbone.", .tensors = tensors, \
-    .harmless = MAMBA_HARMLESS "|num_hidden_layers|*expand|mamba_dt_*|mamba_proj_bias|mamba_state_dim|" \
-                "mamba_num_groups|attention_head_dim|num_query_groups|sliding_window|*norm_eps|rope_theta|" \
-                "partial_rotary_factor|mtp_*|moe_*|n_*_experts|num_experts_per_tok|n_group|topk_group|norm_topk_prob|" \
-                "routed_scaling_factor|num_nextn_predict_layers"
+    .harmless = MAMBA_HARMLESS " num_hidden_layers *expand mamba_dt_* mamba_proj_bias mamba_state_dim " \
+                "mamba_num_groups attention_head_dim num_query_groups sliding_window *norm_eps rope_theta " \
+                "partial_rotary_factor mtp_* moe_* n_*_experts num_experts_per_tok n_group topk_group norm_topk_prob " \
+                "routed_scaling_factor num_nextn_predict_layers"
 
 const ingot_family ingot_nemotron_h_families[] = {
     {.name = "nemotron_h", NEMOTRON, .when = "!any(kind == 3)", .defaults = SIZES, .settings = settings},

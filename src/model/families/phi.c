@@ -50,7 +50,7 @@ const ingot_family ingot_phi_families[] = {
      .settings = phi2_settings, .tensors = phi2_tensors, .head = INGOT_HEAD_REQUIRED, .rope = INGOT_ROPE_USUAL},
     {.name = "phi3", .classes = {"Phi3ForCausalLM"}, .model_types = {"phi3"}, .prefix = "model.",
      .defaults = "layers=32, context=4096, width=3072, ff=8192, heads=32, epsilon=1e-5, partial_rope=1",
-     .settings = phi3_settings, .harmless = "full_attn_mod|interpolate_factor", .tensors = phi3_tensors,
+     .settings = phi3_settings, .harmless = "full_attn_mod interpolate_factor", .tensors = phi3_tensors,
      .rope = INGOT_ROPE_PLAIN | INGOT_ROPE_LONG, .has_default_ids = true},
     {0},
 };

@@ -28,7 +28,7 @@ const ingot_tensor_rule ingot_qwen3_tensors[] = {
 const ingot_family ingot_qwen_families[] = {
     {.name = "qwen2", .classes = {"Qwen2ForCausalLM"}, .model_types = {"qwen2"}, .prefix = "model.",
      .defaults = SIZES ", terse=1, qkv_bias=1", .settings = qwen2_settings, .tensors = ingot_llama_tensors,
-     .rope = INGOT_ROPE_USUAL, .harmless = "use_mrope|attention_bias"},
+     .rope = INGOT_ROPE_USUAL, .harmless = "use_mrope attention_bias"},
     {.name = "qwen3", .classes = {"Qwen3ForCausalLM"}, .model_types = {"qwen3"}, .prefix = "model.",
      .defaults = SIZES ", terse=1, head=128", .settings = ingot_qwen3_settings, .tensors = ingot_qwen3_tensors,
      .rope = INGOT_ROPE_USUAL},

@@ -97,7 +97,7 @@ static const ingot_tensor_rule attention[] = {
 
 #define SIZES "context=32768, heads=16, head=256, norm_offset=1, partial_rope=1, rotary_share=0.25, "
 #define EXPERTS "width=2048, kv_heads=2, expert_ff=512, shared_ff=512, "
-#define HARMLESS "mtp_*|use_sliding_window|mlp_only_layers"
+#define HARMLESS "mtp_* use_sliding_window mlp_only_layers"
 #define QWEN35 \
     .prefix = "model.", .rope = INGOT_ROPE_USUAL | INGOT_ROPE_SECTIONS, .default_sections = "11, 11, 10", \
     .harmless = HARMLESS

@@ -59,7 +59,7 @@ const ingot_family ingot_qwen_moe_families[] = {
     {.name = "qwen3moe", .classes = {"Qwen3MoeForCausalLM"}, .model_types = {"qwen3_moe"}, .prefix = "model.",
      .defaults = SIZES ", ff=6144, heads=32, kv_heads=4, expert_ff=768, experts=128, experts_used=8, normalizes=0",
      .settings = qwen3_settings, .tensors = qwen3_tensors, .rope = INGOT_ROPE_USUAL,
-     .harmless = "qkv_bias|use_qk_norm|shared_expert_intermediate_size"},
+     .harmless = "qkv_bias use_qk_norm shared_expert_intermediate_size"},
     {.name = "qwen3vlmoe", .classes = {"Qwen3VLMoeForConditionalGeneration"},
      .model_types = {"qwen3_vl_moe", "qwen3_vl_moe_text"}, .prefix = "model.language_model.",
      .defaults = SIZES ", context=128000, theta=500000",

@@ -24,7 +24,7 @@ const ingot_family ingot_starcoder2_families[] = {
      .defaults = "layers=30, context=4096, width=3072, ff=12288, heads=24, kv_heads=2, tied=1, norm_bias=1, "
                  "qkv_bias=out_bias, out_bias=has_biases ? 1 : zeroed",
      .settings = settings, .tensors = tensors, .rope = INGOT_ROPE_USUAL,
-     .harmless = "mlp_type|norm_type|activation_function|*softmax_in_fp32|layer_norm_epsilon|scale_attn_weights"},
+     .harmless = "mlp_type norm_type activation_function *softmax_in_fp32 layer_norm_epsilon scale_attn_weights"},
     {0},
 };
 /* clang-format on */

@@ -10,7 +10,7 @@
     WEIGHT(gguf_, hf_, channels_ ", 1, kernel", .ops = {RESHAPE(channels_ ", kernel"), __VA_ARGS__})
 
 /* Members of config.json that choose kernels or first values. */
-#define MAMBA_HARMLESS "time_step_*|*chunk_size|residual_in_fp32|rescale_prenorm_residual|use_mamba*"
+#define MAMBA_HARMLESS "time_step_* *chunk_size residual_in_fp32 rescale_prenorm_residual use_mamba*"
 /* clang-format on */
 
 /* For a hybrid whose layers llama.cpp tells apart by their key-value heads: kv_heads and layer_kv_heads. They need a

@@ -93,18 +93,18 @@ static const ingot_tensor_rule llava_tensors[] = {
 const ingot_family ingot_tower_clip_families[] = {
     {.name = "clip", .classes = {"Gemma3ForConditionalGeneration"}, .model_types = {"gemma3"},
      .defaults = SIGLIP_DEFAULTS ", width=768, heads=12, patch=16, text_width=2304",
-     .settings = gemma3_settings, .tensors = gemma3_tensors, .claimed = "vision_tower.*|multi_modal_projector.*",
+     .settings = gemma3_settings, .tensors = gemma3_tensors, .claimed = "vision_tower.* multi_modal_projector.*",
      .ignored = "vision_tower.*head.*", .finish = ingot_tower_finish},
     {.name = "clip", .classes = {"SmolVLMForConditionalGeneration", "Idefics3ForConditionalGeneration"},
      .model_types = {"smolvlm", "idefics3"}, .prefix = "model.",
      .defaults = SIGLIP_DEFAULTS ", width=1152, heads=16, patch=32, text_width=4096",
-     .settings = idefics3_settings, .tensors = idefics3_tensors, .claimed = "vision_model.*|connector.*",
+     .settings = idefics3_settings, .tensors = idefics3_tensors, .claimed = "vision_model.* connector.*",
      .finish = ingot_tower_finish},
     {.name = "clip", .classes = {"LlavaForConditionalGeneration"}, .model_types = {"llava"},
      .defaults = "layers=12, width=768, ff=3072, heads=12, image=224, patch=is_siglip ? 16 : 32, text_width=4096, "
                  "epsilon=is_siglip ? 1e-6 : 1e-5, activation=is_siglip, clip_colours=!is_siglip, "
                  "has_class_token=!is_siglip, post_norm=unused, projector_bias=1, stated_feature_layer=-2",
-     .settings = llava_settings, .tensors = llava_tensors, .claimed = "vision_tower.*|multi_modal_projector.*",
+     .settings = llava_settings, .tensors = llava_tensors, .claimed = "vision_tower.* multi_modal_projector.*",
      .ignored = "vision_tower.*head.*", .finish = ingot_tower_finish},
     {0},
 };

@@ -105,11 +105,11 @@ static ingot_status add_break_embedding(ingot_config *config, ingot_model *out, 
 const ingot_family ingot_tower_pixtral_families[] = {
     {.name = "clip", .classes = {"Mistral3ForConditionalGeneration"}, .model_types = {"mistral3"},
      .defaults = DEFAULTS "projector_bias=0, stated_feature_layer=-1",
-     .settings = mistral3_settings, .tensors = tensors, .claimed = "vision_tower.*|multi_modal_projector.*",
+     .settings = mistral3_settings, .tensors = tensors, .claimed = "vision_tower.* multi_modal_projector.*",
      .finish = add_break_embedding},
     {.name = "clip", .classes = {"LlavaForConditionalGeneration"}, .model_types = {"llava"}, .when = "tower == 1",
      .defaults = DEFAULTS "projector_bias=1, stated_feature_layer=-2",
-     .settings = pixtral_settings, .tensors = tensors, .claimed = "vision_tower.*|multi_modal_projector.*",
+     .settings = pixtral_settings, .tensors = tensors, .claimed = "vision_tower.* multi_modal_projector.*",
      .finish = add_break_embedding},
     {0},
 };

@@ -145,18 +145,11 @@ static ingot_status follow_tie(ingot_adapter *adapter, const ingot_lora_base *ba
     return INGOT_OK;
 }
 
-static bool has_name_with(const ingot_model *model, const char *text) {
-    for (size_t i = 0; i < model->count; i++) {
-        if (strstr(model->entries[i].info.name, text)) return true;
-    }
-    return false;
-}
-
 ingot_status ingot_adapter_read(ingot_adapter *adapter, const ingot_lora_base *base, ingot_error *err) {
     const ingot_model *file = adapter->file;
-    INGOT_TRY(ingot_is_llama_adapter(file)               ? ingot_adapter_read_llama(adapter, base, err)
-              : has_name_with(file, ".lora_down.weight") ? ingot_adapter_read_kohya(adapter, base, err)
-                                                         : ingot_adapter_read_peft(adapter, base, err));
+    INGOT_TRY(ingot_is_llama_adapter(file)                       ? ingot_adapter_read_llama(adapter, base, err)
+              : ingot_model_has_any(file, "*.lora_down.weight*") ? ingot_adapter_read_kohya(adapter, base, err)
+                                                                 : ingot_adapter_read_peft(adapter, base, err));
     if (adapter->count > 0) return follow_tie(adapter, base, err);
     return ingot_in_file(file->path, ingot_fail(err, INGOT_ERR_BAD_FILE, "the adapter holds no tensors"), err);
 }

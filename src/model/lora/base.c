@@ -136,7 +136,7 @@ static bool has_conv1d(const ingot_model *model) {
 
 ingot_status ingot_lora_base_open(const ingot_model *model, ingot_lora_base *out, ingot_error *err) {
     *out = (ingot_lora_base){.model = model, .has_conv1d = has_conv1d(model)};
-    if (model->folder) INGOT_TRY(ingot_load_settings(model->folder, "config.json", &out->config, err));
+    if (model->folder) INGOT_TRY(ingot_load_settings(model->folder, INGOT_CONFIG_FILE, &out->config, err));
     INGOT_TRY(ingot_lora_lookup_fill(&out->lookup, model, plain_spelling, err));
     find_tie(out);
     return INGOT_OK;

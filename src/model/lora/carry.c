@@ -224,11 +224,9 @@ static ingot_status to_llama(const ingot_model *model, ingot_model **out, ingot_
         err);
 }
 
-static bool has_llama_names(const ingot_model *model) { return ingot_model_entry(model, "token_embd.weight") != NULL; }
-
 ingot_status ingot_adapter_read_for(ingot_adapter *adapter, const ingot_lora_base *base, ingot_error *err) {
     const bool is_llamas = ingot_is_llama_adapter(adapter->file);
-    if (is_llamas == has_llama_names(base->model)) return ingot_adapter_read(adapter, base, err);
+    if (is_llamas == ingot_has_llama_names(base->model)) return ingot_adapter_read(adapter, base, err);
     const translation translate = is_llamas ? to_llama : ingot_translate_to_hf;
     ingot_model *other;
     INGOT_TRY(translate(base->model, &other, err));
@@ -244,7 +242,7 @@ ingot_status ingot_adapter_read_for(ingot_adapter *adapter, const ingot_lora_bas
 ingot_status ingot_adapter_read_for_llama(ingot_adapter *adapter, const ingot_lora_base *base, ingot_model **translated,
                                           ingot_error *err) {
     *translated = NULL;
-    if (has_llama_names(base->model)) return ingot_adapter_read_for(adapter, base, err);
+    if (ingot_has_llama_names(base->model)) return ingot_adapter_read_for(adapter, base, err);
     INGOT_TRY(to_llama(base->model, translated, err));
     INGOT_TRY(ingot_adapter_read(adapter, base, err));
     return carry(adapter, base->model, *translated, true, to_llama, err);

@@ -5,6 +5,7 @@
 #include "base/json_writer.h"
 #include "base/settings.h"
 #include "source/load.h"
+#include "storage/buffer.h"
 
 #define TIE_KEY "tie_word_embeddings"
 #define VOCABULARY_KEY "vocab_size"
@@ -92,11 +93,14 @@ ingot_status ingot_lora_update_folder(ingot_model *merged, const ingot_json *con
     if (!config || (!changes->vocabulary && !changes->unties)) return INGOT_OK;
     ingot_bytes text = {0};
     write_config(config, changes, &text);
+    ingot_buffer *bytes = NULL;
     ingot_source *file = NULL;
     ingot_status status = ingot_bytes_check(&text, err);
-    if (status == INGOT_OK) status = ingot_source_of_bytes(text.data, text.size, &file, err);
-    if (status == INGOT_OK) status = ingot_source_redirect(folder, "config.json", file, err);
+    if (status == INGOT_OK) status = ingot_buffer_copy_of(text.data, text.size, &bytes, err);
+    if (status == INGOT_OK) status = ingot_source_of_buffer(bytes, INGOT_CONFIG_FILE, &file, err);
+    if (status == INGOT_OK) status = ingot_source_redirect(folder, INGOT_CONFIG_FILE, file, err);
     ingot_source_release(file);
+    ingot_buffer_release(bytes);
     ingot_bytes_free(&text);
     return status;
 }

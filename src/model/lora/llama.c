@@ -15,14 +15,8 @@
 #define ALPHA_KEY "adapter.lora.alpha"
 #define EMBEDDING "token_embd.weight" /* Its A is [V, r] and its B [D, r], for a weight of [V, D]. */
 
-static bool has_text(const ingot_metadata *metadata, const char *key, const char *text, size_t length) {
-    ingot_value value;
-    return ingot_metadata_get(metadata, key, &value) && value.type == INGOT_VALUE_STRING &&
-           value.as.string.length == length && memcmp(value.as.string.data, text, length) == 0;
-}
-
 bool ingot_is_llama_adapter(const ingot_model *model) {
-    return has_text(&model->metadata, "general.type", "adapter", strlen("adapter"));
+    return ingot_metadata_says(&model->metadata, "general.type", "adapter");
 }
 
 float ingot_llama_scale(double alpha, uint64_t rank) { return alpha == 0 ? 1 : (float)(alpha / (double)rank); }
@@ -35,13 +29,14 @@ static ingot_status transpose(ingot_adapter *adapter, ingot_tensor *matrix, ingo
 
 static ingot_status check_keys(ingot_adapter *adapter, const ingot_model *base, ingot_error *err) {
     const ingot_metadata *own = &adapter->file->metadata;
-    if (!has_text(own, "adapter.type", "lora", strlen("lora")) ||
+    if (!ingot_metadata_says(own, "adapter.type", "lora") ||
         ingot_metadata_get(own, "adapter.alora.invocation_tokens", NULL))
         return ingot_fail(err, INGOT_ERR_UNSUPPORTED, "it is not a plain LoRA adapter, so it cannot be merged");
-    ingot_value value;
-    if (ingot_metadata_get(&base->metadata, INGOT_ARCHITECTURE_KEY, &value) && value.type == INGOT_VALUE_STRING &&
-        !has_text(own, INGOT_ARCHITECTURE_KEY, value.as.string.data, value.as.string.length))
+    const ingot_metadata_entry *wanted = ingot_metadata_find(&base->metadata, INGOT_ARCHITECTURE_KEY),
+                               *named = ingot_metadata_find(own, INGOT_ARCHITECTURE_KEY);
+    if (wanted && !(named && ingot_metadata_entries_equal(named, wanted)))
         return ingot_fail(err, INGOT_ERR_SHAPE_MISMATCH, "its " INGOT_ARCHITECTURE_KEY " is not the base's");
+    ingot_value value;
     if (!ingot_metadata_get(own, ALPHA_KEY, &value)) return INGOT_OK;
     adapter->alpha = value.type == INGOT_VALUE_F32 ? value.as.f : NAN;
     return isfinite(adapter->alpha) ? INGOT_OK : ingot_fail(err, INGOT_ERR_BAD_FILE, ALPHA_KEY " is not a finite f32");
@@ -135,14 +130,13 @@ static ingot_status fill(ingot_adapter *adapter, const ingot_model *base, ingot_
         return ingot_in_file(base->path, ingot_fail(err, INGOT_ERR_BAD_FILE, "the base has no " INGOT_ARCHITECTURE_KEY),
                              err);
     INGOT_TRY(ingot_metadata_set(&out->metadata, INGOT_ARCHITECTURE_KEY, &architecture, err));
-    INGOT_TRY(ingot_metadata_set_text(&out->metadata, "general.type", "adapter", strlen("adapter"), err));
-    INGOT_TRY(ingot_metadata_set_text(&out->metadata, "adapter.type", "lora", strlen("lora"), err));
+    INGOT_TRY(ingot_metadata_set_string(&out->metadata, "general.type", "adapter", err));
+    INGOT_TRY(ingot_metadata_set_string(&out->metadata, "adapter.type", "lora", err));
     INGOT_TRY(
         ingot_metadata_set(&out->metadata, ALPHA_KEY, &(ingot_value){INGOT_VALUE_F32, .as.f = adapter->alpha}, err));
     for (const ingot_lora_change *sum = adapter->changes; sum < adapter->changes + adapter->count; sum++)
         INGOT_TRY(ingot_in_change(adapter, sum, add_pair(adapter, sum, base, out, err), err));
-    INGOT_TRY(ingot_model_share_inputs(out, adapter->file, err));
-    return ingot_notes_check(&out->notes, err);
+    return ingot_model_share_inputs(out, adapter->file, err);
 }
 
 ingot_status ingot_lora_to_llama(const ingot_model *file, const ingot_model *base, ingot_model **out,
@@ -157,8 +151,5 @@ ingot_status ingot_lora_to_llama(const ingot_model *file, const ingot_model *bas
     ingot_model_close(translated);
     ingot_lora_base_free(&lookup);
     ingot_adapter_free(&adapter);
-    if (status == INGOT_OK) return INGOT_OK;
-    ingot_model_close(*out);
-    *out = NULL;
-    return status;
+    return ingot_model_finish(out, status, err);
 }

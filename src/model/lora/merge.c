@@ -9,6 +9,7 @@
 #include "model/lora/carry.h"
 #include "model/lora/folder.h"
 #include "model/lora/lora.h"
+#include "tensor/computed.h"
 #include "tensor/kinds.h"
 #include "tensor/low_rank.h"
 
@@ -90,10 +91,7 @@ static ingot_status number_rows(const ingot_json *listed, uint64_t rows, ingot_t
                                 "trainable_token_indices has a token that is not among the base's %" PRIu64, rows);
         }
     }
-    ingot_buffer *buffer = NULL;
-    if (status == INGOT_OK) status = ingot_buffer_copy_of(numbers, rows * sizeof *numbers, &buffer, err);
-    if (status == INGOT_OK) status = ingot_tensor_from_buffer(buffer, 0, INGOT_DTYPE_I64, &rows, 1, out, err);
-    ingot_buffer_release(buffer);
+    if (status == INGOT_OK) status = ingot_tensor_of_values(numbers, INGOT_DTYPE_I64, &rows, 1, out, err);
     free(numbers);
     return status;
 }
@@ -246,8 +244,7 @@ static ingot_status merge(merger *m, const ingot_lora *adapters, size_t count, i
         INGOT_TRY(list_slot(&m->slots[stored], name_of_twin(base), out, err));
     ingot_lora_folder_changes changes = {.unties = m->unties};
     INGOT_TRY(find_new_vocabulary(m, &changes.vocabulary, err));
-    if (out->folder) INGOT_TRY(ingot_lora_update_folder(out, base->config.root, &changes, adapters, count, err));
-    return ingot_notes_check(&out->notes, err);
+    return out->folder ? ingot_lora_update_folder(out, base->config.root, &changes, adapters, count, err) : INGOT_OK;
 }
 
 ingot_status ingot_lora_merge(const ingot_model *base, const ingot_lora *adapters, size_t count, ingot_sha256 *hash,
@@ -263,8 +260,5 @@ ingot_status ingot_lora_merge(const ingot_model *base, const ingot_lora *adapter
     for (size_t i = 0; i < m.count; i++) ingot_adapter_free(&m.adapters[i]);
     ingot_lora_base_free(&m.base);
     free(m.slots);
-    if (status == INGOT_OK) return INGOT_OK;
-    ingot_model_close(*out);
-    *out = NULL;
-    return status;
+    return ingot_model_finish(out, status, err);
 }

@@ -5,6 +5,8 @@
 
 #include "base/checked.h"
 #include "base/text.h"
+#include "base/words.h"
+#include "tensor/computed.h"
 
 #define PREFIX "base_model.model."
 #define WRAPPED ".base_layer"
@@ -39,7 +41,7 @@ static ingot_status find_magnitudes(const ingot_peft_reader *r, const ingot_peft
 
 /* A bias is a matrix of one column, so adding to it is a sum of rank 1. */
 static ingot_status add_bias(ingot_peft_reader *r, const ingot_peft_place *place, float scale, ingot_error *err) {
-    static const float one = 1;
+
     ingot_tensor *bias;
     INGOT_TRY(sibling(r, place, ".lora_B.bias", false, &bias, err));
     if (!bias) return INGOT_OK;
@@ -47,11 +49,8 @@ static ingot_status add_bias(ingot_peft_reader *r, const ingot_peft_place *place
     INGOT_TRY(ingot_adapter_keep(r->adapter, &sum.left,
                                  ingot_tensor_reshape(bias, (const uint64_t[]){bias->elements, 1}, 2, &sum.left, err),
                                  err));
-    ingot_buffer *buffer;
-    INGOT_TRY(ingot_buffer_wrap(&one, sizeof one, NULL, NULL, &buffer, err));
     const ingot_status status =
-        ingot_tensor_from_buffer(buffer, 0, INGOT_DTYPE_F32, (const uint64_t[]){1, 1}, 2, &sum.right, err);
-    ingot_buffer_release(buffer);
+        ingot_tensor_of_values(&(float){1}, INGOT_DTYPE_F32, (const uint64_t[]){1, 1}, 2, &sum.right, err);
     INGOT_TRY(ingot_adapter_keep(r->adapter, &sum.right, status, err));
     return add_to(r, place, ".bias", &sum, err);
 }
@@ -59,11 +58,9 @@ static ingot_status add_bias(ingot_peft_reader *r, const ingot_peft_place *place
 /* fan_in_fan_out is one flag for all modules, and is saved false once any is not GPT-2's Conv1D. So it counts only
  * where nothing else tells. */
 static bool stores_inputs_first(const ingot_peft_reader *r, const char *module) {
-    static const char *const conv1d[] = {"c_attn", "q_attn", "c_proj", "c_fc"};
-    for (size_t i = 0; r->base->has_conv1d && i < INGOT_COUNT_OF(conv1d); i++) {
-        if (ingot_peft_name_ends_with(module, conv1d[i])) return true;
-    }
-    return !r->base->config.root && !r->base->has_conv1d && ingot_flag_or(r->settings.root, "fan_in_fan_out", false);
+    if (r->base->has_conv1d)
+        return ingot_lists_word("*.c_attn *.q_attn *.c_proj *.c_fc c_attn q_attn c_proj c_fc", module);
+    return !r->base->config.root && ingot_flag_or(r->settings.root, "fan_in_fan_out", false);
 }
 
 static ingot_status add_sum(ingot_peft_reader *r, const ingot_peft_place *place, const char *suffix, ingot_error *err) {

@@ -5,10 +5,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/bytes.h"
 #include "base/checked.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "base/words.h"
 #include "source/load.h"
 
 enum { USUAL_RANK = 8, USUAL_ALPHA = 8, MOST_EXPRESSIONS = 1024 };
@@ -26,43 +26,12 @@ ingot_status ingot_peft_load(const ingot_model *adapter, ingot_json_document *ou
 /* ---- Which settings are known */
 
 /* Those that we read; those that the tensors show anyway; and those that bear only on training. */
-static const char *const known_keys[] = {"peft_type",
-                                         "r",
-                                         "lora_alpha",
-                                         "use_rslora",
-                                         "use_dora",
-                                         "rank_pattern",
-                                         "alpha_pattern",
-                                         "init_lora_weights",
-                                         "modules_to_save",
-                                         "trainable_token_indices",
-                                         "target_parameters",
-                                         "ensure_weight_tying",
-                                         "fan_in_fan_out",
-                                         "base_model_name_or_path",
-                                         "revision",
-                                         "peft_version",
-                                         "target_modules",
-                                         "exclude_modules",
-                                         "layers_to_transform",
-                                         "layers_pattern",
-                                         "bias",
-                                         "lora_bias",
-                                         "task_type",
-                                         "auto_mapping",
-                                         "inference_mode",
-                                         "lora_dropout",
-                                         "megatron_core",
-                                         "runtime_config",
-                                         "eva_config",
-                                         "velora_config",
-                                         "qalora_group_size",
-                                         "merge_weights",
-                                         "lora_dtype",
-                                         "lorap_lr_ratio",
-                                         "lorap_emb_lr",
-                                         "loraplus_lr_ratio",
-                                         "unsloth_fixed"};
+static const char known_keys[] =
+    "peft_type r lora_alpha use_rslora use_dora rank_pattern alpha_pattern init_lora_weights modules_to_save "
+    "trainable_token_indices target_parameters ensure_weight_tying fan_in_fan_out base_model_name_or_path revision "
+    "peft_version target_modules exclude_modules layers_to_transform layers_pattern bias lora_bias task_type "
+    "auto_mapping inference_mode lora_dropout megatron_core runtime_config eva_config velora_config qalora_group_size "
+    "merge_weights lora_dtype lorap_lr_ratio lorap_emb_lr loraplus_lr_ratio unsloth_fixed";
 
 /* The other ways to start also change the base, or need a base that was changed. */
 static const char *const harmless_starts[] = {"gaussian", "eva", "orthogonal", "mica", "nora", NULL};
@@ -83,9 +52,8 @@ static ingot_status check_known(const ingot_json *root, ingot_error *err) {
             start->text);
     }
     INGOT_JSON_EACH_KEY (key, root) {
-        bool is_known = is_off(key + 1);
-        for (size_t i = 0; i < INGOT_COUNT_OF(known_keys); i++) is_known |= ingot_json_equals(key, known_keys[i]);
-        if (!is_known) return ingot_setting_refuse(root, key->text, err);
+        if (!is_off(key + 1) && !ingot_is_among(key->text, key->length, known_keys))
+            return ingot_setting_refuse(root, key->text, err);
     }
     return INGOT_OK;
 }
@@ -107,11 +75,10 @@ static ingot_status add_expression(ingot_peft_overrides *overrides, const ingot_
                           MOST_EXPRESSIONS);
     expression *added = &overrides->expressions[overrides->expression_count++];
     *added = (expression){key, NULL};
-    ingot_bytes text = {0};
-    ingot_bytes_printf(&text, "^(?:.*\\.)?(?:%s)$", key->text);
-    ingot_status status = ingot_bytes_check(&text, err);
-    if (status == INGOT_OK) status = ingot_pattern_compile((const char *)text.data, text.size, &added->pattern, err);
-    ingot_bytes_free(&text);
+    char *text = ingot_format_text("^(?:.*\\.)?(?:%s)$", key->text);
+    if (!text) return ingot_fail_memory(err);
+    const ingot_status status = ingot_pattern_compile(text, strlen(text), &added->pattern, err);
+    free(text);
     if (status != INGOT_ERR_INVALID_ARGUMENT) return status;
     return ingot_fail(err, INGOT_ERR_BAD_FILE, "'%.200s' is not a regular expression", key->text);
 }

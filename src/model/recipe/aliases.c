@@ -8,6 +8,7 @@
 #include "model/lora/links.h"
 #include "model/recipe/weights.h"
 #include "model/translate.h"
+#include "tensor/computed.h"
 #include "tensor/kinds.h"
 
 typedef struct {
@@ -28,12 +29,8 @@ static ingot_status list_columns(const uint64_t *hf, const uint64_t *llama, uint
     uint64_t *list = calloc(count, sizeof *list);
     if (!list) return ingot_fail_memory(err);
     for (uint64_t i = 0; i < count; i++) list[hf[i]] = llama[i];
-    ingot_buffer *buffer;
-    ingot_status status = ingot_buffer_copy_of(list, count * sizeof *list, &buffer, err);
+    const ingot_status status = ingot_tensor_of_values(list, INGOT_DTYPE_I64, &count, 1, out, err);
     free(list);
-    INGOT_TRY(status);
-    status = ingot_tensor_from_buffer(buffer, 0, INGOT_DTYPE_I64, &count, 1, out, err);
-    ingot_buffer_release(buffer);
     return status;
 }
 

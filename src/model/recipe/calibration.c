@@ -5,7 +5,6 @@
 #include <stdlib.h>
 
 #include "base/endian.h"
-#include "base/float_mode.h"
 #include "base/text.h"
 #include "codec/half.h"
 #include "codec/packings.h"
@@ -195,9 +194,7 @@ ingot_status ingot_calibration_load(ingot_importance *importance, ingot_notes *n
     loading l = {importance, .chunk = malloc(2 * sizeof(float) * CHUNK)};
     if (!l.chunk) return ingot_fail_memory(err);
     l.explained = l.chunk + CHUNK;
-    const ingot_float_mode mode = ingot_float_mode_enter();
     const ingot_status status = load(&l, err);
-    ingot_float_mode_leave(mode);
     free(l.chunk);
     if (l.useless > 0) {
         ingot_inform(

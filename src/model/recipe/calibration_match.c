@@ -2,7 +2,6 @@
 #include <inttypes.h>
 #include <math.h>
 
-#include "base/float_mode.h"
 #include "model/recipe/calibration.h"
 #include "model/recipe/calibration_names.h"
 #include "model/recipe/weights.h"
@@ -77,7 +76,8 @@ static ingot_status check_size(const ingot_importance *importance, const ingot_t
     return fail_other_model(importance, why, err);
 }
 
-static ingot_status check_model(const ingot_importance *importance, const ingot_model *model, ingot_error *err) {
+ingot_status ingot_calibration_check_model(const ingot_importance *importance, const ingot_model *model,
+                                           ingot_error *err) {
     const joined_name measured = text_of(&importance->file->metadata, KEY_PREFIX "architecture"),
                       own = text_of(&model->metadata, INGOT_ARCHITECTURE_KEY);
     if (measured.text[0] && own.text[0] && strcmp(measured.text, own.text) != 0) {
@@ -92,12 +92,4 @@ static ingot_status check_model(const ingot_importance *importance, const ingot_
     }
     if (shared == 0) return fail_other_model(importance, "the two have no weight's name in common", err);
     return check_samples(importance, model, err);
-}
-
-ingot_status ingot_calibration_check_model(const ingot_importance *importance, const ingot_model *model,
-                                           ingot_error *err) {
-    const ingot_float_mode mode = ingot_float_mode_enter();
-    const ingot_status status = check_model(importance, model, err);
-    ingot_float_mode_leave(mode);
-    return status;
 }

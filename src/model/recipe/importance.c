@@ -70,13 +70,10 @@ static ingot_status add_entry(loading *l, const char *name, ingot_tensor *sums, 
 /* The other tensor of a pair. */
 static ingot_status find_partner(const ingot_model *file, const char *name, const char *own_suffix, const char *suffix,
                                  const ingot_entry **out, ingot_error *err) {
-    ingot_bytes wanted = {0};
-    ingot_bytes_append(&wanted, name, strlen(name) - strlen(own_suffix));
-    ingot_bytes_text(&wanted, suffix);
-    const ingot_status status = ingot_bytes_check(&wanted, err);
-    *out = status == INGOT_OK ? ingot_model_entry(file, (char *)wanted.data) : NULL;
-    ingot_bytes_free(&wanted);
-    INGOT_TRY(status);
+    char *wanted = ingot_format_text("%.*s%s", (int)(strlen(name) - strlen(own_suffix)), name, suffix);
+    if (!wanted) return ingot_fail_memory(err);
+    *out = ingot_model_entry(file, wanted);
+    free(wanted);
     return *out && !(*out)->info.unknown_type ? INGOT_OK
                                               : ingot_fail(err, INGOT_ERR_BAD_FILE, "its %s tensor is missing", suffix);
 }

@@ -16,16 +16,12 @@ static const struct {
     const char *alias, *name;
 } aliases[] = {{"Q3_K", "Q3_K_M"}, {"Q4_K", "Q4_K_M"}, {"Q5_K", "Q5_K_M"}};
 
-static bool spells(const char *text, const char *name) {
-    return strlen(text) == strlen(name) && ingot_same_ignoring_case(text, name, strlen(name));
-}
-
 const ingot_preset *ingot_preset_named(const char *name) {
     for (size_t i = 0; i < INGOT_COUNT_OF(aliases); i++) {
-        if (spells(name, aliases[i].alias)) name = aliases[i].name;
+        if (ingot_equals_any_case(name, aliases[i].alias)) name = aliases[i].name;
     }
     for (size_t i = 0; i < INGOT_COUNT_OF(presets); i++) {
-        if (spells(name, presets[i].name)) return &presets[i];
+        if (ingot_equals_any_case(name, presets[i].name)) return &presets[i];
     }
     return NULL;
 }
@@ -40,7 +36,7 @@ static const ingot_preset *preset_numbered(uint64_t number) {
 ingot_status ingot_preset_parse(const char *text, const ingot_preset **out, ingot_error *err) {
     uint64_t number;
     *out = ingot_parse_u64(text, strlen(text), &number) ? preset_numbered(number) : ingot_preset_named(text);
-    if (*out || spells(text, "COPY")) return INGOT_OK;
+    if (*out || ingot_equals_any_case(text, "COPY")) return INGOT_OK;
     return ingot_fail(err, INGOT_ERR_INVALID_ARGUMENT, "unknown preset '%.100s'; 'ingot quantize --help' lists them",
                       text);
 }

@@ -30,9 +30,8 @@ static void turn_pair(ingot_lanes a, ingot_lanes b, const ingot_lanes cosines, c
 /* The factor by which the rope is stretched, if that is done in this way, and otherwise 1. */
 static double stretch_of(const ingot_metadata *keys, const char *way) {
     const double factor = ingot_architecture_float(keys, "rope.scaling.factor", 1);
-    ingot_value type;
-    const bool is_stretched = ingot_metadata_get(keys, ingot_architecture_key(keys, "rope.scaling.type").text, &type) &&
-                              ingot_value_equals_text(&type, way) && factor > 1 && isfinite(factor);
+    const bool is_stretched = ingot_metadata_says(keys, ingot_architecture_key(keys, "rope.scaling.type").text, way) &&
+                              factor > 1 && isfinite(factor);
     return is_stretched ? factor : 1;
 }
 

@@ -32,10 +32,9 @@ static void choose_tokens(ingot_sketch *s) {
         for (int k = 0; k < 3; k++) token = token * fraction >> 16;
         s->tokens[t] = token;
     }
-    ingot_value adds;
+
     const ingot_metadata *keys = &s->model->metadata;
-    if (ingot_metadata_get(keys, "tokenizer.ggml.add_bos_token", &adds) && adds.type == INGOT_VALUE_BOOL && !adds.as.b)
-        return;
+    if (!ingot_metadata_flag_or(keys, "tokenizer.ggml.add_bos_token", true)) return;
     if (!ingot_metadata_get_count(keys, "tokenizer.ggml.bos_token_id", &start) || start >= vocabulary) return;
     for (size_t t = 0; t < ROWS; t += RUN) s->tokens[t] = start;
 }
@@ -45,11 +44,8 @@ static ingot_status survey(ingot_sketch *s, ingot_error *err) {
     INGOT_TRY(ingot_codecs_active(&codecs, err));
     s->kernel = codecs->multiplier;
     s->embedding = ingot_model_entry(s->model, "token_embd.weight");
-    if (s->embedding && s->embedding->info.rank == 2 && ingot_info_elements(&s->embedding->info) > 0) {
-        const ingot_float_mode mode = ingot_float_mode_enter();
+    if (s->embedding && s->embedding->info.rank == 2 && ingot_info_elements(&s->embedding->info) > 0)
         ingot_read_traits(s);
-        ingot_float_mode_leave(mode);
-    }
     if (s->traits.layers == 0)
         return ingot_fail(err, INGOT_ERR_UNSUPPORTED, "it is not a language model that llama.cpp would know");
     s->head = ingot_model_entry(s->model, "output.weight");
@@ -164,6 +160,4 @@ void ingot_sketch_end(ingot_sketch *s) {
     s->workers = NULL;
     for (size_t i = 0; i < INGOT_COUNT_OF(s->slots); i++) ingot_scratch_free(&s->slots[i]);
     for (size_t i = 0; i < INGOT_COUNT_OF(s->vectors); i++) ingot_scratch_free(&s->vectors[i]);
-    memset(s->slots, 0, sizeof s->slots);
-    memset(s->vectors, 0, sizeof s->vectors);
 }

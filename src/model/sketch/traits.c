@@ -43,9 +43,7 @@ static habits habits_of(const ingot_metadata *keys) {
 }
 
 static bool flag(const ingot_metadata *keys, const char *suffix, bool otherwise) {
-    ingot_value value;
-    const bool is_set = ingot_metadata_get(keys, ingot_architecture_key(keys, suffix).text, &value);
-    return is_set && value.type == INGOT_VALUE_BOOL ? value.as.b : otherwise;
+    return ingot_metadata_flag_or(keys, ingot_architecture_key(keys, suffix).text, otherwise);
 }
 
 /* llama.cpp takes a scale of 0 as none. */

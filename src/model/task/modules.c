@@ -13,7 +13,6 @@
 #include "source/load.h"
 
 #define MODULES_FILE "modules.json"
-#define MODULE_CONFIG_FILE "config.json"
 
 typedef struct {
     ingot_model *model;
@@ -113,13 +112,13 @@ static ingot_status add_projection(pipeline *p, const ingot_source *folder, ingo
 /* `folder` is the module's own. */
 static ingot_status add_configured(pipeline *p, const ingot_source *folder, bool is_pooling, ingot_error *err) {
     ingot_json_document settings;
-    INGOT_TRY(ingot_load_json(folder, MODULE_CONFIG_FILE, &settings, err));
+    INGOT_TRY(ingot_load_json(folder, INGOT_CONFIG_FILE, &settings, err));
     const ingot_status status = !ingot_json_is(settings.root, INGOT_JSON_OBJECT)
                                     ? ingot_fail(err, INGOT_ERR_BAD_FILE, "it does not hold a JSON object")
                                 : is_pooling ? add_pooling(p, settings.root, err)
                                              : check_dense(settings.root, err);
     ingot_json_free(&settings);
-    INGOT_TRY(ingot_in_source(folder, MODULE_CONFIG_FILE, status, err));
+    INGOT_TRY(ingot_in_source(folder, INGOT_CONFIG_FILE, status, err));
     return is_pooling ? INGOT_OK : add_projection(p, folder, err);
 }
 
@@ -130,7 +129,7 @@ static ingot_status sort_module(const pipeline *p, const ingot_json *module, con
         return ingot_fail(err, INGOT_ERR_BAD_FILE, "the module %.200s has no type", ingot_excerpt_of(module).text);
     const char *dot = strrchr(type, '.'), *name = dot ? dot + 1 : type;
     /* To normalize, or to score by tokens, is left to the caller. */
-    if (ingot_is_among(name, strlen(name), "Transformer Normalize Dropout LogitScore")) return INGOT_OK;
+    if (ingot_lists_word("Transformer Normalize Dropout LogitScore", name)) return INGOT_OK;
     const bool is_dense = strcmp(name, "Dense") == 0;
     const bool fits =
         is_dense ? p->has_pooled && p->projections < 2 && ingot_architecture_is(&p->model->metadata, "gemma-embedding")
@@ -193,7 +192,7 @@ ingot_status ingot_add_modules(const ingot_source *folder, ingot_model *model, i
 ingot_status ingot_pooling_to_hf(const ingot_metadata *metadata, const ingot_file_sink *sink, ingot_error *err) {
     const uint64_t mode = ingot_architecture_count(metadata, INGOT_POOLING_KEY, 0);
     if (mode < INGOT_POOL_MEAN || mode >= INGOT_COUNT_OF(modes)) return INGOT_OK;
-    static const char *const names[] = {MODULES_FILE, "1_Pooling/" MODULE_CONFIG_FILE};
+    static const char *const names[] = {MODULES_FILE, "1_Pooling/" INGOT_CONFIG_FILE};
     ingot_bytes files[2] = {0};
     ingot_bytes_text(
         &files[0],

@@ -9,7 +9,6 @@
 #include "base/text.h"
 #include "model/keys.h"
 #include "model/task/task.h"
-#include "model/tokenizer/arrays.h"
 #include "model/tokenizer/tokenizer.h"
 #include "source/load.h"
 

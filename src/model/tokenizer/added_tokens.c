@@ -1,9 +1,10 @@
 /* Tokens that are found whole in a text, before it is cut. Up to four files list them, and may disagree. */
 #include <inttypes.h>
+#include <string.h>
 
 #include "base/checked.h"
 #include "base/number_text.h"
-#include "model/tokenizer/arrays.h"
+#include "base/words.h"
 #include "model/tokenizer/parts.h"
 
 #define OLD_FILE "added_tokens.json"
@@ -34,12 +35,6 @@ static void count_in(tally *tokens, const ingot_token *token) {
     if (tokens->count++ == 0) tokens->first = *token;
 }
 
-static bool is_between(const ingot_token *token, const char *opening, const char *closing) {
-    const size_t before = strlen(opening), after = strlen(closing);
-    return token->length >= before + after && memcmp(token->text, opening, before) == 0 &&
-           memcmp(token->text + token->length - after, closing, after) == 0;
-}
-
 static ingot_token_type type_of(const ingot_tokenizer *t, const ingot_token *token, bool is_special) {
     /* llama.cpp's chat parser must see Gemma 4's markers, and control tokens are never printed. */
     if (t->algorithm == INGOT_MARKED_BPE &&
@@ -47,9 +42,8 @@ static ingot_token_type type_of(const ingot_tokenizer *t, const ingot_token *tok
                        "<|channel> <channel|> <|tool_call> <tool_call|> <|tool_response> <tool_response|> <|\"|>"))
         return INGOT_TOKEN_USER_DEFINED;
     /* Some models leave their markers unflagged. */
-    const bool is_marker = is_between(token, "<|", "|>") || is_between(token, "<" WIDE_BAR, WIDE_BAR ">") ||
-                           is_between(token, "<unused", ">") ||
-                           ingot_is_among(token->text, token->length, "<pad> <mask> <2mass> [@BOS@]");
+    const bool is_marker = ingot_is_among(token->text, token->length,
+                                          "<|*|> <" WIDE_BAR "*" WIDE_BAR "> <unused*> <pad> <mask> <2mass> [@BOS@]");
     return is_special || is_marker ? INGOT_TOKEN_CONTROL : INGOT_TOKEN_USER_DEFINED;
 }
 
@@ -160,7 +154,7 @@ static ingot_status add_named(adder *a, ingot_token token, bool has_role, ingot_
     const size_t id = ingot_vocabulary_find(v, token.text, token.length);
     const bool is_new = id == INGOT_NO_INDEX;
     /* An ordinary token such as "!" may pad too, and must still be printed. */
-    token.type = type_of(a->t, &token, is_new || is_between(&token, "<", ">") || is_between(&token, "[", "]"));
+    token.type = type_of(a->t, &token, is_new || ingot_is_among(token.text, token.length, "<*> [*]"));
     if (is_new || v->tokens[id].type == INGOT_TOKEN_NORMAL) return add(a, NO_ID, token, YIELDS, err);
     if (has_role && v->tokens[id].type == INGOT_TOKEN_USER_DEFINED) v->tokens[id].type = token.type;
     return INGOT_OK;

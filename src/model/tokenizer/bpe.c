@@ -1,11 +1,11 @@
 /* Byte-pair encoding, as tokenizer.json or the older vocab.json and merges.txt give it. */
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/checked.h"
 #include "base/text.h"
 #include "model/keys.h"
-#include "model/tokenizer/arrays.h"
 #include "model/tokenizer/parts.h"
 
 #define MERGES_FILE "merges.txt"
@@ -32,9 +32,9 @@ static const float unmerged_score = -1e9F;
 
 static void list_merge(merger *m, const merge *pair) {
     const size_t start = ingot_array_start_string(&m->list);
-    ingot_append_replacing(&m->list, pair->texts[0], pair->lengths[0], " ", BYTE_LEVEL_SPACE);
+    ingot_bytes_replacing(&m->list, pair->texts[0], pair->lengths[0], " ", BYTE_LEVEL_SPACE);
     ingot_bytes_text(&m->list, " ");
-    ingot_append_replacing(&m->list, pair->texts[1], pair->lengths[1], " ", BYTE_LEVEL_SPACE);
+    ingot_bytes_replacing(&m->list, pair->texts[1], pair->lengths[1], " ", BYTE_LEVEL_SPACE);
     ingot_array_end_string(&m->list, start);
 }
 

@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "model/tokenizer/arrays.h"
 #include "model/tokenizer/parts.h"
 #include "model/tokenizer/tokenizer.h"
 

@@ -1,6 +1,8 @@
 /* Which of its tokenizer classes transformers picks for a folder. */
+#include <string.h>
+
 #include "base/checked.h"
-#include "model/tokenizer/arrays.h"
+#include "base/words.h"
 #include "model/tokenizer/parts.h"
 
 #define END_OF_TEXT "<|endoftext|>"
@@ -43,7 +45,7 @@ bool ingot_model_type_is(const ingot_tokenizer *t, const char *words) {
 static bool is_named(const ingot_tokenizer_class *hf_class, const char *name) {
     const size_t length = hf_class->name ? strlen(hf_class->name) : 0;
     return length > 0 && strncmp(name, hf_class->name, length) == 0 &&
-           ingot_is_among(name + length, strlen(name + length), "Tokenizer TokenizerFast");
+           ingot_lists_word("Tokenizer TokenizerFast", name + length);
 }
 
 const ingot_tokenizer_class *ingot_tokenizer_class_of(const ingot_tokenizer *t) {

@@ -1,11 +1,11 @@
 #include "model/tokenizer/description.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/base64.h"
 #include "base/json_writer.h"
 #include "base/text.h"
-#include "model/tokenizer/arrays.h"
 
 #define MARK "\"" INGOT_SPACE_MARK "\""
 #define MARK_SPACES "{\"type\": \"Replace\", \"pattern\": {\"String\": \" \"}, \"content\": " MARK "}"

@@ -1,6 +1,8 @@
 #include "model/tokenizer/loader.h"
 
-#include "model/tokenizer/arrays.h"
+#include "base/endian.h"
+#include "base/text.h"
+#include "base/words.h"
 
 const ingot_special_keys ingot_specials[INGOT_SPECIAL_COUNT] = {
     [INGOT_BOS] = {"bos_token", "bos_token_id", INGOT_TOKENIZER_KEY("bos_token_id")},

@@ -62,7 +62,7 @@ const ingot_json *ingot_tokenizer_model_setting(const ingot_tokenizer *t, const 
 /* classes.c */
 const ingot_tokenizer_class *ingot_tokenizer_class_of(const ingot_tokenizer *t);
 bool ingot_tokenizer_class_is(const ingot_tokenizer *t, const char *name);
-/* Whether config.json's model_type is among the words, of which one that ends in "*" is a prefix. */
+/* Whether config.json's model_type is among the words (base/words.h). */
 bool ingot_model_type_is(const ingot_tokenizer *t, const char *words);
 
 /* The readers of the kinds. Each fills the vocabulary, indexes it, and adds any merges to the metadata. */

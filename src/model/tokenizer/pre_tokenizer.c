@@ -1,8 +1,10 @@
 /* A rule's name is found from its structure, so that a new vocabulary with a known rule converts. */
+#include <string.h>
+
 #include "model/tokenizer/pre_tokenizer.h"
 
 #include "base/checked.h"
-#include "model/tokenizer/arrays.h"
+#include "base/words.h"
 #include "model/tokenizer/parts.h"
 
 /* The published tokenizers' own patterns, to the letter. */
@@ -134,7 +136,7 @@ static bool has_steps(const ingot_steps *steps, const ingot_pre_tokenizer *rule)
 static const char *name_in_family(const ingot_tokenizer *t, const char *name) {
     if (strcmp(name, "gpt-2") == 0 && ingot_find_step(t->description, "post_processor", "RobertaProcessing"))
         return "roberta-bpe";
-    return ingot_is_among(name, strlen(name), "llama-bpe smaug-bpe") && ingot_model_type_is(t, "glm*") ? "glm4" : name;
+    return ingot_lists_word("llama-bpe smaug-bpe", name) && ingot_model_type_is(t, "glm*") ? "glm4" : name;
 }
 
 #define UNSUPPORTED \

@@ -1,12 +1,12 @@
 /* Byte-level BPE that ranks its tokens and lists no merges: tiktoken's files, and Mistral's tekken.json. */
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/base64.h"
 #include "base/checked.h"
 #include "base/number_text.h"
 #include "base/text.h"
-#include "model/tokenizer/arrays.h"
 #include "model/tokenizer/parts.h"
 
 #define BASE64_DIGITS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/="

@@ -1,9 +1,9 @@
 /* SentencePiece's protobuf, such as tokenizer.model. */
 #include <stdio.h>
+#include <string.h>
 
 #include "base/endian.h"
 #include "base/protobuf.h"
-#include "model/tokenizer/arrays.h"
 #include "model/tokenizer/parts.h"
 
 enum { MODEL_PIECE = 1, MODEL_TRAINER = 2, MODEL_NORMALIZER = 3 };

@@ -1,6 +1,8 @@
 /* What happens to spaces: before a text, between words, and round added tokens. */
+#include <string.h>
+
 #include "base/text.h"
-#include "model/tokenizer/arrays.h"
+#include "base/words.h"
 #include "model/tokenizer/parts.h"
 
 #define NAME_KEY "general.name"

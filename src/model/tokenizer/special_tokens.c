@@ -1,9 +1,9 @@
 /* The tokens that begin, end and pad a text. */
 #include <inttypes.h>
+#include <string.h>
 
 #include "base/checked.h"
 #include "model/card/sampling.h"
-#include "model/tokenizer/arrays.h"
 #include "model/tokenizer/parts.h"
 
 #define NO_TOKEN INGOT_NO_INDEX

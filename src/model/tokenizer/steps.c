@@ -1,7 +1,9 @@
 /* The steps that tokenizer.json puts round its model. Each is reproduced by llama.cpp, warned of or refused. */
+#include <string.h>
+
 #include "base/base64.h"
 #include "base/text.h"
-#include "model/tokenizer/arrays.h"
+#include "base/words.h"
 #include "model/tokenizer/parts.h"
 
 static void add_steps(ingot_steps *steps, const ingot_json *step) {

@@ -1,5 +1,4 @@
 /* The tokens that end a text. llama.cpp has keys for two beside its EOS, and knows some others by their spelling. */
-#include "model/tokenizer/arrays.h"
 #include "model/tokenizer/parts.h"
 
 enum { EOT, EOM, SLOT_COUNT };

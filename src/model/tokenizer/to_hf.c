@@ -1,13 +1,13 @@
 /* The way back: from llama.cpp's keys to the files that transformers loads. */
 #include <inttypes.h>
 #include <stdio.h>
+#include <string.h>
 
 #include "base/checked.h"
 #include "base/json_writer.h"
 #include "base/text.h"
 #include "model/card/sampling.h"
 #include "model/keys.h"
-#include "model/tokenizer/arrays.h"
 #include "model/tokenizer/description.h"
 #include "model/tokenizer/tokenizer.h"
 
@@ -21,7 +21,7 @@ static void respell(const ingot_token *token, ingot_algorithm algorithm, ingot_b
         if (start == 0) ingot_bytes_text(out, "##");
         ingot_bytes_append(out, token->text + start, token->length - start);
     } else if (algorithm == INGOT_SCORED_BPE && token->type == INGOT_TOKEN_USER_DEFINED) {
-        ingot_append_replacing(out, token->text, token->length, " ", INGOT_SPACE_MARK);
+        ingot_bytes_replacing(out, token->text, token->length, " ", INGOT_SPACE_MARK);
     }
 }
 

@@ -2,10 +2,10 @@
 #include "model/tokenizer/tokenizer.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/checked.h"
-#include "base/text.h"
-#include "model/tokenizer/arrays.h"
+#include "base/words.h"
 #include "model/tokenizer/parts.h"
 
 ingot_status ingot_tokenizer_load(ingot_tokenizer *t, const char *file, const ingot_json **out, ingot_error *err) {
@@ -79,8 +79,8 @@ static const tokenizer_kind kinds[] = {
 
 static bool find_file(const ingot_name_list *files, const char *wanted, const char **out) {
     for (size_t i = 0; i < files->count; i++) {
-        const char *name = *out = files->names[i];
-        if (*wanted == '*' ? ingot_ends_with(name, wanted + 1) : strcmp(name, wanted) == 0) return true;
+        *out = files->names[i];
+        if (ingot_lists_word(wanted, *out)) return true;
     }
     return false;
 }

@@ -8,7 +8,6 @@
 #include "base/checked.h"
 #include "base/endian.h"
 #include "base/settings.h"
-#include "model/tokenizer/arrays.h"
 
 const char *const ingot_algorithm_names[INGOT_ALGORITHM_COUNT] = {"gpt2", "llama", "gemma4", "t5", "bert"};
 
@@ -151,7 +150,7 @@ static void spell(const ingot_token *token, ingot_algorithm algorithm, ingot_byt
         spell_word_piece(token, out);
     } else if (token->is_added && token->type == INGOT_TOKEN_USER_DEFINED && algorithm != INGOT_MARKED_BPE) {
         /* llama.cpp looks for these in the text as it was typed, with its spaces. */
-        ingot_append_replacing(out, token->text, token->length, INGOT_SPACE_MARK, " ");
+        ingot_bytes_replacing(out, token->text, token->length, INGOT_SPACE_MARK, " ");
     } else {
         ingot_bytes_append(out, token->text, token->length);
     }

@@ -1,7 +1,5 @@
 #include "source/http/environment.h"
 
-#include <string.h>
-
 #include "base/checked.h"
 #include "base/text.h"
 #include "os/environment.h"
@@ -21,7 +19,7 @@ bool ingot_variable_is_on(const char *name) {
     static const char *const words[] = {"1", "on", "yes", "true"};
     const char *value = ingot_variable(name);
     for (size_t i = 0; value && i < INGOT_COUNT_OF(words); i++) {
-        if (strlen(value) == strlen(words[i]) && ingot_same_ignoring_case(value, words[i], strlen(value))) return true;
+        if (ingot_equals_any_case(value, words[i])) return true;
     }
     return false;
 }

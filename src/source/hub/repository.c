@@ -37,22 +37,21 @@ static void start_url(ingot_bytes *url, const ingot_repository *repository, bool
 
 /* ---- The cache */
 
-static ingot_buffer *open_if_sized(ingot_bytes *path, uint64_t size) {
+/* Frees `path`, which may be NULL. */
+static ingot_buffer *open_if_sized(char *path, uint64_t size) {
     ingot_buffer *copy = NULL;
-    if (!path->failed) ingot_buffer_open_file((const char *)path->data, &copy, NULL);
-    ingot_bytes_free(path);
+    if (path) ingot_buffer_open_file(path, &copy, NULL);
+    free(path);
     if (copy && ingot_buffer_size(copy) == size) return copy;
     ingot_buffer_release(copy);
     return NULL;
 }
 
 ingot_buffer *ingot_repository_cached(const ingot_repository *repository, const ingot_hub_file *file) {
-    ingot_bytes blob = {0}, link = {0};
-    ingot_bytes_printf(&blob, "%s/blobs/%s", repository->cache, file->tag);
-    ingot_buffer *copy = open_if_sized(&blob, file->size);
+    ingot_buffer *copy = open_if_sized(ingot_format_text("%s/blobs/%s", repository->cache, file->tag), file->size);
     if (copy || !*repository->commit) return copy;
-    ingot_bytes_printf(&link, "%s/snapshots/%s/%s", repository->cache, repository->commit, file->path);
-    return open_if_sized(&link, file->size);
+    return open_if_sized(ingot_format_text("%s/snapshots/%s/%s", repository->cache, repository->commit, file->path),
+                         file->size);
 }
 
 /* The cache's snapshot of the commit, or until that is known, of the revision. NULL if it has none. */
