@@ -63,11 +63,10 @@ const cli_command cli_calibrate_command = {
     .least_operands = 2,
     .most_operands = 2,
     .summary = "Find what matters in a model, for quantizing it",
-    .details =
-        "With no text, it writes the importance matrix that `ingot convert --auto-imatrix` estimates.\n"
-        "With --text, it runs the model and writes a GGUF file for `ingot convert --calibration`: what each weight\n"
-        "was multiplied by, and how much rounding it costs. The file is an importance matrix too. This needs\n"
-        "ingot-llama, which is built where llama.cpp is installed.\n",
+    .details = "With no text, it writes the importance matrix that 'ingot convert --auto-imatrix' estimates.\n"
+               "With --text, it runs the model and writes a GGUF file for 'ingot convert --calibration': what\n"
+               "each weight was multiplied by, and how much rounding it costs. The file is an importance matrix\n"
+               "too. This needs ingot-llama, which is built where llama.cpp is installed.\n",
     .examples = "ingot calibrate my-model/ estimate.gguf\n"
                 "ingot calibrate my-model/ calibration.gguf --text sample.txt\n",
     .options = options,

@@ -54,7 +54,7 @@ static void print_json_members(const ingot_plan *plan, const ingot_plan *end) {
 
 static void print_json(const ingot_plan *first) {
     print_json_members(first, NULL);
-    for (const ingot_plan *plan = first; plan && ingot_plan_next_output(first); plan = ingot_plan_next_output(plan)) {
+    for (const ingot_plan *plan = first; plan; plan = ingot_plan_next_output(plan)) {
         fputs(plan == first ? ",\n  \"outputs\": [" : ", ", stdout);
         print_json_members(plan, ingot_plan_next_output(plan));
         fputs(ingot_plan_next_output(plan) ? "\n  }" : "\n  }]", stdout);

@@ -3,8 +3,9 @@
 #include <stdio.h>
 #include <string.h>
 
-#define PURPOSE \
-    "Converts, quantizes and examines model files:\nGGUF, safetensors, npy, npz, ONNX and Hugging Face folders."
+#define PURPOSE                                                                                      \
+    "Converts, quantizes and examines model files:\nGGUF, safetensors, PyTorch, npy, npz, ONNX and " \
+    "Hugging Face folders, here or on the hub."
 #define EXIT_STATUS "The exit status is 0 for success, 1 for a failure and 2 for wrong usage."
 
 static void print_indented(const char *lines) {
@@ -15,7 +16,7 @@ static void print_indented(const char *lines) {
 void cli_print_overview(void) {
     puts("Usage: ingot COMMAND [arguments] [options]\n\n" PURPOSE "\n\nCommands:");
     for (const cli_command *const *command = cli_commands; *command; command++)
-        printf("  %-11s %s\n", (*command)->name, (*command)->summary);
+        printf("  %-14s %s\n", (*command)->name, (*command)->summary);
     puts("\nExample:\n  ingot convert my-model/ my-model.gguf --type Q4_K_M\n\n"
          "'ingot COMMAND --help' gives a command's options and examples, 'ingot help --man' the man page,\n"
          "and 'ingot --version' the version.\n" EXIT_STATUS);
@@ -87,6 +88,8 @@ void cli_print_man_page(void) {
          "A failure or a signal leaves nothing behind, and any old file whole.\n.SH COMMANDS");
     for (const cli_command *const *command = cli_commands; *command; command++) print_roff_command(*command);
     puts(".SH ENVIRONMENT\n.TP\n.B INGOT_ISA\nCaps the instruction set: portable, avx2, avx512 or neon.\n"
-         ".TP\n.B TMPDIR\nWhere a large deflated npz member is inflated, if it cannot be read in order.\n"
+         ".TP\n.B HF_TOKEN, HF_ENDPOINT, HF_HOME, HF_HUB_CACHE, HF_HUB_OFFLINE\nAs in the hub's own client.\n"
+         ".TP\n.B INGOT_COMPANION\nThe path of ingot\\-llama, which runs models.\n"
+         ".TP\n.B TMPDIR\nWhere data waits that cannot be read again in place, such as a large deflated member.\n"
          ".SH \"EXIT STATUS\"\n" EXIT_STATUS);
 }

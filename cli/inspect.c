@@ -20,7 +20,7 @@ static const cli_option options[OPTION_COUNT + 1] = {
     [HASH] = {"--hash", NULL, "add the SHA-256 of each tensor's values as F32"},
     [STATS] = {"--stats", NULL, "add each tensor's range, mean, deviation, zeros and non-finite values"},
     [LOCATIONS] = {"--locations", NULL, "add the file and the offset at which each tensor is stored"},
-    [RAW] = {"--raw", NULL, "list a quantized checkpoint's stored components"},
+    [RAW] = {"--raw", NULL, "list what is stored, such as a quantized checkpoint's components"},
     [NPY_DTYPE] = {"--npy-dtype", "TYPE", "the type of NumPy arrays that are saved as raw bytes: BF16, or an FP8"},
     [THREADS] = CLI_THREADS_OPTION,
 };
@@ -196,7 +196,8 @@ const cli_command cli_inspect_command = {
     .least_operands = 1,
     .most_operands = 1,
     .summary = "Show a model's metadata and tensors",
-    .details = "PATH is a file, a shard, a shard index or a model folder. Shapes are outermost first.\n",
+    .details = "PATH is a file, a shard, a shard index, a model folder or an address such as hf://owner/name.\n"
+               "Shapes are outermost first.\n",
     .examples = "ingot inspect model.gguf\n"
                 "ingot inspect my-model/ --stats\n"
                 "ingot inspect model.safetensors --json --hash\n",

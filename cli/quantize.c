@@ -198,7 +198,7 @@ const cli_command cli_quantize_command = {
     .most_operands = 4,
     .later_operands = &cli_preset_words,
     .summary = "Quantize a GGUF model, with the arguments of llama-quantize",
-    .details = "OUT is replaced if it exists. By default it is ggml-model-PRESET.gguf, beside IN, or in the "
+    .details = "OUT is replaced if it exists. By default it is ggml-model-PRESET.gguf, beside IN, or in the\n"
                "working folder if IN is an address or lies in the hub's cache.\n\n"
                "Presets, of which those marked * need --imatrix:\n"
                "  Q2_K Q2_K_S* Q3_K_S Q3_K_M Q3_K_L Q4_K_S Q4_K_M Q5_K_S Q5_K_M Q6_K\n"

@@ -146,6 +146,7 @@ int cli_evaluate(const cli_arguments *arguments, const cli_evaluation *request) 
         (request->json       ? results_print_json
          : request->markdown ? results_print_markdown
                              : results_print_table)(&e.results);
+        if (job_reports_to_python()) results_print_markdown(&e.results);
         if (request->html) status = results_write_page(&e.job, &e.results, request->html);
     }
     if (e.kept) fclose(e.kept);

@@ -24,11 +24,10 @@ void job_set_file_error(job *j, const char *path, const char *remedy) {
     job_set_error(j, errno == ENOENT ? INGOT_ERR_NOT_FOUND : INGOT_ERR_IO, "%s: %s%s", path, strerror(errno), remedy);
 }
 
-/* The Python package sets this, and then reads progress and the kind of a failure from lines on stderr. */
-static bool reports_to_python(void) { return getenv("INGOT_COMPANION_REPORTS") != NULL; }
+bool job_reports_to_python(void) { return getenv("INGOT_COMPANION_REPORTS") != NULL; }
 
 int job_give_up(const job *j) {
-    if (reports_to_python()) fprintf(stderr, "@status %d %d\n", (int)j->error.status, j->error.os_error);
+    if (job_reports_to_python()) fprintf(stderr, "@status %d %d\n", (int)j->error.status, j->error.os_error);
     return cli_fail(&j->error);
 }
 
@@ -52,7 +51,7 @@ void job_expect(job *j, uint64_t total) {
 
 bool job_goes_on(job *j) {
     if (j->total == 0) return cli_progress_report(&j->progress, 0, 1);
-    if (j->done != j->reported && reports_to_python())
+    if (j->done != j->reported && job_reports_to_python())
         fprintf(stderr, "@progress %" PRIu64 " %" PRIu64 "\n", j->reported = j->done, j->total);
     return cli_progress_report(&j->progress, j->done, j->total);
 }

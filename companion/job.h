@@ -27,6 +27,8 @@ __attribute__((format(printf, 3, 4))) void job_set_error(job *j, ingot_status st
 /* Fails with errno, as the cause of what went wrong with `path`. `remedy` may be empty. */
 void job_set_file_error(job *j, const char *path, const char *remedy);
 #define job_fail_file(j, path, remedy) (job_set_file_error(j, path, remedy), (ingot_status)INGOT_ERR_IO)
+/* If so, progress and the kind of a failure go to stderr as lines, and an evaluation's Markdown follows its JSON. */
+bool job_reports_to_python(void);
 /* Prints the error, and returns the exit status that goes with it. */
 int job_give_up(const job *j);
 __attribute__((format(printf, 2, 3))) void job_warn(job *j, const char *format, ...);

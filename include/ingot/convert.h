@@ -84,7 +84,8 @@ INGOT_API ingot_status ingot_plan_create(const ingot_model *model, const char *p
 INGOT_API ingot_status ingot_plan_dry_run(const ingot_plan *plan, ingot_error *err);
 
 /* Writes the files of all the plan's outputs, which appear only once all are whole. Progress is reported on the calling
- * thread. Fails with INGOT_ERR_EXISTS if a file is there and `force` is not set, or with INGOT_ERR_CANCELLED. */
+ * thread, to the options that the plan was made with, so their `progress_context` must last until then. Fails with
+ * INGOT_ERR_EXISTS if a file is there and `force` is not set, or with INGOT_ERR_CANCELLED. */
 INGOT_API ingot_status ingot_plan_run(ingot_plan *plan, ingot_error *err);
 
 /* Frees a plan and all that its calls returned. Takes NULL. */
@@ -121,9 +122,9 @@ INGOT_API const char *ingot_plan_file(const ingot_plan *plan, size_t index, uint
  * with no error, unless the model is a folder of a supported architecture. */
 INGOT_API ingot_status ingot_model_with_llama_names(const ingot_model *model, ingot_model **out, ingot_error *err);
 
-/* A GGUF model's tensors as transformers has them: under its names, and in its shapes and row order. Nothing is copied,
- * so close `*out` before `model`. It is NULL, with no error, unless the model has llama.cpp's names. An architecture
- * that ingot does not know gives INGOT_ERR_UNSUPPORTED. */
+/* A GGUF model's tensors as transformers has them: under its names, and in its shapes and row order. The keys of its
+ * sizes and tokenizer stay with `model`. Nothing is copied, so close `*out` before `model`. It is NULL, with no error,
+ * unless the model has llama.cpp's names. An architecture that ingot does not know gives INGOT_ERR_UNSUPPORTED. */
 INGOT_API ingot_status ingot_model_with_hf_names(const ingot_model *model, ingot_model **out, ingot_error *err);
 
 /* Whether a model folder's file is copied along with its weights into another folder: its configuration, tokenizer,

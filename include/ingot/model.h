@@ -35,8 +35,9 @@ typedef struct ingot_open_options {
     const char *npy_dtype;
 } ingot_open_options;
 
-/* Opens a file, which is recognised by its content, or a shard, a shard index or a model folder. Any part of a set
- * opens the whole set. Headers are read and checked; weights are read only when asked for. `options` may be NULL. */
+/* Opens a file, which is recognised by its content, or a shard, a shard index, a model folder or an address (see
+ * hub.h). Any part of a set opens the whole set. Headers are read and checked; weights are read only when asked for.
+ * `options` may be NULL. */
 INGOT_API ingot_status ingot_model_open(const char *path, const ingot_open_options *options, ingot_model **out,
                                         ingot_error *err);
 
@@ -52,7 +53,7 @@ INGOT_API ingot_status ingot_model_create(ingot_model **out, ingot_error *err);
 /* Frees a model. Tensors that the caller holds stay valid. Takes NULL. */
 INGOT_API void ingot_model_close(ingot_model *model);
 
-/* The container, such as "gguf" or "safetensors". NULL for a model made in memory. */
+/* The container, such as "gguf" or "safetensors". NULL for a model made in memory, or seen under other names. */
 INGOT_API const char *ingot_model_format(const ingot_model *model);
 
 /* The model's keys and values, which it owns. Changing them changes no file. */
@@ -70,8 +71,9 @@ INGOT_API const ingot_tensor_info *ingot_model_tensor_info(const ingot_model *mo
 
 /* Where a tensor is stored, for a runtime that maps or reads weights itself. Returns the path of the file that has the
  * tensor's `bytes`, row-major and little-endian, and unless `offset` is NULL sets it to where they start. The path
- * lasts as long as the model. NULL past the end, and for a tensor that is not stored so: one that is compressed,
- * big-endian, transposed, of unknown type, decoded from a quantized checkpoint's components, or added in memory. */
+ * lasts as long as the model, and is an address if the file is not on this machine. NULL past the end, and for a tensor
+ * that is not stored so: one that is compressed, big-endian, transposed, of unknown type, decoded from a quantized
+ * checkpoint's components, or added in memory. */
 INGOT_API const char *ingot_model_tensor_location(const ingot_model *model, size_t index, uint64_t *offset);
 
 /* Returns whether the model has a tensor of this name, and unless `index` is NULL gives its place in the list. */

@@ -38,13 +38,18 @@ static void drop_view_and_origin(PyObject *capsule) {
     Py_DECREF((PyObject *)PyCapsule_GetContext(capsule));
 }
 
-/* A view that keeps the model alive, or the model itself if it has no names to change. */
-CORE_FUNCTION(model_with_hf_names) {
+/* Under transformers' names or llama.cpp's: a view that keeps the model alive, or the model itself if it has no names
+ * to change. */
+CORE_FUNCTION(model_with_names) {
     ingot_model *model, *made;
-    CORE_PARSE("O&", core_as_model, &model);
+    int is_hf;
+    CORE_PARSE("O&p", core_as_model, &model, &is_hf);
     PyObject *origin = PyTuple_GetItem(arguments, 0);
+    core_long_call call;
     ingot_error error;
-    const ingot_status status = ingot_model_with_hf_names(model, &made, &error);
+    ingot_status status;
+    CORE_WITHOUT_GIL(&call, status,
+                     (is_hf ? ingot_model_with_hf_names : ingot_model_with_llama_names)(model, &made, &error));
     if (status == INGOT_OK && !made) return Py_NewRef(origin);
     PyObject *view = core_model_result(status, &made, &error);
     if (!view) return NULL;
@@ -114,8 +119,8 @@ CORE_FUNCTION(model_tensor) {
     return core_tensor_result(ingot_model_tensor(model, index, &made, &error), &made, &error);
 }
 
-PyMethodDef core_model_methods[] = {CORE_METHOD(model_open),          CORE_METHOD(model_create),
-                                    CORE_METHOD(model_add),           CORE_METHOD(model_facts),
-                                    CORE_METHOD(model_names),         CORE_METHOD(model_info),
-                                    CORE_METHOD(model_tensor),        CORE_METHOD(model_tensor_location),
-                                    CORE_METHOD(model_with_hf_names), {0}};
+PyMethodDef core_model_methods[] = {CORE_METHOD(model_open),       CORE_METHOD(model_create),
+                                    CORE_METHOD(model_add),        CORE_METHOD(model_facts),
+                                    CORE_METHOD(model_names),      CORE_METHOD(model_info),
+                                    CORE_METHOD(model_tensor),     CORE_METHOD(model_tensor_location),
+                                    CORE_METHOD(model_with_names), {0}};

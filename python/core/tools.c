@@ -37,16 +37,25 @@ static PyObject *notes_result(ingot_status status, ingot_report *report, const i
     return result;
 }
 
+/* Of a path, or of an open model. */
 CORE_FUNCTION(check) {
-    const char *path;
+    PyObject *given;
+    const char *path = NULL;
+    ingot_model *model = NULL;
     size_t threads;
     core_long_call call = {0};
-    CORE_PARSE("yO&O", &path, core_as_count, &threads, &call.callback);
+    CORE_PARSE("OO&O", &given, core_as_count, &threads, &call.callback);
+    if (!(PyBytes_Check(given) ? PyArg_Parse(given, "y", &path) : core_as_model(given, &model))) {
+        core_adopt_exception();
+        return NULL;
+    }
     const ingot_run_options options = core_run_options(&call, threads);
     ingot_report *report = NULL;
     ingot_error error;
     ingot_status status;
-    CORE_WITHOUT_GIL(&call, status, ingot_check(path, &options, &report, &error));
+    CORE_WITHOUT_GIL(&call, status,
+                     model ? ingot_model_check(model, &options, &report, &error)
+                           : ingot_check(path, &options, &report, &error));
     return notes_result(status, report, &error);
 }
 

@@ -10,7 +10,7 @@ from types import ModuleType
 
 from . import _core
 from ._architectures import Architecture, architectures
-from ._companion import CalibrationOptions, Evaluation, TextOptions, evaluate
+from ._companion import Evaluation, Score, evaluate
 from ._convert import Conversion, ConvertOptions, QuantizeOptions, calibrate, convert, quantize_model, save
 from ._dtypes import Device, DType, devices, dtype, dtypes, isa
 from ._join import concatenate, stack
@@ -27,7 +27,6 @@ __version__: str = _core.version
 
 __all__ = [
     "Architecture",
-    "CalibrationOptions",
     "Conversion",
     "ConvertOptions",
     "DType",
@@ -46,12 +45,12 @@ __all__ = [
     "QuantizeOptions",
     "Report",
     "Schema",
+    "Score",
     "Slot",
     "Statistics",
     "Storage",
     "Tensor",
     "TensorInfo",
-    "TextOptions",
     "architectures",
     "calibrate",
     "check",

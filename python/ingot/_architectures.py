@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from . import _core
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Architecture:
     """A class of transformers, the `name` that llama.cpp has for it, and whether its vision tower converts too."""
 
@@ -19,4 +19,7 @@ class Architecture:
 def architectures() -> list[Architecture]:
     """The models that convert for llama.cpp. A class that is not listed converts by its `model_type`."""
     rows = itertools.takewhile(bool, map(_core.architecture_at, itertools.count()))
-    return [Architecture(*row) for row in rows]
+    return [
+        Architecture(name=name, hf_class=hf_class, model_type=model_type, has_projector=has_projector)
+        for name, hf_class, model_type, has_projector in rows
+    ]

@@ -1,10 +1,11 @@
 """Turning callers' arguments into what the extension takes."""
 
+import numbers
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from typing import Literal
+from typing import Any, Literal
 
 from .errors import BadTypeError, InvalidError, _adopt
 
@@ -12,7 +13,8 @@ PathLike = str | bytes | os.PathLike[str] | os.PathLike[bytes]
 Progress = Callable[[int, int], object]
 Effort = Literal["default", "best"]
 Patterns = str | Iterable[str]
-Adapters = PathLike | Iterable[PathLike | tuple[PathLike, float]] | Mapping[PathLike, float]
+Adapter = PathLike | tuple[PathLike, float]
+Adapters = Adapter | Iterable[Adapter] | Mapping[PathLike, float]
 Rules = Mapping[str, object] | Iterable[str] | str
 
 
@@ -53,13 +55,17 @@ def encoded_rules(rules: Rules | None) -> tuple[bytes, ...]:
     )
 
 
-def encoded_adapters(adapters: Adapters) -> tuple[bytes, ...]:
-    """From one path, from paths and pairs of a path and a scale, or from a mapping of path to scale."""
-    if isinstance(adapters, str | bytes | os.PathLike):
-        return (encoded_path(adapters),)
+def _is_scaled(adapter: object) -> bool:
+    return isinstance(adapter, tuple | list) and len(adapter) == 2 and isinstance(adapter[1], numbers.Real)
+
+
+def encoded_adapters(adapters: Any) -> tuple[bytes, ...]:
+    """From a path or a pair of a path and a scale, from several of those, or from a mapping of path to scale."""
+    if isinstance(adapters, str | bytes | os.PathLike) or _is_scaled(adapters):
+        adapters = [adapters]
+    items: Iterable[Any] = adapters.items() if isinstance(adapters, Mapping) else adapters
     return tuple(
-        b"%b=%r" % (encoded_path(item[0]), float(item[1])) if isinstance(item, tuple) else encoded_path(item)
-        for item in (adapters.items() if isinstance(adapters, Mapping) else adapters)
+        b"%b=%r" % (encoded_path(item[0]), float(item[1])) if _is_scaled(item) else encoded_path(item) for item in items
     )
 
 

@@ -7,10 +7,10 @@ from typing import Any, TypedDict, Unpack
 
 from . import _arguments, _core, _dtypes
 from ._arguments import Adapters, Effort, PathLike, Patterns, Progress, Rules, encoded, encoded_path
-from ._companion import CalibrationOptions, run_on_text
+from ._companion import flags_of, run_on_text
 from ._dtypes import DTypeLike
 from ._metadata import fill_metadata
-from ._model import INFO, WARNING, Model, Note, TensorInfo, as_model, info_of, notes_of, warn
+from ._model import INFO, WARNING, Model, Note, NpyDType, TensorInfo, as_model, info_of, notes_of, warn
 from ._tensor import tensor
 from .errors import BadTypeError, InvalidError
 from .hub import resolve
@@ -21,8 +21,8 @@ class ConvertOptions(TypedDict, total=False):
 
     type: DTypeLike | Sequence[DTypeLike]
     preset: str | Sequence[str] | None
-    size: int | str | Sequence[int | str] | None
-    bits: float | str | Sequence[float | str] | None
+    size: float | str | Iterable[float | str] | None
+    bits: float | str | Iterable[float | str] | None
     like: PathLike | None
     scheme: str | None
     auto_imatrix: bool
@@ -40,7 +40,7 @@ class ConvertOptions(TypedDict, total=False):
     pre_tokenizer: str | None
     effort: Effort
     raw: bool
-    npy_dtype: str | None
+    npy_dtype: NpyDType
     strict: bool
     saturate: bool
     force: bool
@@ -78,8 +78,8 @@ class QuantizeOptions(TypedDict, total=False):
 class Conversion:
     """What was written, or with `dry_run` would be. `files` maps each path to its exact size.
 
-    If there are several outputs, `outputs` describes each. Here `format` and `tensors` are then the first's, and the
-    rest is that of them all.
+    `outputs` describes each output by itself: one for each entry of a list of types, and then any projectors. Here
+    `format` and `tensors` are the first's, and the rest is that of them all.
     """
 
     format: str
@@ -87,7 +87,7 @@ class Conversion:
     files: dict[str, int]
     warnings: list[Note]
     notes: list[Note]
-    outputs: list["Conversion"] = field(default_factory=list)
+    outputs: list["Conversion"] = field(default_factory=list, compare=False)
 
     def __repr__(self) -> str:
         return f"<ingot.Conversion: {self.format}, {len(self.tensors):,} tensors, files {self.files}>"
@@ -102,7 +102,7 @@ def _type_names(given: Any) -> bytes:
 
 
 def _numbers(given: Any) -> bytes:
-    return encoded(",".join(map(str, given if isinstance(given, list | tuple) else [given])))
+    return encoded(",".join(map(str, given if isinstance(given, Iterable) and not isinstance(given, str) else [given])))
 
 
 # How an option becomes what the extension takes. The others go as they are.
@@ -133,8 +133,10 @@ def _review(rows: list[Any]) -> Conversion:
             if count > 0
         ]
         warn(notes_of(shown, WARNING), depth=3)
-    if len(outputs) == 1:
-        return outputs[0]
+    return _together(outputs)
+
+
+def _together(outputs: list[Conversion]) -> Conversion:
     return replace(
         outputs[0],
         files={path: size for output in outputs for path, size in output.files.items()},
@@ -166,7 +168,10 @@ def convert(source: Model | PathLike, output: PathLike, /, **options: Unpack[Con
     before the work starts. A list in `type`, `preset`, `size` or `bits` gives an output for each entry, and "{type}"
     in `output` stands for the entry.
     """
-    return _write(as_model(source, bool(options.get("raw")), options.get("npy_dtype"))._handle, output, options)
+    model = as_model(source, bool(options.get("raw")), options.get("npy_dtype"))
+    if model._is_restored:  # Its configuration and tokenizer come from the stored model's metadata.
+        return _write(model._stored_handle, output, {**options, "hf_names": True, "keep_names": False})
+    return _write(model._handle, output, options)
 
 
 def save(
@@ -194,25 +199,40 @@ def calibrate(
     /,
     *,
     text: PathLike | None = None,
+    chunks: int | None = None,
+    context: int | None = None,
+    parse_special: bool = False,
+    gpu_layers: int | None = None,
+    rank: int | None = None,
+    memory: int | str | None = None,
+    no_probes: bool = False,
     force: bool = False,
     threads: int | None = None,
     progress: Progress | None = None,
-    **options: Unpack[CalibrationOptions],
 ) -> Conversion:
     """Writes an importance matrix, as `ingot calibrate` does. With the file `text` it runs the model, whose path it
-    needs, and the result also serves as `calibration`. Otherwise it is what `auto_imatrix` estimates."""
-    _arguments.check_options(options, CalibrationOptions)
+    needs, and the result also serves as `calibration`; `progress` then counts tokens. Otherwise it is what
+    `auto_imatrix` estimates, and takes only `force`, `threads` and `progress`."""
+    options = flags_of(
+        chunks=chunks,
+        context=context,
+        parse_special=parse_special,
+        gpu_layers=gpu_layers,
+        rank=rank,
+        memory=memory,
+        no_probes=no_probes,
+    )
     if text is not None:
         if isinstance(source, Model):
             raise BadTypeError("running a model on a text needs its path, not an open model")
         path = encoded_path(output)
-        given = {**options, "force": force, "threads": threads or None}
-        run_on_text("calibrate", [resolve(encoded_path(source)), path], text, given, progress)
+        given = options + flags_of(force=force, threads=threads or None)
+        _, warnings = run_on_text("calibrate", [resolve(encoded_path(source)), path], text, given, progress)
         with as_model(path) as written:
             tensors = [written.info(name) for name in written]
-        return Conversion("gguf", tensors, {os.fsdecode(path): os.path.getsize(path)}, [], [])
+        return _together([Conversion("gguf", tensors, {os.fsdecode(path): os.path.getsize(path)}, warnings, [])])
     if options:
-        raise InvalidError(f"{min(options)} needs a text")
+        raise InvalidError(f"{options[0]} needs a text")
     model = as_model(source)
     result: Conversion = _core.calibrate(model._handle, encoded_path(output), force, threads or 0, progress, _review)
     return result

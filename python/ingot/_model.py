@@ -79,21 +79,30 @@ class Model(Mapping[str, Tensor]):
     """A read-only mapping of names to tensors, in the file's order. Tensors stay valid after it is closed."""
 
     def __init__(
-        self, path: PathLike, *, raw: bool = False, hf_names: bool = False, npy_dtype: NpyDType = None
+        self,
+        path: PathLike,
+        *,
+        raw: bool = False,
+        hf_names: bool = False,
+        llama_names: bool = False,
+        npy_dtype: NpyDType = None,
     ) -> None:
         given = hub.resolve(encoded_path(path))
-        self._location: str = _core.address_shown(given) if _core.is_address(given) else os.fsdecode(given)
-        self._start(_core.model_open(given, raw, _names_of(npy_dtype), None), hf_names)
+        self._shown: str = _core.address_shown(given) if _core.is_address(given) else os.fsdecode(given)
+        self._start(_core.model_open(given, raw, _names_of(npy_dtype), None), hf_names, llama_names)
 
     @cached_property
     def path(self) -> str:
         """Where it is on this machine. For a model on the hub, asking for this downloads it, as `hub.download()` does.
         Without huggingface_hub, and for a URL, it is the address."""
-        return hub.download(self._location) if hub.can_download(self._location) else self._location
+        return hub.download(self._shown) if hub.can_download(self._shown) else self._shown
 
-    def _start(self, stored: Any, hf_names: bool) -> None:
-        self._stored = stored  # It has the metadata.
-        self._open: Any = _core.model_with_hf_names(stored) if hf_names else stored
+    def _start(self, stored: Any, hf_names: bool = False, llama_names: bool = False) -> None:
+        if hf_names and llama_names:
+            raise InvalidError("give hf_names or llama_names, not both")
+        self._stored = stored
+        self._open: Any = _core.model_with_names(stored, hf_names) if hf_names or llama_names else stored
+        self._is_restored = hf_names and self._open is not stored  # Then only the stored model has the metadata.
         facts, listed = _core.model_facts(stored), _core.model_facts(self._open)
         self.format: str = facts[0]
         self._count: int = listed[1]
@@ -105,8 +114,12 @@ class Model(Mapping[str, Tensor]):
     def _handle(self) -> Any:
         handle = self._open
         if handle is None:
-            raise InvalidError(f"{self._location}: the model is closed")
+            raise InvalidError(f"{self._shown}: the model is closed")
         return handle
+
+    @property
+    def _stored_handle(self) -> Any:
+        return self._stored or self._handle
 
     @property
     def _index(self) -> dict[str, int]:
@@ -123,7 +136,7 @@ class Model(Mapping[str, Tensor]):
     @property
     def metadata(self) -> Metadata:
         """Its keys and values."""
-        handle = self._stored or self._handle
+        handle = self._stored_handle if self._is_restored else self._handle
         self._metadata = metadata = Metadata(handle) if self._metadata is None else self._metadata
         return metadata
 
@@ -174,11 +187,11 @@ class Model(Mapping[str, Tensor]):
         return f"{self.format}, {len(infos):,} tensors, {parameters:,} parameters, {size:,} bytes"
 
     def __repr__(self) -> str:
-        return f"<ingot.Model {self._location!r}: {self._headline()}>"
+        return f"<ingot.Model {self._shown!r}: {self._headline()}>"
 
     def _repr_html_(self) -> str:
         """For notebooks."""
-        page = f"<p><b>{_text(self._location)}</b>: {self._headline()}</p>"
+        page = f"<p><b>{_text(self._shown)}</b>: {self._headline()}</p>"
         if self._open is None:
             return page
         keys = ((key, self.metadata.type_of(key), self.metadata._summary(key)) for key in self.metadata)
@@ -202,14 +215,17 @@ def _table(title: str, heads: tuple[str, ...], rows: Iterable[tuple[object, ...]
     return f"<details><summary>{title} ({shown})</summary><table><tr>{head}</tr>{body}</table></details>"
 
 
-def open(path: PathLike, *, raw: bool = False, hf_names: bool = False, npy_dtype: NpyDType = None) -> Model:
+def open(
+    path: PathLike, *, raw: bool = False, hf_names: bool = False, llama_names: bool = False, npy_dtype: NpyDType = None
+) -> Model:
     """Opens a file, a shard, a shard index, a model folder or an address. No weights are read yet.
 
     With `raw`, a quantized checkpoint lists its stored components and not the tensors that they encode.
-    With `hf_names`, a GGUF model's tensors have transformers' names, shapes and row order.
+    With `hf_names`, a GGUF model's tensors have transformers' names, shapes and row order. With `llama_names`, those
+    of a folder that `architectures()` lists have llama.cpp's, and `metadata` has its sizes under llama.cpp's keys.
     `npy_dtype` is the type of NumPy arrays that were saved as raw bytes: BF16, an FP8 type, or a pair of those.
     """
-    model = Model(path, raw=raw, hf_names=hf_names, npy_dtype=npy_dtype)
+    model = Model(path, raw=raw, hf_names=hf_names, llama_names=llama_names, npy_dtype=npy_dtype)
     warn(model._notes, depth=1)
     return model
 
@@ -222,7 +238,7 @@ def open_buffer(
     `name` stands for the file's path in messages, and names the tensor of an npy file.
     """
     model = Model.__new__(Model)
-    model.path = model._location = name
+    model.path = model._shown = os.fsdecode(encoded_path(name))
     model._start(_core.model_open(encoded_path(name), raw, _names_of(npy_dtype), buffer_of(data)), hf_names)
     warn(model._notes, depth=1)
     return model

@@ -304,7 +304,7 @@ class Schema:
         """Opens a model with the schema's tensors in place of their components, which go by their external names."""
         model = Model(path, raw=True)
         _core.model_apply_schema(model._stored, self._handle)
-        model._start(model._stored, hf_names=False)
+        model._start(model._stored)
         warn(model._notes, depth=1)
         return model
 

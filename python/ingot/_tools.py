@@ -27,9 +27,10 @@ class Report:
         return not self.errors
 
 
-def check(path: PathLike, *, threads: int | None = None, progress: Progress | None = None) -> Report:
+def check(path: Model | PathLike, *, threads: int | None = None, progress: Progress | None = None) -> Report:
     """Reads all of a model. One that is damaged, or does not open, gives a report and no exception."""
-    notes = _core.check(resolve(encoded_path(path)), threads or 0, progress)
+    given = path._stored_handle if isinstance(path, Model) else resolve(encoded_path(path))
+    notes = _core.check(given, threads or 0, progress)
     return Report(notes_of(notes, ERROR), notes_of(notes, WARNING))
 
 
@@ -61,14 +62,18 @@ def diff(
     *,
     tolerance: float = 0,
     html: PathLike | None = None,
+    raw: bool = False,
     npy_dtype: NpyDType = None,
     threads: int | None = None,
     progress: Progress | None = None,
 ) -> Diff:
-    """Compares two models in any containers and types. `html` is the path for a page with a chart."""
+    """Compares two models in any containers and types. `html` is the path for a page with a chart.
+
+    `raw` and `npy_dtype` say how a path is opened, as in `open()`.
+    """
     page = b"" if html is None else encoded_path(html)
     pairs, keys, is_within, notes = _core.diff(
-        *(as_model(each, npy_dtype=npy_dtype)._handle for each in (a, b)), tolerance, page, threads or 0, progress
+        *(as_model(each, raw, npy_dtype)._handle for each in (a, b)), tolerance, page, threads or 0, progress
     )
     compared, only_in_a, only_in_b = range(3)
     return Diff(

@@ -6,7 +6,7 @@ import shutil
 import tempfile
 import warnings
 from pathlib import Path
-from typing import Any, Unpack
+from typing import Any, Literal, Unpack
 
 from . import _convert, _core, hub
 from ._arguments import PathLike, encoded_adapters, encoded_path
@@ -57,15 +57,15 @@ def _run_parts(source: str, output: str, options: ConvertOptions, total: int, ma
             ray.cancel(reference, force=True)
 
 
-def _publish(staging: Path, files: list[Path]) -> None:
-    """The first file is the one that makes the set whole, so it comes last."""
-    if any(map(os.path.lexists, files)):
-        for file in files:
-            with (staging / file.name).open("rb") as staged:
-                os.fsync(staged.fileno())
-    for file in reversed(files):
-        file.parent.mkdir(exist_ok=True)
-        os.replace(staging / file.name, file)
+def _publish(staged: dict[Path, Path]) -> None:
+    """Takes each file's staged copy. The first file is the one that makes the set whole, so it comes last."""
+    if any(map(os.path.lexists, staged)):
+        for copy in staged.values():
+            with copy.open("rb") as opened:
+                os.fsync(opened.fileno())
+    for file, copy in reversed(staged.items()):
+        file.parent.mkdir(parents=True, exist_ok=True)
+        os.replace(copy, file)
 
 
 def _absolute(path: PathLike) -> str:
@@ -100,18 +100,18 @@ def convert(
     if not ray.is_initialized():
         ray.init()
     source = _for_workers(source)
-    model, target = Model(source, raw=bool(options.get("raw"))), _absolute(output)
+    model, target = Model(source, raw=bool(options.get("raw")), npy_dtype=options.get("npy_dtype")), _absolute(output)
     cpus = [
         int(node["Resources"]["CPU"]) for node in ray.nodes() if node["Alive"] and node["Resources"].get("CPU", 0) >= 1
     ]
     options["parts"] = options.get("parts") or max(1, min(len(cpus), len(model)))
     options["threads"] = options.get("threads") or min(cpus, default=1)
-    if imatrix := options.get("imatrix"):
-        options["imatrix"] = _for_workers(imatrix)
-    if calibration := options.get("calibration"):
-        options["calibration"] = _for_workers(calibration)
-    if base := options.get("base"):
-        options["base"] = _for_workers(base)
+    name: Literal["imatrix", "calibration", "base", "like"]
+    for name in ("imatrix", "calibration", "base", "like"):
+        if path := options.get(name):
+            options[name] = _for_workers(path)
+    if projector := options.get("mmproj"):
+        options["mmproj"] = _absolute(projector)
     if adapters := options.get("lora"):
         options["lora"] = list(map(_adapter_for_workers, encoded_adapters(adapters)))
     planning = options.copy()
@@ -127,14 +127,19 @@ def convert(
     home = Path(target) if os.path.isdir(target) else Path(target).parent
     if not home.is_dir():
         raise NotFoundError(f"{target}: the output directory {str(home)!r} does not exist")
+    root = Path(target) if is_folder else home
+    if stray := next((file for file in files if not file.is_relative_to(root)), None):
+        raise InvalidError(f"{stray}: a conversion on Ray writes all its files in one folder, which is {root}")
     staging = Path(tempfile.mkdtemp(prefix=".ingot-", dir=home))
     try:
         staging.chmod(home.stat().st_mode)  # Workers may run as another user.
         if is_folder and files[0].name.endswith(".index.json"):
             (staging / files[0].name).touch()  # So that even a single part renews the index that the output has.
         staged = f"{staging}/" if is_folder else str(staging / Path(target).name)
+        if projector:
+            options["mmproj"] = staging / Path(_absolute(projector)).relative_to(root)
         _run_parts(source, staged, options, sum(plan.files.values()), max_retries)
-        _publish(staging, files)
+        _publish({file: staging / file.relative_to(root) for file in files})
     finally:
         shutil.rmtree(staging, ignore_errors=True)
     return plan

@@ -1,5 +1,6 @@
 """`ingot evaluate`: its figures beside llama-perplexity's, and its reports."""
 
+import json
 import os
 import re
 import shutil
@@ -107,7 +108,7 @@ def test_refusals_name_the_cause(tiny, tmp_path):  # noqa: F811
 def test_python_has_the_same_figures_with_progress_warnings_and_errors():
     steps = []
     with pytest.warns(ingot.IngotWarning, match="too little text"):
-        (ours,) = ingot.evaluate(
+        ours = ingot.evaluate(
             "F32.gguf",
             "Q4_0.gguf",
             text="text.txt",
@@ -116,7 +117,11 @@ def test_python_has_the_same_figures_with_progress_warnings_and_errors():
             threads=1,
             progress=lambda *step: steps.append(step),
         )
-    assert [vars(ours)] == run_json("evaluate", "F32.gguf", "Q4_0.gguf", *TEXT, *sizes(2))["models"]
+    words = "evaluate", "F32.gguf", "Q4_0.gguf", *TEXT, *sizes(2)
+    printed = json.loads(run(*words, "--json").stdout.replace('"bytes"', '"nbytes"'))
+    assert [vars(score) for score in ours.models] == printed.pop("models")
+    assert printed.pop("base").items() <= vars(ours.base).items() and printed.items() <= vars(ours).items()
+    assert ours.markdown == run(*words, "--markdown").stdout
     assert steps == [(done, 256) for done in (64, 128, 192, 256)]
     with pytest.raises(FileNotFoundError, match=r"missing\.txt"):
         ingot.evaluate("F32.gguf", "Q4_0.gguf", text="missing.txt")

@@ -8,7 +8,7 @@ import time
 
 import numpy as np
 import pytest
-from hf_folders import write_folder
+from hf_folders import byte_level_tokenizer, write_folder
 from package import PATH, ingot
 from support import weights
 
@@ -122,7 +122,7 @@ def kill_a_busy_worker(killed, stop):
 
 
 @pytest.mark.usefixtures("two_nodes")
-def test_ray_writes_the_same_bytes_though_a_worker_is_killed(tmp_path):
+def test_ray_writes_the_same_bytes_though_a_worker_is_killed(tmp_path, monkeypatch):
     def contents(name):
         return {path.name: path.read_bytes() for path in (tmp_path / name).iterdir()}
 
@@ -139,6 +139,17 @@ def test_ray_writes_the_same_bytes_though_a_worker_is_killed(tmp_path):
     finally:
         stop.set()
     assert killed and contents("cluster") == contents("alone")
+
+    def tree(name):
+        files = filter(os.path.isfile, (tmp_path / name).rglob("*"))
+        return {path.relative_to(tmp_path / name): path.read_bytes() for path in files}
+
+    monkeypatch.chdir(tmp_path)  # The workers are elsewhere.
+    files = {"tokenizer.json": byte_level_tokenizer(), "additional_chat_templates/tools.jinja": "{{ a }}"}
+    ingot.convert(write_folder(tmp_path / "llama", files=files), "halves/", type="F16")
+    ingot.convert("llama", "like-alone/", like="halves", parts=2)
+    ingot.ray.convert("llama", "like-cluster/", like="halves", parts=2)
+    assert tree("like-cluster") == tree("like-alone")
 
     ingot.save(source, {"good": weights(2, 32), "bad": np.full((2, 32), np.nan, np.float32)})
     with pytest.raises(ValueError, match=r"'bad'.*NaN"):

@@ -55,7 +55,7 @@ def test_the_result_describes_each_output():
     words = "convert", "in.gguf", "{type}.gguf", "--type", "Q8_0,F16", "--force"
     result = run_json(*words)
     alone = [run_json("convert", "in.gguf", "{type}.gguf", "--type", dtype, "--force") for dtype in ("Q8_0", "F16")]
-    assert result.pop("outputs") == alone
+    assert result.pop("outputs") == [only for each in alone for only in each.pop("outputs")] == alone
     assert result == alone[0] | {"files": alone[0]["files"] + alone[1]["files"]}
     summary = run(*words).stdout
     assert summary.count("bits per weight") == summary.count("Wrote") == 2
@@ -82,6 +82,7 @@ def test_python_describes_each_output():
     assert [list(output.files) for output in result.outputs] == [["Q8_0.gguf"], ["Q4_K_M.gguf"]]
     assert result.files == {name: os.path.getsize(name) for name in ("Q8_0.gguf", "Q4_K_M.gguf")}
     assert result.tensors == result.outputs[0].tensors != result.outputs[1].tensors
+    assert ingot.convert("in.gguf", "{type}.gguf", preset=["Q8_0"], force=True).outputs == result.outputs[:1]
 
 
 def test_outputs_appear_together_or_not_at_all():

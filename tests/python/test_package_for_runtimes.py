@@ -7,6 +7,7 @@ import ml_dtypes
 import numpy as np
 import onnx
 import pytest
+from adapters import Q, factors, write_adapter
 from hf_folders import llama_tensors, write_folder
 from package import ingot
 from support import read_gguf, run, run_json, weights
@@ -94,6 +95,43 @@ def test_hf_names_undo_a_conversion():
     gc.collect()
     assert {name: t.tobytes() for name, t in model.items()} == {n: v.tobytes() for n, v in llama_tensors().items()}
     assert len(model) == len(llama_tensors()) and set(ingot.open("llama", hf_names=True)) == set(model)
+
+
+def test_llama_names_are_those_of_a_conversion():
+    ingot.convert(write_folder(Path("llama")), "m.gguf", type="F32")
+    model, converted = ingot.open("llama", llama_names=True), ingot.open("m.gguf", llama_names=True)
+    assert {name: t.hash() for name, t in model.items()} == {name: t.hash() for name, t in converted.items()}
+    assert model.metadata["llama.attention.head_count"] == converted.metadata["llama.attention.head_count"] == 4
+    with pytest.raises(ValueError, match="not both"):
+        ingot.open("llama", llama_names=True, hf_names=True)
+
+
+def test_a_model_with_hf_names_converts_to_a_whole_folder():
+    ingot.convert(write_folder(Path("llama")), "m.gguf")
+    ingot.convert("m.gguf", "by-option/", hf_names=True)
+    ingot.convert(ingot.open("m.gguf", hf_names=True), "by-model/")
+    by_option, by_model = ({p.name: p.read_bytes() for p in Path(f).iterdir()} for f in ("by-option", "by-model"))
+    assert by_model == by_option and "config.json" in by_model
+
+
+def test_tools_take_what_open_does():
+    np.save("raw.npy", np.array([1, np.nan], ml_dtypes.bfloat16))
+    assert "NaN" in ingot.check(ingot.open("raw.npy", npy_dtype="BF16")).warnings[0].message
+    ingot.convert(write_folder(Path("llama")), "fp8/", scheme="fp8")
+    assert ingot.diff("llama", "fp8", raw=True).only_in_b and not ingot.diff("llama", "fp8").only_in_b
+
+
+def test_lists_of_budgets_and_adapters_come_in_any_form():
+    def written(**options):
+        return [Path(file).read_bytes() for file in ingot.convert("llama", "{type}.gguf", force=True, **options).files]
+
+    write_folder(Path("llama"))
+    adapter = write_adapter(Path("adapter"), factors(Q, 32, 32))
+    assert written(bits=range(6, 8)) == written(bits=np.array([6, 7])) == written(bits="6,7")
+    halved = [
+        written(type="F32", lora=form) for form in ("adapter=0.5", (adapter, 0.5), [["adapter", 0.5]], {adapter: 0.5})
+    ]
+    assert all(each == halved[0] for each in halved) and halved[0] != written(type="F32", lora=adapter)
 
 
 def test_to_takes_a_type_in_place_of_a_device():
