@@ -1,5 +1,5 @@
-/* The passes that make a plan from a request. plan.c lists them in their order. None reads more than a sample of a
- * weight, but for the probes that a budget asks for. They run in the default floating-point mode. */
+/* The passes that make a plan from a request. plan.c lists them in their order. They read only what their choices
+ * depend on. They run in the default floating-point mode. */
 #ifndef INGOT_CONVERT_PLAN_PASSES_H
 #define INGOT_CONVERT_PLAN_PASSES_H
 
