@@ -52,7 +52,8 @@ static int check_list(const cli_command *command, const cli_vocabulary *vocabula
         const char *end = at + length;
         while (length > 0 && at[length - 1] == ' ') length--;
         snprintf(word, sizeof word, "%.*s", (int)length, at);
-        if (cli_check_word(command, vocabulary, word) != EXIT_OK) return EXIT_USAGE;
+        const bool is_gap = length == 0 && strchr(list, ','); /* The library explains that. */
+        if (!is_gap && cli_check_word(command, vocabulary, word) != EXIT_OK) return EXIT_USAGE;
         if (!*(at = end)) return EXIT_OK;
     }
 }

@@ -14,6 +14,7 @@
 #include "format/derived.h"
 #include "model/architectures.h"
 #include "model/card/card.h"
+#include "model/lora/adapter.h"
 #include "model/recipe/weights.h"
 #include "model/task/task.h"
 #include "model/tensor_map.h"
@@ -61,6 +62,10 @@ static ingot_status in_config(const ingot_model *model, ingot_status status, ing
     return ingot_in_source(model->folder, INGOT_CONFIG_FILE, status, err);
 }
 
+static const ingot_source *modules_folder(const ingot_model *model) {
+    return model->outer ? model->outer : model->folder;
+}
+
 static ingot_status translate_family(ingot_config *config, const ingot_translation *how, ingot_model *out,
                                      ingot_error *err) {
     const ingot_model *model = config->model;
@@ -75,10 +80,11 @@ static ingot_status translate_family(ingot_config *config, const ingot_translati
         INGOT_TRY(ingot_tokenizer_to_llama(model->folder, config->top, vocabulary, how->pre_tokenizer, out, err));
     }
     if (!family->claimed) {
-        INGOT_TRY(ingot_add_modules(model->outer ? model->outer : model->folder, out, err));
+        INGOT_TRY(ingot_add_modules(modules_folder(model), out, err));
         INGOT_TRY(ingot_add_ranking(model->folder, config->top, out, err));
     }
     if (family->finish) INGOT_TRY(family->finish(config, out, err));
+    if (how) ingot_remark_on_pooling(out);
     return how ? ingot_card_to_llama(model->folder, out, err) : INGOT_OK;
 }
 
@@ -100,7 +106,7 @@ static bool is_language_model(const char *hf_class) {
     return hf_class && ingot_lists_word("*ForCausalLM *LMHeadModel *ForConditionalGeneration", hf_class);
 }
 
-/* Whoever converts a language model wants to run it. Any other model may only be changing container. */
+/* Whoever converts a language model or an embedder wants to run it. Any other model may only be changing container. */
 static ingot_status translate_text_model(const ingot_model *model, const ingot_json *json, const ingot_translation *how,
                                          ingot_model **out, ingot_error *err) {
 #define UNSUPPORTED "unsupported architecture %.100s: 'ingot architectures' lists those that convert for llama.cpp"
@@ -108,7 +114,8 @@ static ingot_status translate_text_model(const ingot_model *model, const ingot_j
     ingot_error cause;
     const ingot_status status = translate_folder(model, json, false, how, out, &cause);
     const bool is_known = hf_class && ingot_is_known_class(hf_class);
-    if (status != INGOT_OK && (is_known || is_language_model(hf_class) || !ingot_is_misfit(status))) {
+    const bool must_run = is_language_model(hf_class) || (how && hf_class && ingot_has_modules(modules_folder(model)));
+    if (status != INGOT_OK && (is_known || must_run || !ingot_is_misfit(status))) {
         if (err) *err = cause;
         return status;
     }
@@ -119,7 +126,7 @@ static ingot_status translate_text_model(const ingot_model *model, const ingot_j
     } else if (status != INGOT_OK) {
         ingot_inform(how->notes, NULL, "the tensors keep their names, as the model does not fit its model_type: %s",
                      cause.message);
-    } else if (is_language_model(hf_class)) {
+    } else if (must_run) {
         return in_config(model, ingot_fail(err, INGOT_ERR_UNSUPPORTED, UNSUPPORTED, hf_class), err);
     } else if (hf_class) {
         ingot_inform(how->notes, NULL, UNSUPPORTED ", so the tensors keep their names", hf_class);
@@ -190,6 +197,10 @@ ingot_status ingot_model_with_llama_names(const ingot_model *model, ingot_model 
 /* ---- The way back */
 
 static ingot_status read_llama_config(const ingot_model *model, ingot_config *config, ingot_error *err) {
+    if (ingot_is_llama_adapter(model)) {
+        return ingot_fail(err, INGOT_ERR_UNSUPPORTED,
+                          "an adapter has no way back by itself; to merge it, convert its base with --lora");
+    }
     ingot_find_gguf_family(model, config);
     if (config->family) return ingot_config_check(config, NULL, err);
     ingot_value name;

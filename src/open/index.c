@@ -13,7 +13,7 @@
 static ingot_status list_files(const ingot_json *map, ingot_name_list *out, ingot_error *err) {
     if (!ingot_json_is(map, INGOT_JSON_OBJECT)) {
         return ingot_fail(err, INGOT_ERR_UNKNOWN_FORMAT,
-                          "this JSON is not a model, nor a shard index: it has no weight_map");
+                          "this JSON is not a model, nor a shard index: it has no weight_map; name the model's folder");
     }
     ingot_name_index seen = {0};
     ingot_status status = INGOT_OK;

@@ -1,7 +1,9 @@
 /* From a path to a model. */
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/options.h"
+#include "base/path.h"
 #include "base/text.h"
 #include "checkpoint/checkpoint.h"
 #include "format/derived.h"
@@ -22,6 +24,18 @@ static ingot_status decode_checkpoint(ingot_model *model, ingot_error *err) {
     const ingot_status status = ingot_checkpoint_decode(model, folder, err);
     ingot_source_release(folder);
     return status;
+}
+
+/* Other tools take OWNER/NAME, or a page's address with no scheme, for a model on the hub. */
+static void suggest_address(const char *path, ingot_error *err) {
+    static const char site[] = "huggingface.co/";
+    const char *name = path + (ingot_starts_with(path, site) ? strlen(site) : 0), *slash = strchr(name, '/');
+    if (!slash || slash == name || !slash[1] || strchr(slash + 1, '/') || strpbrk(name, ":\\ ") ||
+        ingot_container_for_extension(name))
+        return;
+    char *folder = ingot_path_folder(path);
+    if (folder && !ingot_path_exists(folder)) INGOT_APPEND(err->message, "; a model on the hub is hf://%s", name);
+    free(folder);
 }
 
 /* A source's caveat is a warning, or perhaps why a file is missing. */
@@ -52,7 +66,9 @@ ingot_status ingot_model_open(const char *path, const ingot_open_options *option
     INGOT_TRY(ingot_options_read(options, &chosen, sizeof chosen, err));
     ingot_source *source;
     INGOT_TRY(ingot_source_for(path, &source, err));
-    return open_model(source, ingot_source_entry(source, path), &chosen, out, err);
+    const ingot_status status = open_model(source, ingot_source_entry(source, path), &chosen, out, err);
+    if (status == INGOT_ERR_NOT_FOUND && err) suggest_address(path, err);
+    return status;
 }
 
 ingot_status ingot_model_open_buffer(ingot_buffer *buffer, const char *name, const ingot_open_options *options,

@@ -18,3 +18,10 @@ def test_a_fault_is_one_warning(tmp_path, fault):
     [warning] = run_json("check", path)["warnings"]
     assert saying in warning["message"]
     run("check", path, "--strict", status=1)
+
+
+def test_edit_warns_of_the_faults_that_it_makes_and_of_no_others(tmp_path):
+    model = write_changed(tmp_path)
+    assert "past the 264 tokens" in run("edit", model, "--set", "tokenizer.ggml.eos_token_id=u32:999").stderr
+    said = run("edit", model, "--delete", "llama.context_length").stderr
+    assert "llama.context_length is missing" in said and "264" not in said

@@ -127,3 +127,31 @@ REFUSALS = [
 @pytest.mark.parametrize(("contents", "saying"), REFUSALS, ids=[str(saying) for _, saying in REFUSALS])
 def test_what_llama_cpp_would_compute_otherwise_is_refused(tmp_path, contents, saying):
     fails("convert", write_model(tmp_path / "tiny", **contents), tmp_path / "out.gguf", saying=saying)
+
+
+def test_an_embedder_that_llama_cpp_cannot_run_is_refused(tmp_path):
+    folder = write_model(tmp_path / "tiny", modules(Pooling={}), "MPNetModel", model_type="mpnet")
+    fails("convert", folder, tmp_path / "out.gguf", saying=["unsupported architecture MPNetModel", "--keep-names"])
+    run("convert", folder, tmp_path / "out.gguf", "--keep-names")
+    run("diff", folder, tmp_path / "out.gguf")
+
+
+@pytest.mark.parametrize(
+    ("settings", "saying"),
+    [
+        ({"prompts": {"query": "query: "}, "default_prompt_name": "query"}, 'put "query: " before each text'),
+        ({"truncate_dim": 16}, "the first 16 values"),
+        ({"prompts": {"query": "query: ", "document": ""}, "default_prompt_name": "document"}, None),
+        ({"prompts": {"query": "query: "}, "default_prompt_name": None, "truncate_dim": None}, None),
+    ],
+)
+def test_what_sentence_transformers_does_unasked_is_a_warning(tmp_path, settings, saying):
+    folder = write_model(tmp_path / "tiny", modules(Pooling={}) | {"config_sentence_transformers.json": settings})
+    said = run("convert", folder, tmp_path / "out.gguf").stderr
+    assert saying in said if saying else said == ""
+
+
+@pytest.mark.parametrize("has_pooling", [False, True])
+def test_an_encoder_with_no_pooling_is_noted(tmp_path, has_pooling):
+    folder = write_model(tmp_path / "tiny", modules(Pooling={}) if has_pooling else {}, "Qwen3Model", is_causal=False)
+    assert ("--pooling" in run("convert", folder, tmp_path / "out.gguf").stdout) != has_pooling

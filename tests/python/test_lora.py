@@ -143,9 +143,19 @@ def test_new_tokens_bring_their_tokenizer(tmp_path):
     assert (config["vocab_size"], config["tie_word_embeddings"]) == (266, False)
     assert sorted(os.listdir("out")) == ["config.json", "model.safetensors", "tokenizer.json", "tokenizer_config.json"]
     assert_close(load_file("out/model.safetensors"), tensors | saved)
-    run("convert", base, "out.gguf", "--lora", adapter)
+    assert "no tokenizer" not in run("convert", base, "out.gguf", "--lora", adapter).stderr
     keys = keys_of("out.gguf")
     assert (keys["tokenizer.ggml.tokens"][1][265], keys["tokenizer.chat_template"][1]) == ("<new>", "new")
+
+
+def test_the_spare_copies_that_peft_saves_with_new_tokens_are_passed_over(base, tmp_path):
+    trained = {"model.embed_tokens.weight": weights(266, 32, seed=8), "lm_head.weight": weights(266, 32, seed=9)}
+    spares = {name.replace("weight", "modules_to_save.weight"): values for name, values in trained.items()}
+    spares |= {name.replace("weight", "original_module.weight"): weights(266, 32) for name in trained}
+    adapter = write_adapter(tmp_path / "a", trained | spares, modules_to_save=["embed_tokens", "lm_head"])
+    assert_close(merged(base, adapter), llama_tensors() | trained)
+    assert "266 tokens but no tokenizer" in run("convert", base, "out.gguf", "--lora", adapter).stderr
+    fails("convert", base, "x.gguf", "--lora", write_adapter(adapter, spares), saying="lm_head.weight")
 
 
 def test_an_adapter_may_lie_beside_its_base(base):
@@ -246,7 +256,8 @@ def test_kohya_sums_for_another_network_are_named():
 
 def test_an_adapter_finds_the_base_that_it_names(base, adapter):
     write_adapter(adapter, SUMS, base_model_name_or_path=str(base))
-    run("convert", adapter, "out.gguf")
+    assert "the adapter alone" in run("convert", adapter, "out.gguf").stdout
+    fails("convert", "out.gguf", "back/", "--hf-names", saying="an adapter has no way back")
     keys, tensors = keys_of("out.gguf"), read_gguf("out.gguf")
     assert (keys["general.architecture"][1], keys["general.type"][1], keys["adapter.type"][1]) == (
         "llama",

@@ -101,7 +101,7 @@ def test_outputs_appear_together_or_not_at_all():
         ("{type}.gguf --type Q8_0,q8_0", "Q8_0 twice"),
         ("{type}.gguf --preset Q4_K,15", "Q4_K_M twice"),
         ("{type}.gguf --type Q8_0,Q4KM", "did you mean Q4_K_M"),
-        ("{type}.gguf --type Q8_0,", "unknown type ''"),
+        ("{type}.gguf --type Q8_0,", "no space after a comma"),
         ("out/ --mmproj p.gguf", "are .gguf files"),
         ("out.gguf --mmproj p.safetensors", "are .gguf files"),
         ("out.gguf --mmproj p.gguf --keep-names", "not with --keep-names"),

@@ -187,3 +187,36 @@ def test_a_model_that_loses_llama_cpp_s_names_says_so():
     words = "convert", "in.gguf", "out.gguf", "--dry-run"
     assert remarks(*words) == ""
     assert "llama.cpp will not run" in remarks(*words, "--rename", "^=model.")
+
+
+def test_importance_that_one_rung_of_a_ladder_cannot_use_is_no_warning():
+    write_folder(Path("model"))
+    result = run("convert", "model", "{type}.gguf", "--type", "Q8_0,Q4_0", "--auto-imatrix")
+    assert result.stderr == "" and result.stdout.count("--auto-imatrix has no effect") == 1
+
+
+def test_a_type_that_needs_importance_is_pointed_to_the_estimate():
+    write_gguf("in.gguf", {"w": weights(4, 256)})
+    assert "--auto-imatrix" in remarks("convert", "in.gguf", "out.gguf", "--type", "IQ2_XS")
+
+
+def test_a_part_of_a_folder_is_pointed_to_the_whole():
+    write_folder(Path("model"))
+    assert "whole folder" in remarks("convert", "model/model.safetensors", "out.gguf")
+    assert "whole folder" not in remarks("convert", "model", "kept.gguf", "--keep-names")
+    fails("convert", "model/config.json", "other.gguf", saying="name the model's folder")
+
+
+@pytest.mark.parametrize("option", ["--imatrix", "--calibration"])
+def test_a_text_in_place_of_importance_is_pointed_to_calibrate(option):
+    write_folder(Path("model"))
+    Path("sample.txt").write_text("Some prose, which is not measured yet.")
+    fails("convert", "model", "out.gguf", "--type", "Q4_0", option, "sample.txt", saying="'ingot calibrate --text'")
+
+
+def test_a_missing_path_that_could_be_on_the_hub_is_pointed_there():
+    for path in ["owner/name-1.5B", "huggingface.co/owner/name-1.5B"]:
+        fails("inspect", path, saying="is hf://owner/name-1.5B")
+    os.mkdir("here")
+    for path in ["here/name", "owner/name.gguf", "name", "a/b/c", "./name"]:
+        assert "hf://" not in fails("inspect", path, saying="cannot open")

@@ -151,6 +151,9 @@ ingot_status ingot_plan_convert_adapter(const ingot_request *request, ingot_plan
     ingot_plan_derive(plan, converted);
     if (status == INGOT_OK) {
         plan->model = converted;
+        ingot_inform(
+            &plan->output.notes, NULL,
+            "this is the adapter alone, for llama.cpp's --lora; for a whole model, convert its base with --lora");
         status = ingot_model_share_inputs(converted, base, err);
     }
     ingot_model_close(base);

@@ -96,13 +96,17 @@ static void report(const ingot_request *request, ingot_plan *plan, tally t) {
         ingot_warn(notes, NULL, "%zu tensor(s) get a type that needs an importance matrix; with none, %s", t.lacking,
                    request->preset && !request->auto_imatrix
                        ? "quality suffers, and the command refuses the preset in a real run"
-                       : "importance is taken as uniform and quality suffers");
+                   : plan->importance || request->auto_imatrix
+                       ? "importance is taken as uniform and quality suffers"
+                       : "importance is taken as uniform and quality suffers; --auto-imatrix estimates one");
     }
     if (!plan->importance) return;
     if (t.weighted == 0 && (request->imatrix || request->auto_imatrix)) {
-        ingot_warn(notes, NULL, "%s has no effect: %s", ingot_importance_option(request),
-                   t.able == 0 ? "no tensor is encoded in a type that uses it"
-                               : "it has no entry for any tensor that is quantized");
+        /* A ladder usually starts with Q8_0. */
+        ingot_notes_add(notes, request->is_listed && t.able == 0 ? INGOT_NOTE_INFO : INGOT_NOTE_WARNING, NULL,
+                        "%s has no effect: %s", ingot_importance_option(request),
+                        t.able == 0 ? "no tensor is encoded in a type that uses it"
+                                    : "it has no entry for any tensor that is quantized");
     } else if (t.missed > 0) {
         ingot_inform(notes, NULL, "%zu weight(s) have no entry in the importance matrix, such as '%.200s'", t.missed,
                      t.first_missed);

@@ -5,6 +5,7 @@
 #include "convert/plan/policy.h"
 #include "convert/plan/pruning.h"
 #include "format/gguf/gguf.h"
+#include "open/file.h"
 
 static bool describes_the_files(const char *key, const ingot_container *to) {
     return strcmp(key, INGOT_GGUF_ALIGNMENT_KEY) == 0 ? to != &ingot_gguf : ingot_gguf_describes_files(key);
@@ -77,8 +78,10 @@ ingot_status ingot_plan_describe_types(const ingot_request *request, ingot_plan 
                      request->preset->name, ingot_dtype_name(base));
     }
     if (is_gguf && !is_run_by_llama(output)) {
+        const bool lacks_folder = !plan->model->folder && ingot_has_hf_shards(plan->model->container);
         ingot_inform(&output->notes, NULL,
-                     "llama.cpp will not run this file: it lacks llama.cpp's tensor names or model metadata");
+                     "llama.cpp will not run this file: it lacks llama.cpp's tensor names or model metadata%s",
+                     lacks_folder ? "; a Hugging Face model gets those if its whole folder is converted" : "");
     }
     for (size_t i = 0; i < output->tensor_count; i++) {
         const ingot_output_tensor *tensor = &output->tensors[i];

@@ -67,7 +67,9 @@ static ingot_status add_entry(ingot_requests *list, ingot_request one, const cha
 static ingot_status add_entries(ingot_requests *list, const ingot_request *request, const char *entries,
                                 ingot_error *err) {
     enum { MOST_ENTRIES = 256 }; /* More than there are types and presets. */
-    if (strchr(entries, ',') && !strstr(request->path, PLACEHOLDER)) {
+    ingot_request one = *request;
+    one.is_listed = strchr(entries, ',') != NULL;
+    if (one.is_listed && !strstr(request->path, PLACEHOLDER)) {
         return ingot_fail(err, INGOT_ERR_INVALID_ARGUMENT,
                           "a list of types gives several outputs, so the output's name needs " PLACEHOLDER
                           " in it, as in 'model-" PLACEHOLDER ".gguf'");
@@ -77,7 +79,10 @@ static ingot_status add_entries(ingot_requests *list, const ingot_request *reque
         size_t length = strcspn(at, ",");
         const char *end = at + length;
         while (length > 0 && at[length - 1] == ' ') length--;
-        INGOT_TRY(add_entry(list, *request, at, length, err));
+        if (length == 0 && one.is_listed)
+            return ingot_fail(err, INGOT_ERR_INVALID_ARGUMENT,
+                              "the list '%.100s' has an empty entry; put no space after a comma", entries);
+        INGOT_TRY(add_entry(list, one, at, length, err));
         if (!*(at = end)) return INGOT_OK;
     }
     return ingot_fail(err, INGOT_ERR_LIMIT_EXCEEDED, "the list of types is past the limit of %d", MOST_ENTRIES);

@@ -26,6 +26,7 @@ typedef struct {
 
     /* Types */
     const char *type, *presets; /* These may be lists, until outputs.h has made a request for each entry. */
+    bool is_listed;             /* It is one of several entries. */
     const ingot_preset *preset; /* NULL unless types are mixed. `type` may then be its name. */
     const char *size, *bits;    /* Lists likewise. Each entry is then read into one of the next two. */
     uint64_t most_bytes;

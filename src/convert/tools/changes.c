@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "base/path.h"
 #include "base/text.h"
 #include "convert/tools/value_text.h"
 #include "format/gguf/gguf.h"
@@ -65,17 +66,35 @@ static ingot_status set_key_as(ingot_model *model, const char *key, ingot_value_
     return status;
 }
 
+/* Such as "llama.context_length" for "context_length". NULL if there is none. */
+static const char *key_that_ends_in(const ingot_metadata *metadata, const char *end) {
+    for (size_t i = 0; i < metadata->count; i++) {
+        const char *key = metadata->entries[i].key;
+        if (strlen(key) > strlen(end) && ingot_ends_with(key, end) && key[strlen(key) - strlen(end) - 1] == '.')
+            return key;
+    }
+    return NULL;
+}
+
+static ingot_status fail_untyped(const ingot_metadata *metadata, const char *key, ingot_error *err) {
+    const char *meant = key_that_ends_in(metadata, key);
+    return ingot_fail(err, INGOT_ERR_INVALID_ARGUMENT,
+                      "it is new, so give it as TYPE:VALUE, such as str:text, u32:7, f32:0.5 or i32[]:[1,2]%s%.200s",
+                      meant ? ", unless you mean " : "", meant ? meant : "");
+}
+
+static bool is_chat_template(const char *key) { return ingot_starts_with(key, "tokenizer.chat_template"); }
+
 static ingot_status set_key_from_text(ingot_model *model, const char *key, const char *text, ingot_notes *notes,
                                       ingot_error *err) {
     ingot_value_form form = form_of_key(model, key);
     const char *value = text;
     INGOT_TRY(refuse(model, key, ingot_form_take(&value, &form, err), err));
+    if (is_chat_template(key) && ingot_path_has_extension(value, ".jinja"))
+        ingot_warn(notes, NULL, "the chat template is now the text '%.200s'; --set-file would read that file", value);
     if (value != text || model->container != &ingot_gguf || ingot_metadata_get(&model->metadata, key, NULL))
         return set_key_as(model, key, form, value, notes, err);
-    return refuse(model, key,
-                  ingot_fail(err, INGOT_ERR_INVALID_ARGUMENT,
-                             "it is new, so give it as TYPE:VALUE, such as str:text, u32:7, f32:0.5 or i32[]:[1,2]"),
-                  err);
+    return refuse(model, key, fail_untyped(&model->metadata, key, err), err);
 }
 
 static ingot_status set_key_from_file(ingot_model *model, const char *key, const char *path, ingot_notes *notes,
@@ -89,6 +108,8 @@ static ingot_status set_key_from_file(ingot_model *model, const char *key, const
     ingot_source_release(source);
     INGOT_TRY(status);
     const ingot_value_form form = form_of_key(model, key);
+    if (is_chat_template(key) && !form.is_array && ingot_path_has_extension(path, ".json"))
+        ingot_warn(notes, NULL, "the chat template is now the whole of a JSON file, and not a template that it holds");
     if (form.type != INGOT_VALUE_STRING && ingot_ends_with(text, "\n")) text[length - 1] = '\0';
     status = set_key_as(model, key, form, text, notes, err);
     free(text);

@@ -10,6 +10,7 @@
 #include "base/publish.h"
 #include "convert/run/write.h"
 #include "convert/tools/changes.h"
+#include "convert/tools/loadable.h"
 #include "convert/tools/report.h"
 #include "format/container.h"
 #include "storage/buffer.h"
@@ -162,6 +163,18 @@ static ingot_status write_files(editor *e, ingot_error *err) {
     return ingot_publish(e->staged, e->file_count, ingot_meter_finish, &meter, err);
 }
 
+/* Warns of what llama.cpp would now refuse, and did not before. */
+static ingot_status apply_changes(editor *e, ingot_error *err) {
+    ingot_notes before = {0};
+    ingot_status status = ingot_check_loadable(e->model, &before, err);
+    if (status == INGOT_OK)
+        status = ingot_changes_apply(e->changes, e->change_count, e->options.set, e->model, &e->keys, &e->notes, err);
+    if (status == INGOT_OK) status = ingot_check_loadable(e->model, &e->notes, err);
+    for (size_t i = 0; i < before.count; i++) ingot_notes_withdraw(&e->notes, before.items[i].message);
+    ingot_notes_free(&before);
+    return status;
+}
+
 static ingot_status run(editor *e, const char *path, ingot_error *err) {
     if (e->options.output && strcmp(e->options.output, path) == 0) e->options.output = NULL;
     if (!e->options.output && ingot_is_address(path))
@@ -176,7 +189,7 @@ static ingot_status run(editor *e, const char *path, ingot_error *err) {
     }
     INGOT_TRY(list_parts(e, err));
     if (e->options.output) INGOT_TRY(ingot_in_file(path, check_output(e, err), err));
-    INGOT_TRY(ingot_changes_apply(e->changes, e->change_count, e->options.set, e->model, &e->keys, &e->notes, err));
+    INGOT_TRY(apply_changes(e, err));
     for (size_t i = 0; i < e->part_count; i++) INGOT_TRY(plan_part(e, i, err));
     return write_files(e, err);
 }

@@ -128,7 +128,9 @@ static ingot_status follow_tie(ingot_adapter *adapter, const ingot_lora_base *ba
         has_sum[c->target == base->head] |= c->effect == INGOT_LORA_SUM;
     }
     if (has_sum[0] || has_sum[1]) {
-        ingot_warn(adapter->notes, NULL, "the base ties its head to its embedding, so, as when PEFT merges, %s",
+        ingot_warn(adapter->notes, NULL,
+                   "the base ties its head to its embedding, so, as when PEFT merges, %s; the result differs from the "
+                   "model that was trained",
                    has_sum[0] && has_sum[1] ? "both take both of the adapter's sums"
                                             : "a sum for one changes the other too");
     }

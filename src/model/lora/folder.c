@@ -89,7 +89,18 @@ ingot_status ingot_lora_update_folder(ingot_model *merged, const ingot_json *con
     merged->has_adapter = false;
     /* An adapter that lies beside its base would be loaded on top of the merged weights. */
     INGOT_TRY(ingot_source_redirect(folder, "adapter_config.json", NULL, err));
-    for (size_t i = 0; i < count; i++) INGOT_TRY(take_tokenizer(merged, adapters[i].file, err));
+    bool has_tokens = false;
+    for (size_t i = 0; i < count; i++) {
+        INGOT_TRY(take_tokenizer(merged, adapters[i].file, err));
+        has_tokens |=
+            has_any(adapters[i].file->folder, vocabulary_files) || has_any(adapters[i].file->folder, token_files);
+    }
+    if (changes->vocabulary && !has_tokens) {
+        ingot_warn(&merged->notes, NULL,
+                   "the adapter has a vocabulary of %" PRIu64 " tokens but no tokenizer, so any that were added in "
+                   "training are lost; save the tokenizer in the adapter's folder",
+                   changes->vocabulary);
+    }
     if (!config || (!changes->vocabulary && !changes->unties)) return INGOT_OK;
     ingot_bytes text = {0};
     write_config(config, changes, &text);

@@ -128,6 +128,14 @@ static ingot_status add_replacement(ingot_peft_reader *r, const ingot_peft_place
     return add_to(r, place, suffix, &change, err);
 }
 
+/* If the vocabulary grew, PEFT saves a trained copy again under its wrapper's name, and the untrained original too. Its
+ * loader takes neither. */
+static ingot_status skip_spare(ingot_peft_reader *r, const ingot_peft_place *place, const char *suffix,
+                               ingot_error *err) {
+    ingot_tensor *trained;
+    return sibling(r, place, strrchr(suffix, '.'), true, &trained, err);
+}
+
 /* ---- Names */
 
 typedef ingot_status (*handler)(ingot_peft_reader *r, const ingot_peft_place *place, const char *suffix,
@@ -145,6 +153,10 @@ static const struct {
     {MAGNITUDES, check_has_sum},
     {MAGNITUDES ".weight", check_has_sum},
     {".token_adapter.trainable_tokens_delta", add_rows},
+    {".modules_to_save.weight", skip_spare},
+    {".modules_to_save.bias", skip_spare},
+    {".original_module.weight", skip_spare},
+    {".original_module.bias", skip_spare},
 };
 
 static void cut_suffix(char *text, const char *suffix) { text[strlen(text) - strlen(suffix)] = '\0'; }

@@ -212,6 +212,11 @@ static ingot_status read_entries(loading *l, const ingot_input *input, ingot_err
     const uint64_t size = ingot_buffer_size(input->bytes), head_size = ingot_min(size, sizeof head);
     INGOT_TRY(ingot_buffer_read(input->bytes, 0, head, head_size, err));
     INGOT_TRY(ingot_check_download((const char *)head, head_size, err));
+    if (head_size >= 4 && !ingot_gguf.recognises(head, size) && !memchr(head, 0, head_size)) {
+        /* The older format starts with two counts, whose high bytes are 0. */
+        return ingot_fail(err, INGOT_ERR_BAD_FILE,
+                          "not an importance matrix; if it is a text, make one from it with 'ingot calibrate --text'");
+    }
     INGOT_TRY(ingot_gguf.recognises(head, size) ? read_gguf(l, input, err) : read_legacy(l, input->bytes, err));
     const ingot_model *means = l->importance->means;
     float *chunk = malloc(CHECKED_AT_ONCE * sizeof *chunk);

@@ -178,14 +178,42 @@ static ingot_status check_lowercasing(const ingot_source *folder, ingot_model *m
     return INGOT_OK;
 }
 
+/* What sentence-transformers does around the model, unasked. */
+static ingot_status check_defaults(const ingot_source *folder, ingot_model *model, ingot_error *err) {
+    ingot_json_document settings;
+    INGOT_TRY(ingot_load_settings(folder, "config_sentence_transformers.json", &settings, err));
+    const char *name = ingot_json_string(ingot_setting(settings.root, "default_prompt_name"));
+    const ingot_json *prompt = name ? ingot_setting(ingot_setting(settings.root, "prompts"), name) : NULL;
+    if (ingot_json_string(prompt) && *prompt->text)
+        ingot_warn(&model->notes, NULL, "llama.cpp adds no default prompt, so put %.200s before each text",
+                   ingot_excerpt_of(prompt).text);
+    uint64_t width;
+    if (ingot_json_u64(ingot_setting(settings.root, "truncate_dim"), &width))
+        ingot_warn(&model->notes, NULL, "llama.cpp ignores truncate_dim, so keep the first %zu values of each vector",
+                   (size_t)width);
+    ingot_json_free(&settings);
+    return INGOT_OK;
+}
+
+bool ingot_has_modules(const ingot_source *folder) { return ingot_source_has(folder, MODULES_FILE); }
+
+void ingot_remark_on_pooling(ingot_model *model) {
+    const ingot_metadata *keys = &model->metadata;
+    const bool is_causal = ingot_metadata_flag_or(keys, ingot_architecture_key(keys, "attention.causal").text, true);
+    if (!is_causal && !ingot_architecture_count(keys, INGOT_POOLING_KEY, 0))
+        ingot_inform(&model->notes, NULL,
+                     "no " MODULES_FILE " says how to pool tokens into one vector, so give llama.cpp --pooling");
+}
+
 ingot_status ingot_add_modules(const ingot_source *folder, ingot_model *model, ingot_error *err) {
-    if (!ingot_source_has(folder, MODULES_FILE)) return INGOT_OK;
+    if (!ingot_has_modules(folder)) return INGOT_OK;
     ingot_json_document modules;
     INGOT_TRY(ingot_load_json(folder, MODULES_FILE, &modules, err));
     pipeline p = {model, .width = ingot_architecture_count(&model->metadata, "embedding_length", 0)};
     const ingot_status status = add_all(&p, folder, modules.root, err);
     ingot_json_free(&modules);
     INGOT_TRY(status);
+    INGOT_TRY(check_defaults(folder, model, err));
     return check_lowercasing(folder, model, err);
 }
 

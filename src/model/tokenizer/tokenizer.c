@@ -92,8 +92,9 @@ static ingot_status read_kind(ingot_tokenizer *t, const ingot_name_list *files, 
     }
     return ingot_in_source(t->folder, "",
                            ingot_fail(err, INGOT_ERR_NOT_FOUND,
-                                      "the tokenizer is missing: download the model's " INGOT_TOKENIZER_FILE
-                                      " or " INGOT_SENTENCEPIECE_FILE " into the folder"),
+                                      "the tokenizer is missing: put the model's " INGOT_TOKENIZER_FILE
+                                      " or " INGOT_SENTENCEPIECE_FILE " in the folder, with its tokenizer_config.json; "
+                                      "a fine-tune that adds no tokens can take its base's"),
                            err);
 }
 
