@@ -72,8 +72,8 @@ quality: peer everything $(VENV)/bench.done $(VENV)/interop.done
 	@scripts/need-packages debian-history dict-devil dict-foldoc fortunes jargon-text
 	INGOT_PEER=$(LLAMA_CPP) $(VENV)/bin/python bench/quality.py
 
-# Records what a release promises to keep, as in `make record RELEASE=1.1.0`.
-record: everything
+# Records what a release promises to keep, as in `make record RELEASE=1.2.0`, which must be its version.
+record: peer everything
 	PYTHONPATH=$(PYTHONPATH):bench:scripts $(VENV)/bin/python tests/python/released.py tests/data/released/$(RELEASE)
 	BUILD=$(BUILD) .ci/abi tests/data/released/$(RELEASE)
 

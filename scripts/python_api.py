@@ -18,10 +18,10 @@ Every public name, with its docstring. [Python](python.md) shows them in use, an
 
 
 def fields_of(kind: type) -> list[str]:
-    """Those of a dataclass, or the keys of a dictionary of options."""
+    """Those of a dataclass or a named tuple, or the keys of a dictionary of options."""
     if dataclasses.is_dataclass(kind):
         return [field.name for field in dataclasses.fields(kind)]
-    return list(kind.__annotations__) if typing.is_typeddict(kind) else []
+    return list(kind.__annotations__) if typing.is_typeddict(kind) or issubclass(kind, tuple) else []
 
 
 def members_of(kind: type) -> Iterator[tuple[str, Any]]:

@@ -189,9 +189,15 @@ bool ingot_has_projector(const ingot_model *model) {
     return has_one;
 }
 
+/* A view that callers get knows the model's files, so that it can say where its tensors lie. */
+static ingot_status share_files(const ingot_model *model, ingot_model **view, ingot_error *err) {
+    return *view ? ingot_model_finish(view, ingot_model_share_inputs(*view, model, err), err) : INGOT_OK;
+}
+
 ingot_status ingot_model_with_llama_names(const ingot_model *model, ingot_model **out, ingot_error *err) {
     INGOT_REQUIRE(model && out, err);
-    return ingot_translate_to_llama(model, NULL, out, err);
+    INGOT_TRY(ingot_translate_to_llama(model, NULL, out, err));
+    return share_files(model, out, err);
 }
 
 /* ---- The way back */
@@ -235,7 +241,7 @@ ingot_status ingot_model_with_hf_names(const ingot_model *model, ingot_model **o
     INGOT_TRY(ingot_gguf_resolve(model, true, &resolved, err));
     const ingot_status status = ingot_translate_to_hf(resolved ? resolved : model, out, err);
     ingot_model_close(resolved);
-    return status;
+    return status == INGOT_OK ? share_files(model, out, err) : status;
 }
 
 ingot_status ingot_translate_config(const ingot_model *model, ingot_dtype dtype, ingot_bytes *out, ingot_error *err) {

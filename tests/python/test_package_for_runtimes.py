@@ -1,6 +1,7 @@
 """What the author of a runtime needs from Python: places in files, tiles, stored bytes and transformers' names."""
 
 import gc
+import re
 from pathlib import Path
 
 import ml_dtypes
@@ -104,6 +105,15 @@ def test_llama_names_are_those_of_a_conversion():
     assert model.metadata["llama.attention.head_count"] == converted.metadata["llama.attention.head_count"] == 4
     with pytest.raises(ValueError, match="not both"):
         ingot.open("llama", llama_names=True, hf_names=True)
+
+
+def test_renamed_tensors_have_a_location_unless_their_rows_move():
+    ingot.convert(write_folder(Path("llama")), "m.gguf", type="Q8_0", parts=2)
+    for model in (ingot.open("llama", llama_names=True), ingot.open("m-00001-of-00002.gguf", hf_names=True)):
+        moved = [name for name in model if re.search(r"attn[._][qk]", name)]
+        assert len(moved) == 2 and not any(map(model.location, moved))
+        for name in model.keys() - moved:
+            assert bytes_at(*model.location(name), model[name].nbytes) == model[name].tobytes()
 
 
 def test_a_model_with_hf_names_converts_to_a_whole_folder():
