@@ -325,3 +325,17 @@ REFUSALS = [
 def test_what_would_cut_text_wrongly_is_refused(tmp_path, contents, saying):
     fails("convert", write_folder(tmp_path / "tiny", **contents), tmp_path / "out.gguf", saying=saying)
     assert not (tmp_path / "out.gguf").exists()
+
+
+@pytest.mark.parametrize(("merges", "is_damaged"), [(["a b"], False), (["a b", "a B", ["é", "b"]], True)])
+def test_merges_that_make_no_token_are_a_warning(tmp_path, merges, is_damaged):
+    description = byte_level_tokenizer()
+    description["model"]["merges"] = merges
+    _, said = converted(tmp_path, {"tokenizer.json": description})
+    assert ("2 of the tokenizer's merges, such as number 2," in said) == ("make no token" in said) == is_damaged
+
+
+def test_an_eos_token_that_the_vocabulary_lacks_is_a_warning(tmp_path):
+    files = {"tokenizer.json": byte_level_tokenizer(), "tokenizer_config.json": {"eos_token": "<|End|>"}}
+    keys, said = converted(tmp_path, files)
+    assert keys["eos_token_id"] == 257 and said.count("eos_token '<|End|>' is not in the model's vocabulary") == 1

@@ -20,6 +20,7 @@ typedef struct {
 typedef struct {
     ingot_tokenizer *t;
     uint64_t count;
+    uint64_t strays, first_stray; /* Merges that make no token, and the number of one, from 1. */
     bool lists, scores;
     ingot_bytes list, joined; /* llama.cpp's array, and the latest merge's result. */
 
@@ -38,13 +39,16 @@ static void list_merge(merger *m, const merge *pair) {
     ingot_array_end_string(&m->list, start);
 }
 
-/* Ranking each token by its first merge makes SentencePiece's algorithm give the same cuts. */
-static void score_merge(merger *m, const merge *pair) {
+static size_t token_made_by(merger *m, const merge *pair) {
     m->joined.size = 0;
     for (size_t half = 0; half < 2; half++) ingot_bytes_append(&m->joined, pair->texts[half], pair->lengths[half]);
+    return ingot_vocabulary_find(&m->t->vocabulary, (const char *)m->joined.data, m->joined.size);
+}
+
+/* Ranking each token by its first merge makes SentencePiece's algorithm give the same cuts. */
+static void score_merge(merger *m, size_t id) {
     ingot_vocabulary *v = &m->t->vocabulary;
-    const size_t id = ingot_vocabulary_find(v, (const char *)m->joined.data, m->joined.size);
-    if (id == INGOT_NO_INDEX || v->tokens[id].score != unmerged_score) return;
+    if (v->tokens[id].score != unmerged_score) return;
     v->tokens[id].score = -(float)m->count;
     const ingot_token *piece = m->pieces ? &m->pieces->tokens[id] : NULL;
     if (!piece || (piece->text && piece->type != INGOT_TOKEN_NORMAL)) return;
@@ -56,7 +60,9 @@ static ingot_status take_merge(merger *m, const merge *pair, ingot_error *err) {
     if (pair->lengths[0] == 0 || pair->lengths[1] == 0)
         return ingot_fail(err, INGOT_ERR_BAD_FILE, "merge %zu is not a pair of tokens", (size_t)m->count + 1);
     if (m->lists) list_merge(m, pair);
-    if (m->scores) score_merge(m, pair);
+    const size_t id = token_made_by(m, pair);
+    if (id == INGOT_NO_INDEX && m->strays++ == 0) m->first_stray = m->count + 1;
+    if (id != INGOT_NO_INDEX && m->scores) score_merge(m, id);
     m->count++;
     return INGOT_OK;
 }
@@ -129,6 +135,12 @@ static ingot_status read_merges(merger *m, const ingot_json *list, ingot_error *
     ingot_array_start(&m->list, INGOT_VALUE_STRING, 0);
     ingot_status status = take_merges(m, list, err);
     ingot_array_set_count(&m->list, m->count);
+    if (m->strays > 0) {
+        ingot_warn(m->t->notes, NULL,
+                   "%zu of the tokenizer's merges, such as number %zu, make no token of its vocabulary; it may be "
+                   "damaged, or made of two models' files",
+                   (size_t)m->strays, (size_t)m->first_stray);
+    }
     if (status == INGOT_OK) status = ingot_bytes_check(&m->joined, err);
     if (status == INGOT_OK && m->lists)
         status = ingot_metadata_adopt(m->t->metadata, INGOT_TOKENIZER_KEY("merges"), INGOT_VALUE_ARRAY, &m->list, err);
