@@ -333,9 +333,3 @@ def test_merges_that_make_no_token_are_a_warning(tmp_path, merges, is_damaged):
     description["model"]["merges"] = merges
     _, said = converted(tmp_path, {"tokenizer.json": description})
     assert ("2 of the tokenizer's merges, such as number 2," in said) == ("make no token" in said) == is_damaged
-
-
-def test_an_eos_token_that_the_vocabulary_lacks_is_a_warning(tmp_path):
-    files = {"tokenizer.json": byte_level_tokenizer(), "tokenizer_config.json": {"eos_token": "<|End|>"}}
-    keys, said = converted(tmp_path, files)
-    assert keys["eos_token_id"] == 257 and said.count("eos_token '<|End|>' is not in the model's vocabulary") == 1

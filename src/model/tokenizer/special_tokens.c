@@ -35,12 +35,7 @@ static size_t id_in(const ingot_json *value) {
 
 static size_t find_special(const ingot_tokenizer *t, const ingot_json *generation, ingot_special special) {
     const char *key = ingot_specials[special].id;
-    const ingot_token named = ingot_tokenizer_named(t, special);
-    size_t id = id_of(t, named);
-    if (id == NO_TOKEN && special == INGOT_EOS && named.length > 0)
-        ingot_warn(t->notes, NULL,
-                   "the eos_token '%.*s' is not in the model's vocabulary, so llama.cpp will not stop at it",
-                   INGOT_TOKEN_SHOWN(&named));
+    size_t id = id_of(t, ingot_tokenizer_named(t, special));
     if (id == NO_TOKEN && special == INGOT_EOS) id = id_in(ingot_setting(generation, key));
     if (id == NO_TOKEN) id = id_in(ingot_tokenizer_model_setting(t, key));
     if (id == NO_TOKEN) id = ingot_vocabulary_find_string(&t->vocabulary, t->hf_class->specials[special]);
