@@ -62,6 +62,8 @@ struct ingot_model {
     const char *place, *const *companions;
     /* A diffusers pipeline owns a list of models, and has their tensors under their places' names. */
     ingot_model *components, *next_component;
+    const ingot_model *stands_for; /* NULL, or if its values are only markers, the model with the real ones. */
+
     ingot_input *inputs;
     const char *npy_dtype; /* The option of that name, while its file is being read. */
     ingot_metadata metadata;

@@ -19,6 +19,8 @@ static size_t prefix_length(const char *name, const char *const *list, size_t co
     return 0;
 }
 
+size_t ingot_wrapper_length(const char *name) { return prefix_length(name, wrappers, INGOT_COUNT_OF(wrappers)); }
+
 static void respell_ending(ingot_name *name, const char *old, const char *new) {
     if (!ingot_ends_with(name->text, old)) return;
     const size_t kept = strlen(name->text) - strlen(old);
@@ -29,7 +31,7 @@ ingot_name ingot_bare_name(const char *name) {
     ingot_name bare = {""};
     size_t used = 0;
     while (*name) {
-        size_t length = prefix_length(name, wrappers, INGOT_COUNT_OF(wrappers));
+        size_t length = ingot_wrapper_length(name);
         if (length == 0 && used == 0) length = prefix_length(name, prefixes, INGOT_COUNT_OF(prefixes));
         if (length == 0) {
             length = strcspn(name, ".");

@@ -18,6 +18,8 @@ typedef struct {
     ingot_arena texts;
 } ingot_bare_names;
 
+/* The length of the step that `name` starts with, if a training tool put it there. Otherwise 0. */
+size_t ingot_wrapper_length(const char *name);
 /* A name without its prefixes, such as "model." or "_orig_mod.", and with today's spelling of a norm's parts. */
 ingot_name ingot_bare_name(const char *name);
 

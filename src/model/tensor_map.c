@@ -87,6 +87,11 @@ static ingot_status take_stack(const mapping *m, const ingot_place *place, origi
     return status;
 }
 
+static const ingot_entry *with_real_values(const mapping *m, const ingot_entry *entry) {
+    const ingot_model *model = m->config->model;
+    return entry && model->stands_for ? &model->stands_for->entries[entry - model->entries] : entry;
+}
+
 /* `*entry` is the stored head, or NULL. It becomes what to write as the head, or NULL for nothing. */
 static ingot_status choose_head(const mapping *m, const ingot_place *place, const ingot_entry **entry,
                                 ingot_error *err) {
@@ -102,7 +107,7 @@ static ingot_status choose_head(const mapping *m, const ingot_place *place, cons
         format && strcmp(format, "pytorch") == 0 && ingot_config_holds(m->config, "tied || tied_above");
     if (use == INGOT_HEAD_REQUIRED || (use == INGOT_HEAD_OPTIONAL && !is_alias)) return INGOT_OK;
     bool is_same;
-    INGOT_TRY(ingot_have_same_values(*entry, m->embedding, &is_same, err));
+    INGOT_TRY(ingot_have_same_values(with_real_values(m, *entry), with_real_values(m, m->embedding), &is_same, err));
     *taken_mark(m, *entry) = true;
     if (is_same) *entry = NULL;
     if (is_same || use != INGOT_HEAD_IGNORED) return INGOT_OK;

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from hf_folders import write_folder
-from package import PATH
+from package import PATH, needs_package
 from safetensors.numpy import save_file
 from support import DATA, dtypes_of, fails, run, run_json, weights, write_gguf
 
@@ -238,6 +238,7 @@ os._exit(0)
 """
 
 
+@needs_package
 @pytest.mark.parametrize("save", [np.savez, np.savez_compressed])
 def test_a_forked_child_reads_a_member_that_a_thread_was_reading(save):
     save("m.npz", w=weights(512, 1024))

@@ -117,6 +117,29 @@ def test_every_pairing_of_names_gives_the_same_model(base, adapter, tmp_path):
             assert_close(read_gguf("out.gguf"), read_gguf("wanted.gguf"))
 
 
+@pytest.mark.parametrize("model_type", ["gemma2", "gemma3_text"])
+def test_a_stored_copy_of_a_tied_head_changes_nothing(adapter, tmp_path, model_type):
+    """llama.cpp's model leaves the copy out, which moves every later weight up a place."""
+    norms = ["pre_feedforward_layernorm", "post_feedforward_layernorm"]
+    extra = dict.fromkeys(norms, 32) | (
+        {} if model_type == "gemma2" else {"self_attn.q_norm": 8, "self_attn.k_norm": 8}
+    )
+    tensors = llama_tensors() | {f"model.layers.0.{name}.weight": weights(size) for name, size in extra.items()}
+    del tensors["lm_head.weight"]
+    settings = {"architectures": None, "model_type": model_type, "tie_word_embeddings": True, "head_dim": 8}
+    settings |= {"query_pre_attn_scalar": 8, "hidden_act": "gelu_pytorch_tanh"}
+    for name, head in (("without", {}), ("with", {"lm_head.weight": tensors["model.embed_tokens.weight"].copy()})):
+        run("convert", adapter, f"{name}.gguf", "--base", write_folder(tmp_path / name, tensors | head, **settings))
+    assert_close(read_gguf("with.gguf"), read_gguf("without.gguf"))
+
+
+@pytest.mark.parametrize("wrapper", ["_orig_mod", "_checkpoint_wrapped_module", "_fsdp_wrapped_module"])
+def test_a_base_may_have_wrapped_layers(base, adapter, tmp_path, wrapper):
+    wrapped = {name.replace(".0.", f".0.{wrapper}."): values for name, values in llama_tensors().items()}
+    got = merged(write_folder(tmp_path / "wrapped", wrapped), adapter)
+    assert_close({name.replace(f".{wrapper}", ""): values for name, values in got.items()}, merged(base, adapter))
+
+
 def test_a_quantized_base_is_decoded_first(adapter, tmp_path):
     write_quantized_llama(tmp_path / "gptq", LLAMA_LAYERS["Q4_0"])
     run("convert", "gptq", "plain.safetensors", "--type", "F32")

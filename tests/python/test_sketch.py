@@ -83,12 +83,15 @@ def test_transformers_names_get_the_same_estimate(tmp_path):
 
 
 @pytest.mark.parametrize("from_gguf", [False, True])
-def test_a_scheme_uses_the_estimate(folder, tmp_path, from_gguf):
+def test_a_scheme_uses_the_estimate(tmp_path, from_gguf):
+    folder = write_whole(tmp_path / "model", experts=2)
     run("convert", folder, tmp_path / "f32.gguf")
+    run("calibrate", folder, matrix := tmp_path / "imatrix.gguf")
     source, options = (tmp_path / "f32.gguf", ["--hf-names"]) if from_gguf else (folder, [])
     plain = converted(source, f"{tmp_path}/plain/", "--scheme", "int4", *options)
     weighted = converted(source, f"{tmp_path}/weighted/", "--scheme", "int4", "--auto-imatrix", *options)
-    assert all((plain[name] != weighted[name]) == ("_proj" in name) for name in plain)
+    assert all((plain[name] != weighted[name]) == ("_proj" in name or ".experts." in name) for name in plain)
+    assert weighted == converted(source, f"{tmp_path}/file/", "--scheme", "int4", "--imatrix", matrix, *options)
 
 
 def test_lists_and_parts_have_the_bytes_of_single_runs(folder, tmp_path):

@@ -1,7 +1,10 @@
 /* The types of bitsandbytes. That of 8 bits is a weight of I8, and SCB: each row's largest magnitude, whose code is
- * 127. In those of 4 bits, blocks run over the flattened tensor, so they may cross rows. weight codes, the high nibble
- * first, under any dtype's label weight.quant_map F32 [16]                their levels weight.absmax a scale for each
- * block: F32, or if nested, a U8 code weight.nested_quant_map F32 [256]        the levels of those codes
+ * 127. In those of 4 bits, blocks run over the flattened tensor, so they may cross rows.
+ *
+ *   weight                                   codes, the high nibble first, under any dtype's label
+ *   weight.quant_map F32 [16]                their levels
+ *   weight.absmax                            a scale for each block: F32, or if nested, a U8 code
+ *   weight.nested_quant_map F32 [256]        the levels of those codes
  *   weight.nested_absmax F32                 a scale for each block of them
  *   weight.quant_state.bitsandbytes__TYPE    JSON, with the shape and the block sizes */
 #include <inttypes.h>

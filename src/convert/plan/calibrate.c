@@ -59,6 +59,7 @@ ingot_status ingot_plan_take_estimate(const ingot_request *request, ingot_plan *
     INGOT_TRY(ingot_model_create(&file, err));
     ingot_plan_derive(plan, file);
     e->origin = file;
+    e->is_used = true;
     free(e->stages);
     e->stages = calloc(2 * means->count + 1, sizeof *e->stages);
     if (!e->stages) return ingot_fail_memory(err);

@@ -11,7 +11,7 @@ static ingot_status match(const ingot_request *request, ingot_plan *plan, ingot_
         INGOT_TRY(ingot_calibration_load(plan->importance, &plan->output.notes, err));
         INGOT_TRY(ingot_calibration_check_model(plan->importance, models.llama ? models.llama : models.hf, err));
     }
-    return models.llama && models.hf ? ingot_importance_add_aliases(plan->importance, models, err) : INGOT_OK;
+    return models.llama && models.hf ? ingot_importance_add_aliases(plan->importance, models, NULL, err) : INGOT_OK;
 }
 
 ingot_status ingot_plan_match_calibration(const ingot_request *request, ingot_plan *plan, ingot_error *err) {

@@ -4,106 +4,48 @@
 #include <string.h>
 
 #include "convert/run/meter.h"
+#include "model/recipe/aliases.h"
 #include "model/recipe/sensitivity.h"
-#include "model/recipe/weights.h"
 #include "model/translate.h"
-#include "tensor/tensor.h"
 
-/* ---- Importance under the origin's names. Where those are transformers', one model is made of views of the other,
- * and following the views pairs their tensors. */
+/* ---- Importance under the origin's names */
 
-typedef struct {
-    ingot_estimate *estimate;
-    ingot_model *means;
-    const ingot_entry **lower; /* The tensors of the model that is viewed, by address. */
-    size_t lower_count;
-    bool is_origin_lower;
-} pairing;
-
-/* Gives `own` the importance of `weight`: that of its matrix `index`, if it stacks several and `own` is one. */
-static ingot_status adopt(const pairing *p, const ingot_entry *own, const ingot_entry *weight, size_t index,
-                          ingot_error *err) {
-    const uint64_t columns = ingot_info_columns(&own->info), matrices = ingot_matrix_count(&own->info);
-    const uint64_t stacked = ingot_matrix_count(&weight->info);
-    const char *name = own->info.name;
-    if (columns != ingot_info_columns(&weight->info) || ingot_model_entry(p->means, name) ||
-        (matrices != stacked && (matrices != 1 || index >= stacked)))
-        return INGOT_OK;
-    ingot_tensor *importance, *part;
-    INGOT_TRY(ingot_sketch_importance(p->estimate->sketch, weight, &importance, err));
-    if (!importance) return INGOT_OK;
-    if (matrices != stacked) {
-        const ingot_status status = ingot_tensor_slice(importance, 0, index * columns, columns, 1, &part, err);
-        ingot_tensor_release(importance);
-        INGOT_TRY(status);
-        importance = part;
+/* For an origin that has transformers' names. Importance lasts for its stage alone, so a weight is written in that of
+ * its partner. */
+static ingot_status add_aliases(const ingot_plan *plan, ingot_error *err) {
+    const ingot_estimate *e = plan->estimate;
+    ingot_model *llama = NULL; /* Links need the translation without a tokenizer, which can have other tensors. */
+    if (e->view) INGOT_TRY(ingot_model_with_llama_names(e->origin, &llama, err));
+    const ingot_model_pair models = {llama ? llama : e->sketched, e->origin, !llama};
+    const ingot_entry **partners = calloc(e->origin->count, sizeof *partners);
+    const ingot_status status =
+        partners ? ingot_importance_add_aliases(plan->importance, models, partners, err) : ingot_fail_memory(err);
+    for (size_t i = 0; status == INGOT_OK && i < e->origin->count; i++) {
+        if (partners[i]) e->stages[i] = ingot_sketch_stage_of(e->sketch, partners[i]);
     }
-    return ingot_model_adopt(p->means, name, strlen(name), importance, NULL, err);
-}
-
-/* Importance lasts for its stage alone, so a tensor that has it stays in that stage. */
-static ingot_status pair(const pairing *p, const ingot_entry *own, const ingot_entry *weight, bool shares_columns,
-                         size_t index, ingot_error *err) {
-    const ingot_estimate *e = p->estimate;
-    if (ingot_model_entry(p->means, own->info.name)) return INGOT_OK;
-    e->stages[own - e->origin->entries] = ingot_sketch_stage_of(e->sketch, weight);
-    return shares_columns ? adopt(p, own, weight, index, err) : INGOT_OK;
-}
-
-static int by_tensor(const void *a, const void *b) {
-    const uintptr_t x = (uintptr_t)(*(const ingot_entry *const *)a)->tensor;
-    const uintptr_t y = (uintptr_t)(*(const ingot_entry *const *)b)->tensor;
-    return (x > y) - (x < y);
-}
-
-/* `index` is the matrix of `upper` that `tensor` is part of, or SIZE_MAX if that is not known. */
-static ingot_status follow(const pairing *p, const ingot_entry *upper, ingot_tensor *tensor, bool shares_columns,
-                           size_t index, ingot_error *err) {
-    const ingot_entry *key = &(ingot_entry){.tensor = tensor};
-    const ingot_entry **found = bsearch(&key, p->lower, p->lower_count, sizeof *p->lower, by_tensor);
-    if (found && p->is_origin_lower) return pair(p, *found, upper, shares_columns, index, err);
-    if (found) return pair(p, upper, *found, shares_columns, SIZE_MAX, err);
-    const size_t sources = ingot_tensor_row_sources(tensor);
-    const bool is_stack = sources > 1 && sources == ingot_matrix_count(&upper->info);
-    for (size_t i = 0; i < tensor->input_count; i++) {
-        if (tensor->inputs[i])
-            INGOT_TRY(follow(p, upper, tensor->inputs[i], shares_columns && i < sources, is_stack ? i : index, err));
-    }
-    return INGOT_OK;
-}
-
-static ingot_status pair_models(pairing *p, const ingot_model *upper, const ingot_model *lower, ingot_error *err) {
-    for (const ingot_entry *entry = lower->entries; entry < lower->entries + lower->count; entry++) {
-        if (entry->tensor) p->lower[p->lower_count++] = entry; /* One that was never made has no view. */
-    }
-    qsort(p->lower, p->lower_count, sizeof *p->lower, by_tensor);
-    for (const ingot_entry *entry = upper->entries; entry < upper->entries + upper->count; entry++) {
-        if (entry->tensor) INGOT_TRY(follow(p, entry, entry->tensor, true, SIZE_MAX, err));
-    }
-    return INGOT_OK;
+    free(partners);
+    ingot_model_close(llama);
+    return status;
 }
 
 static ingot_status list_importance(ingot_plan *plan, ingot_error *err) {
     ingot_estimate *e = plan->estimate;
-    const ingot_model *origin = e->origin;
     plan->importance = calloc(1, sizeof *plan->importance);
-    e->stages = calloc(origin->count, sizeof *e->stages);
+    e->stages = calloc(e->origin->count, sizeof *e->stages);
     if (!plan->importance || !e->stages) return ingot_fail_memory(err);
     plan->importance->chunks = INGOT_SKETCH_ROWS / INGOT_SKETCH_RUN;
     if (!(plan->importance->dataset = strdup(INGOT_SKETCH_DATASET))) return ingot_fail_memory(err);
     INGOT_TRY(ingot_model_create(&plan->importance->file, err));
     INGOT_TRY(ingot_model_create(&plan->importance->means, err));
-    pairing p = {e, plan->importance->means, .is_origin_lower = e->view != NULL};
-    if (origin == e->sketched) {
-        for (const ingot_entry *entry = origin->entries; entry < origin->entries + origin->count; entry++)
-            INGOT_TRY(pair(&p, entry, entry, true, 0, err));
-        return INGOT_OK;
+    for (size_t i = 0; i < e->sketched->count; i++) {
+        const char *name = e->sketched->entries[i].info.name;
+        ingot_tensor *means;
+        INGOT_TRY(ingot_sketch_importance(e->sketch, &e->sketched->entries[i], &means, err));
+        if (means) INGOT_TRY(ingot_model_adopt(plan->importance->means, name, strlen(name), means, NULL, err));
     }
-    const ingot_model *upper = e->view ? e->view : origin, *lower = e->view ? origin : e->sketched;
-    p.lower = calloc(lower->count, sizeof *p.lower);
-    const ingot_status status = p.lower ? pair_models(&p, upper, lower, err) : ingot_fail_memory(err);
-    free(p.lower);
-    return status;
+    for (size_t i = 0; i < e->origin->count; i++)
+        e->stages[i] = ingot_sketch_stage_of(e->sketch, &e->origin->entries[i]);
+    return e->origin == e->sketched ? INGOT_OK : add_aliases(plan, err);
 }
 
 /* ---- The pass */
@@ -157,14 +99,6 @@ ingot_status ingot_plan_sketch(const ingot_request *request, ingot_plan *plan, i
                      ingot_sketch_rough_layers(e->sketch));
     }
     return list_importance(plan, err);
-}
-
-bool ingot_plan_needs_sketch(const ingot_plan *plan) {
-    const ingot_model *means = plan->estimate && plan->estimate->stages ? plan->importance->means : NULL;
-    for (size_t i = 0; means && i < means->count; i++) {
-        if (atomic_load(&means->entries[i].tensor->references) > 1) return true;
-    }
-    return false;
 }
 
 /* ---- Sensitivities */

@@ -13,6 +13,7 @@ struct ingot_estimate {
     /* NULL, unless the plan's importance is the sketch's. Then for each of the origin's tensors, the stage in which the
      * run writes it. */
     size_t *stages;
+    bool is_used;          /* Some output takes the plan's importance. */
     double *sensitivities; /* NULL until a budget needs them. */
     const char *basis;     /* Where they come from, in words. */
 };
@@ -21,7 +22,9 @@ struct ingot_estimate {
 ingot_status ingot_estimate_sensitivities(const ingot_plan *plan, ingot_error *err);
 
 /* Whether the run has to advance the sketch: some output then takes its importance. */
-bool ingot_plan_needs_sketch(const ingot_plan *plan);
+static inline bool ingot_plan_needs_sketch(const ingot_plan *plan) {
+    return plan->estimate && plan->estimate->stages && plan->estimate->is_used;
+}
 
 void ingot_estimate_free(ingot_estimate *estimate); /* Takes NULL. */
 

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "codec/feedback/blocks.h"
+#include "convert/plan/estimate.h"
 #include "convert/plan/passes.h"
 #include "model/recipe/weights.h"
 
@@ -36,6 +37,7 @@ ingot_status ingot_plan_give_importance(const ingot_request *request, const ingo
                    needed = ingot_info_columns(info) * ingot_matrix_count(info);
     if (count == needed) {
         tensor->importance = ingot_tensor_retain(entry->tensor);
+        if (plan->estimate) plan->estimate->is_used = true;
         return INGOT_OK;
     }
     /* The embedding is looked up, not multiplied, so an entry under its name may be about something else. */

@@ -9,6 +9,7 @@
 #include "base/settings.h"
 #include "base/text.h"
 #include "dtype/dtype.h"
+#include "model/names.h"
 #include "source/load.h"
 
 ingot_lora_name ingot_lora_name_of(const char *format, ...) {
@@ -53,11 +54,11 @@ void ingot_lora_lookup_free(ingot_lora_lookup *lookup) {
 }
 
 /* Modules that only hold a network, and which a file or a class may have or lack. */
-static const char *const wrappers[] = {"model.",    "language_model.", "text_model.", "transformer.",
-                                       "backbone.", "module.",         "_orig_mod.",  "bert.",
-                                       "roberta.",  "distilbert.",     "gpt_neox.",   "vit."};
+static const char *const wrappers[] = {"model.",      "language_model.", "text_model.", "transformer.",
+                                       "backbone.",   "module.",         "bert.",       "roberta.",
+                                       "distilbert.", "gpt_neox.",       "vit."};
 
-/* What transformers renames as it loads, and what training wraps a module in. */
+/* What transformers renames as it loads. */
 static const char *const renames[][2] = {
     {"block_sparse_moe.", "mlp."},
     {"w1.", "gate_proj."},
@@ -68,13 +69,14 @@ static const char *const renames[][2] = {
     {"router.layer.", "router."},
     {"vision_tower.vision_model.", "vision_tower."},
     {"embed_out.", "lm_head."},
-    {"_checkpoint_wrapped_module.", ""},
+
     {"beta.", "bias."},
     {"gamma.", ""},
     {"weight.", ""},
 };
 
 static const char *past_wrappers(const char *name) {
+    if (ingot_wrapper_length(name) > 0) return past_wrappers(name + ingot_wrapper_length(name));
     for (size_t i = 0; i < INGOT_COUNT_OF(wrappers); i++) {
         if (ingot_starts_with(name, wrappers[i])) return past_wrappers(name + strlen(wrappers[i]));
     }
@@ -87,6 +89,10 @@ static ingot_lora_name plain_spelling(const char *name) {
     ingot_lora_name plain = {0};
     size_t size = 0;
     for (const char *at = past_wrappers(dotted.text); *at && size < sizeof plain.text;) {
+        if (ingot_wrapper_length(at) > 0) {
+            at += ingot_wrapper_length(at);
+            continue;
+        }
         size_t i = 0;
         while (i < INGOT_COUNT_OF(renames) && !ingot_starts_with(at, renames[i][0])) i++;
         const bool is_renamed = i < INGOT_COUNT_OF(renames);

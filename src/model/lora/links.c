@@ -33,6 +33,7 @@ typedef struct {
 } finder;
 
 static ingot_status add_positions(const finder *f, ingot_model *probe, ingot_error *err) {
+    probe->stands_for = f->model;
     f->firsts[0] = 1;
     for (size_t i = 0; i < f->model->count; i++) {
         const ingot_entry *entry = &f->model->entries[i];

@@ -27,7 +27,8 @@ typedef struct {
     void *context;
 } ingot_link_search;
 
-/* Visits every link. Values that are not moved as whole rows and columns have none. */
+/* Visits every link. A translated entry has the number that it has in the model's own translation. Values that are not
+ * moved as whole rows and columns have none. */
 ingot_status ingot_find_links(const ingot_model *model, const ingot_link_search *search, ingot_error *err);
 
 #endif

@@ -14,9 +14,10 @@
 typedef struct {
     ingot_importance *importance;
     ingot_model_pair models;
+    const ingot_entry **partners;
 } aliasing;
 
-/* A weight of transformers', and the matrix of llama.cpp's that has the same inputs. */
+/* A weight of transformers', and the matrix of llama.cpp's that has the same inputs, or else all its experts. */
 typedef struct {
     const ingot_tensor_info *hf, *llama;
     uint64_t matrix;
@@ -44,7 +45,8 @@ static ingot_status add_view(ingot_model *table, const alias *a, ingot_error *er
     /* One of another size is passed on as it is, to be refused under the name that the user knows. */
     if (ingot_shape_product(shape, 3) == view->elements) {
         INGOT_TRY(ingot_tensor_replace(&view, &made, ingot_tensor_reshape(view, shape, 3, &made, err)));
-        INGOT_TRY(ingot_tensor_replace(&view, &made, ingot_tensor_slice(view, 0, a->matrix, 1, 1, &made, err)));
+        if (a->hf->rank == 2)
+            INGOT_TRY(ingot_tensor_replace(&view, &made, ingot_tensor_slice(view, 0, a->matrix, 1, 1, &made, err)));
         if (a->columns)
             INGOT_TRY(ingot_tensor_replace(&view, &made, ingot_indexed_new(view, 2, a->columns, &made, err)));
     }
@@ -57,12 +59,16 @@ static ingot_status follow_link(void *context, const ingot_link *link, ingot_err
                          *hf = s->models.came_from_llama ? &link->translated : &link->original;
     alias a = {&s->models.hf->entries[hf->entry].info, &s->models.llama->entries[llama->entry].info, llama->matrix,
                NULL};
-    if (a.hf->rank != 2 || a.llama->rank > 3 || link->original.is_transposed) return INGOT_OK;
+    if (ingot_model_entry(s->importance->means, a.hf->name)) return INGOT_OK;
+    if (s->partners) s->partners[hf->entry] = &s->models.llama->entries[llama->entry];
+    const bool are_same_experts = a.hf->rank == 3 && ingot_is_expert_name(a.llama->name) &&
+                                  a.hf->shape[0] == ingot_matrix_count(a.llama) && hf->matrix == llama->matrix;
+    if ((a.hf->rank != 2 && !are_same_experts) || a.llama->rank > 3 || link->original.is_transposed) return INGOT_OK;
     /* Where a matrix is cut into a stack, as for each head, the parts have other inputs than the whole had. */
     if (a.llama->rank == 3 && link->counts[0] != a.hf->shape[0] && !ingot_is_expert_name(a.llama->name))
         return INGOT_OK;
     if (link->counts[1] != ingot_info_columns(a.hf) || link->counts[1] != ingot_info_columns(a.llama)) return INGOT_OK;
-    if (ingot_model_entry(s->importance->means, a.hf->name)) return INGOT_OK;
+
     INGOT_TRY(list_columns(hf->lines[1], llama->lines[1], link->counts[1], &a.columns, err));
     ingot_status status = add_view(s->importance->means, &a, err);
     if (status == INGOT_OK) status = add_view(s->importance->factors, &a, err);
@@ -70,8 +76,12 @@ static ingot_status follow_link(void *context, const ingot_link *link, ingot_err
     return status;
 }
 
-ingot_status ingot_importance_add_aliases(ingot_importance *importance, ingot_model_pair models, ingot_error *err) {
+ingot_status ingot_importance_add_aliases(ingot_importance *importance, ingot_model_pair models,
+                                          const ingot_entry **partners, ingot_error *err) {
     const ingot_link_search search = {models.came_from_llama ? ingot_translate_to_hf : ingot_model_with_llama_names,
-                                      follow_link, &(aliasing){importance, models}};
-    return ingot_find_links(models.came_from_llama ? models.llama : models.hf, &search, err);
+                                      follow_link, &(aliasing){importance, models, partners}};
+    const size_t measured = importance->means->count;
+    INGOT_TRY(ingot_find_links(models.came_from_llama ? models.llama : models.hf, &search, err));
+    importance->alias_count = importance->means->count - measured;
+    return INGOT_OK;
 }

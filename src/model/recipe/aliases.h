@@ -10,7 +10,10 @@ typedef struct {
     bool came_from_llama;
 } ingot_model_pair;
 
-/* Adds views of the means, and of any factors, under transformers' names. An expert's matrix gets its own share. */
-ingot_status ingot_importance_add_aliases(ingot_importance *importance, ingot_model_pair models, ingot_error *err);
+/* Adds views of the means, and of any factors, under transformers' names. An expert's matrix gets its own share.
+ * `partners` is NULL, or for each of transformers' tensors gets the entry of llama.cpp's that holds its values, if it
+ * is a matrix. */
+ingot_status ingot_importance_add_aliases(ingot_importance *importance, ingot_model_pair models,
+                                          const ingot_entry **partners, ingot_error *err);
 
 #endif

@@ -261,7 +261,7 @@ ingot_status ingot_importance_describe(const ingot_importance *importance, ingot
     if (importance->dataset && *importance->dataset)
         INGOT_TRY(ingot_metadata_set_string(metadata, dataset_key, importance->dataset, err));
     INGOT_TRY(ingot_metadata_set_count(metadata, "quantize.imatrix.entries_count", INGOT_VALUE_U32,
-                                       importance->means->count, err));
+                                       importance->means->count - importance->alias_count, err));
     if (importance->chunks == 0) return INGOT_OK;
     return ingot_metadata_set_count(metadata, chunks_key, INGOT_VALUE_U32, importance->chunks, err);
 }

@@ -11,8 +11,9 @@ typedef struct {
     ingot_model *means;
     /* NULL, or a calibration's factors under each weight's name: F32 [matrices, rank, columns]. */
     ingot_model *factors;
-    char *dataset;   /* The first text that it was measured on, or NULL. */
-    uint32_t chunks; /* How many pieces of text that was, or 0. */
+    size_t alias_count; /* How many of the means are others again, under transformers' names. */
+    char *dataset;      /* The first text that it was measured on, or NULL. */
+    uint32_t chunks;    /* How many pieces of text that was, or 0. */
 } ingot_importance;
 
 /* Keeps only the entries whose name holds one of `parts`, or only those whose name holds none. Zero keeps all. */
