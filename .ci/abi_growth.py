@@ -5,17 +5,26 @@ abidiff's own suppression for fields at a struct's end also lets through fields 
 
 import re
 import sys
+from pathlib import Path
 from xml.etree import ElementTree
 
-# Options start with their size, and the others are made only by the library.
-MAY_GROW = re.compile(r"ingot_(\w+_options|tensor_info|tensor_pair|key_difference|note|schema_entry)")
-# abidw leaves out a handle's parameter where the function's file sees no definition of its struct. These functions
-# have always had these parameters, though a record may lack them.
+# Options and ingot_architecture start with their size, and the others are made only by the library.
+MAY_GROW = re.compile(r"ingot_(\w+_options|architecture|tensor_info|tensor_pair|key_difference|note|schema_entry)")
+# The record of 1.0.0 lacks these parameters, which its functions had. It was made with a suppression that hides a
+# handle's fields, and where a file has only the handle's declaration, abidw then drops all that mentions it.
 UNRECORDED = {
-    "ingot_model_add": "tensor",
-    "ingot_model_get": "out",
-    "ingot_model_tensor": "out",
-    "ingot_tensor_encode": "tensor",
+    "1.0.0": {
+        "ingot_check": "out",
+        "ingot_edit": "report",
+        "ingot_model_add": "tensor",
+        "ingot_model_check": "out",
+        "ingot_model_get": "out",
+        "ingot_model_tensor": "out",
+        "ingot_schema_open_tensor": "components",
+        "ingot_tensor_encode": "tensor",
+        "ingot_tensor_hash": "tensor",
+        "ingot_tensor_statistics": "tensor",
+    }
 }
 
 
@@ -34,11 +43,10 @@ def main() -> None:
         for field in struct.findall("data-member"):
             if int(field.attrib["layout-offset-in-bits"]) >= kept:
                 struct.remove(field)
-    for function, parameter in UNRECORDED.items():
-        declared, wanted = f".//function-decl[@mangled-name='{function}']", f"parameter[@name='{parameter}']"
-        for declaration in current.findall(declared) if record.find(f"{declared}/{wanted}") is None else []:
-            for found in declaration.findall(wanted):
-                declaration.remove(found)
+    unrecorded = UNRECORDED.get(Path(sys.argv[1]).parent.name, {})
+    for function in current.iter("function-decl"):
+        for parameter in function.findall(f"parameter[@name='{unrecorded.get(function.attrib['name'])}']"):
+            function.remove(parameter)
     print(ElementTree.tostring(current, encoding="unicode"))
 
 
