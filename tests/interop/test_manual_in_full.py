@@ -10,7 +10,7 @@ PYTHON = [page for page in PAGES if any(needs_more(s) and not runs_a_model(s) fo
 
 @pytest.mark.parametrize("name", SHELL)
 def test_commands_run(name, tmp_path):
-    run_shell(SHELL[name], tmp_path)
+    run_shell(SHELL[name], fill_folder(tmp_path))
 
 
 @pytest.mark.parametrize("page", PYTHON)
