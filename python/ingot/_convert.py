@@ -169,8 +169,11 @@ def convert(source: Model | PathLike, output: PathLike, /, **options: Unpack[Con
     in `output` stands for the entry.
     """
     model = as_model(source, bool(options.get("raw")), options.get("npy_dtype"))
-    if model._is_restored:  # Its configuration and tokenizer come from the stored model's metadata.
+    # A model under other names has no tokenizer, so the conversion gives the stored one those names itself.
+    if model._is_restored:
         return _write(model._stored_handle, output, {**options, "hf_names": True, "keep_names": False})
+    if model._handle is not model._stored and encoded_path(output).lower().endswith(b".gguf"):
+        return _write(model._stored_handle, output, {**options, "keep_names": False})
     return _write(model._handle, output, options)
 
 

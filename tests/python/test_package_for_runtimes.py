@@ -116,8 +116,10 @@ def test_renamed_tensors_have_a_location_unless_their_rows_move():
             assert bytes_at(*model.location(name), model[name].nbytes) == model[name].tobytes()
 
 
-def test_a_model_with_hf_names_converts_to_a_whole_folder():
+def test_a_model_under_other_names_converts_with_its_tokenizer():
     ingot.convert(write_folder(Path("llama")), "m.gguf")
+    ingot.convert(ingot.open("llama", llama_names=True), "same.gguf")
+    assert Path("same.gguf").read_bytes() == Path("m.gguf").read_bytes()
     ingot.convert("m.gguf", "by-option/", hf_names=True)
     ingot.convert(ingot.open("m.gguf", hf_names=True), "by-model/")
     by_option, by_model = ({p.name: p.read_bytes() for p in Path(f).iterdir()} for f in ("by-option", "by-model"))
