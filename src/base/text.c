@@ -58,9 +58,12 @@ bool ingot_equals_any_case(const char *a, const char *b) { return ingot_starts_w
 
 bool ingot_starts_with(const char *text, const char *prefix) { return strncmp(text, prefix, strlen(prefix)) == 0; }
 
+bool ingot_opens_with(const char *text, size_t length, const char *prefix) {
+    return length >= strlen(prefix) && ingot_same_ignoring_case(text, prefix, strlen(prefix));
+}
+
 bool ingot_starts_with_any_case(const char *text, const char *prefix) {
-    const size_t length = strlen(prefix);
-    return strnlen(text, length) == length && ingot_same_ignoring_case(text, prefix, length);
+    return ingot_opens_with(text, strnlen(text, strlen(prefix)), prefix);
 }
 
 bool ingot_ends_with(const char *text, const char *suffix) {

@@ -17,6 +17,7 @@ bool ingot_same_ignoring_case(const char *a, const char *b, size_t length); /* A
 bool ingot_equals_any_case(const char *a, const char *b);
 bool ingot_starts_with(const char *text, const char *prefix);
 bool ingot_starts_with_any_case(const char *text, const char *prefix);
+bool ingot_opens_with(const char *text, size_t length, const char *prefix); /* The same for `length` bytes. */
 bool ingot_ends_with(const char *text, const char *suffix);
 
 /* How many leading bytes of `text` are well-formed UTF-8. */

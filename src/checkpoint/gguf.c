@@ -119,9 +119,7 @@ ingot_status ingot_gguf_resolve(const ingot_model *model, bool is_for_transforme
                                 ingot_error *err) {
     *out = NULL;
     if (model->container != &ingot_gguf) return INGOT_OK;
-    const ingot_value family = ingot_value_or_none(&model->metadata, "general.architecture");
-    const bool is_gemma4 =
-        family.type == INGOT_VALUE_STRING && ingot_is_among(family.as.string.data, family.as.string.length, "gemma4*");
+    const bool is_gemma4 = ingot_metadata_says(&model->metadata, "general.architecture", "gemma4*");
     resolver r = {.keeps_expert_scales = is_for_transformers && is_gemma4};
     const ingot_status status = resolve(&r, model, out, err);
     ingot_substitution_free(&r.substitution);

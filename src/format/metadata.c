@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "base/words.h"
 
 size_t ingot_metadata_count(const ingot_metadata *metadata) { return metadata ? metadata->count : 0; }
 
@@ -34,6 +35,11 @@ bool ingot_metadata_get(const ingot_metadata *metadata, const char *key, ingot_v
 bool ingot_metadata_get_count(const ingot_metadata *metadata, const char *key, uint64_t *out) {
     ingot_value value;
     return ingot_metadata_get(metadata, key, &value) && ingot_value_as_count(&value, out);
+}
+
+bool ingot_metadata_says(const ingot_metadata *metadata, const char *key, const char *words) {
+    const ingot_value value = ingot_value_or_none(metadata, key);
+    return value.type == INGOT_VALUE_STRING && ingot_is_among(value.as.string.data, value.as.string.length, words);
 }
 
 /* The key's entry, which is new and empty if it was absent. NULL if memory runs out. */

@@ -53,10 +53,8 @@ static inline ingot_status ingot_metadata_set_flag(ingot_metadata *metadata, con
     return ingot_metadata_set(metadata, key, &(ingot_value){INGOT_VALUE_BOOL, .as.b = flag}, err);
 }
 
-static inline bool ingot_metadata_says(const ingot_metadata *metadata, const char *key, const char *text) {
-    const ingot_value value = ingot_value_or_none(metadata, key);
-    return ingot_value_equals_text(&value, text);
-}
+/* Whether the key is a string, and among the words (base/words.h). */
+bool ingot_metadata_says(const ingot_metadata *metadata, const char *key, const char *words);
 
 /* For containers that hold only strings: appends a string as it is, and any other value as JSON. */
 void ingot_metadata_entry_as_text(const ingot_metadata_entry *entry, ingot_bytes *out);

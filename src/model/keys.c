@@ -15,8 +15,8 @@ ingot_key ingot_architecture_key(const ingot_metadata *metadata, const char *suf
     return key;
 }
 
-bool ingot_architecture_is(const ingot_metadata *metadata, const char *name) {
-    return ingot_metadata_says(metadata, INGOT_ARCHITECTURE_KEY, name);
+bool ingot_architecture_is(const ingot_metadata *metadata, const char *words) {
+    return ingot_metadata_says(metadata, INGOT_ARCHITECTURE_KEY, words);
 }
 
 uint64_t ingot_architecture_count(const ingot_metadata *metadata, const char *suffix, uint64_t otherwise) {

@@ -22,7 +22,8 @@ typedef struct {
 /* `suffix`, after the architecture that the metadata names. */
 ingot_key ingot_architecture_key(const ingot_metadata *metadata, const char *suffix);
 
-bool ingot_architecture_is(const ingot_metadata *metadata, const char *name);
+/* Whether the architecture is among the words (base/words.h). */
+bool ingot_architecture_is(const ingot_metadata *metadata, const char *words);
 
 /* The count under an architecture's key, or `otherwise`. Of one that is given layer by layer, the first. */
 uint64_t ingot_architecture_count(const ingot_metadata *metadata, const char *suffix, uint64_t otherwise);

@@ -72,8 +72,7 @@ static ingot_status find_parts(const slices *s, const ingot_tensor_info *info, i
     for (size_t i = 0; i < s->count; i++) {
         const ingot_entry *entry = ingot_model_entry(s->files[i], info->name);
         if (!entry || s->files[i]->count != s->files[0]->count || entry->info.dtype != info->dtype ||
-            entry->info.rank != info->rank ||
-            memcmp(entry->info.shape, info->shape, info->rank * sizeof *info->shape) != 0) {
+            !ingot_same_shape(entry->info.shape, entry->info.rank, info->shape, info->rank)) {
             return ingot_in_file(
                 s->files[i]->path,
                 ingot_fail(err, INGOT_ERR_BAD_FILE, "shard mismatch: its tensors are not like the first slice's"), err);

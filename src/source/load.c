@@ -5,22 +5,18 @@
 
 #include "base/text.h"
 
-static bool opens_with(const char *text, size_t length, const char *word) {
-    return length >= strlen(word) && ingot_same_ignoring_case(text, word, strlen(word));
-}
-
 ingot_status ingot_check_download(const char *head, size_t length, ingot_error *err) {
     if (length == 0) return ingot_fail(err, INGOT_ERR_UNKNOWN_FORMAT, "the file is empty; download it again");
     size_t at = ingot_byte_order_mark_length(head, length);
     while (at < length && head[at] && strchr(" \t\r\n", head[at])) at++;
     head += at;
     length -= at;
-    if (opens_with(head, length, "version https://git-lfs")) {
+    if (ingot_opens_with(head, length, "version https://git-lfs")) {
         return ingot_fail(err, INGOT_ERR_UNKNOWN_FORMAT,
                           "this is a Git LFS pointer, not the file itself; fetch that with 'git lfs pull'");
     }
-    if (opens_with(head, length, "<!doctype") || opens_with(head, length, "<html") ||
-        opens_with(head, length, "<?xml")) {
+    if (ingot_opens_with(head, length, "<!doctype") || ingot_opens_with(head, length, "<html") ||
+        ingot_opens_with(head, length, "<?xml")) {
         return ingot_fail(
             err, INGOT_ERR_UNKNOWN_FORMAT,
             "this is an HTML page, not the file itself; check the address and your access, and download it again");

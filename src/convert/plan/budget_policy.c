@@ -30,8 +30,8 @@ static uint64_t bytes_as(const chooser *c, ingot_tensor_info info, ingot_dtype d
 /* A tensor may keep its type, at no cost, so nothing larger is offered. Floats of 16 bits lose next to nothing. */
 static ingot_dtype largest_type(const ingot_output_tensor *tensor) {
     const ingot_dtype own = tensor->info.dtype;
-    const char *scheme = tensor->origin->info.scheme;
-    if (scheme) return strcmp(scheme, "mxfp4") == 0 ? INGOT_DTYPE_MXFP4 : INGOT_DTYPE_BF16;
+    if (tensor->origin->info.scheme)
+        return ingot_is_stored_as_mxfp4(tensor->origin) ? INGOT_DTYPE_MXFP4 : INGOT_DTYPE_BF16;
     return own == INGOT_DTYPE_F16 || own == INGOT_DTYPE_F32 || (ingot_dtype_is_quantized(own) && ingot_gguf.holds(own))
                ? own
                : INGOT_DTYPE_BF16;

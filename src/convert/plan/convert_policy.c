@@ -1,6 +1,5 @@
 /* Which type `convert` gives each tensor. */
 #include <stdlib.h>
-#include <string.h>
 
 #include "base/text.h"
 #include "convert/plan/checkpoints.h"
@@ -85,8 +84,7 @@ static bool takes_f32(const chooser *c, const ingot_tensor_info *info) {
 
 /* gpt-oss's experts are published as MXFP4, which llama.cpp has too. */
 static bool is_mxfp4_for_llama(const chooser *c, const ingot_output_tensor *tensor) {
-    const char *scheme = tensor->origin->info.scheme;
-    return c->plan->is_for_llama && scheme && strcmp(scheme, "mxfp4") == 0 && ingot_is_expert_name(tensor->info.name);
+    return c->plan->is_for_llama && ingot_is_stored_as_mxfp4(tensor->origin) && ingot_is_expert_name(tensor->info.name);
 }
 
 static ingot_status choose_type(const chooser *c, const ingot_output_tensor *tensor, ingot_role_counts *before,

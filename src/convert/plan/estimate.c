@@ -73,7 +73,7 @@ static ingot_status make_sketch(const ingot_request *request, ingot_plan *plan, 
 }
 
 ingot_status ingot_plan_sketch(const ingot_request *request, ingot_plan *plan, ingot_error *err) {
-    if (!request->auto_imatrix && !request->size && !request->bits) return INGOT_OK;
+    if (!request->auto_imatrix && !ingot_has_budget(request)) return INGOT_OK;
     ingot_estimate *e = plan->estimate = calloc(1, sizeof *e);
     if (!e) return ingot_fail_memory(err);
     e->origin = plan->output.origin;

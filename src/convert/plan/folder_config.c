@@ -26,7 +26,7 @@ static const char *commonest_float(const ingot_output *output, bool counts_only_
         const ingot_tensor_info *info = &output->tensors[i].info;
         if (!ingot_torch_name(info->dtype) || (counts_only_decoded && !output->tensors[i].origin->info.scheme))
             continue;
-        values[info->dtype] += ingot_shape_product(info->shape, info->rank);
+        values[info->dtype] += ingot_info_elements(info);
         if (values[info->dtype] > values[commonest]) commonest = info->dtype;
     }
     return values[commonest] > 0 ? ingot_torch_name(commonest) : NULL;

@@ -117,8 +117,7 @@ static void remark_on_other_matrices(ingot_plan *plan, const ingot_onnx_uses *us
 }
 
 ingot_status ingot_plan_scale_graph_weights(const ingot_request *request, ingot_plan *plan, ingot_error *err) {
-    const bool asks_for_types = request->type || (request->tensor_types && *request->tensor_types);
-    if (!asks_for_types) return INGOT_OK;
+    if (!request->type && !ingot_has_items(request->tensor_types)) return INGOT_OK;
     ingot_onnx_uses uses;
     ingot_status status = ingot_onnx_uses_find(plan->output.origin, &uses, err);
     if (status == INGOT_OK && request->type) remark_on_other_matrices(plan, &uses);

@@ -52,8 +52,7 @@ ingot_status ingot_plan_give_importance(const ingot_request *request, const ingo
 
 static bool needs_importance(const ingot_request *request, const ingot_tensor_info *info) {
     if (request->preset) return ingot_preset_needs_importance(request->preset, info->name, info->dtype);
-    if (ingot_role_of(info->name) == INGOT_ROLE_EMBEDDING && (request->size || request->bits || request->like))
-        return false;
+    if (ingot_role_of(info->name) == INGOT_ROLE_EMBEDDING && (ingot_has_budget(request) || request->like)) return false;
     return info->dtype == INGOT_DTYPE_IQ2_XXS || info->dtype == INGOT_DTYPE_IQ2_XS || info->dtype == INGOT_DTYPE_IQ1_S;
 }
 

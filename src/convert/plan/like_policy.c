@@ -17,7 +17,7 @@ static ingot_status check_type(const ingot_plan *plan, const ingot_entry *twin, 
     if (!info->scheme && plan->container->holds(info->dtype)) return INGOT_OK;
     const ingot_status status =
         ingot_fail(err, INGOT_ERR_UNSUPPORTED_DTYPE, "it is %s, which --like cannot write in %s",
-                   info->scheme ? info->scheme : ingot_dtype_name(info->dtype), plan->container->name);
+                   ingot_stored_type_name(info), plan->container->name);
     return ingot_in_entry(twin, status, err);
 }
 

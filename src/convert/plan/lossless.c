@@ -1,5 +1,4 @@
 /* Keeping a quantized checkpoint's values exactly, in as few bytes as the container allows. */
-#include <string.h>
 
 #include "base/checked.h"
 #include "base/text.h"
@@ -13,8 +12,8 @@ void ingot_plan_expect_lossless(const ingot_request *request, ingot_plan *plan) 
     const bool keeps_mxfp4 = plan->is_for_llama && !request->type && !request->preset;
     for (size_t i = 0; i < plan->output.tensor_count; i++) {
         const ingot_output_tensor *tensor = &plan->output.tensors[i];
-        const char *scheme = tensor->origin->info.scheme;
-        if (scheme && (ingot_asks_for_lossless(request->type) || (keeps_mxfp4 && strcmp(scheme, "mxfp4") == 0)))
+        if (tensor->origin->info.scheme &&
+            (ingot_asks_for_lossless(request->type) || (keeps_mxfp4 && ingot_is_stored_as_mxfp4(tensor->origin))))
             ingot_expect_survey(&plan->surveyed, tensor->values, ~(ingot_dtype_set)0);
     }
 }

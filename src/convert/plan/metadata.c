@@ -46,7 +46,7 @@ static bool find_file_type(const ingot_request *request, const ingot_plan *plan,
         *out = (uint32_t)number;
         return true;
     }
-    const bool is_mixed = request->size || request->bits || request->like;
+    const bool is_mixed = ingot_has_budget(request) || request->like;
     return (plan->is_for_llama || is_mixed) && ingot_file_type_of(ingot_plan_main_type(plan), out);
 }
 

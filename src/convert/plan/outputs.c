@@ -39,7 +39,7 @@ static ingot_status fill_in(ingot_requests *list, const char **path, const char 
  * unless it was given as a preset. */
 static ingot_status read_entry(const char *entry, ingot_request *one, const char **name, ingot_error *err) {
     ingot_dtype dtype;
-    if (one->size || one->bits) return ingot_read_budget(*name = entry, one, err);
+    if (ingot_has_budget(one)) return ingot_read_budget(*name = entry, one, err);
     if (one->presets) {
         *name = ingot_preset_find(entry);
         return ingot_preset_parse(entry, &one->preset, err);

@@ -7,7 +7,7 @@
 /* These name tensors, or suit only one kind of network. */
 static bool is_for_one_model(const ingot_request *request) {
     return request->is_quantize || request->mmproj || request->base || request->scheme || request->imatrix ||
-           request->auto_imatrix || request->size || request->bits || request->like || request->presets ||
+           request->auto_imatrix || ingot_has_budget(request) || request->like || request->presets ||
            request->parts > 0 || request->names == INGOT_NAMES_HF || ingot_has_items(request->lora) ||
            ingot_has_items(request->include) || ingot_has_items(request->exclude) || ingot_has_items(request->rename) ||
            ingot_has_items(request->tensor_types);

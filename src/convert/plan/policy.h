@@ -3,6 +3,8 @@
 #ifndef INGOT_CONVERT_PLAN_POLICY_H
 #define INGOT_CONVERT_PLAN_POLICY_H
 
+#include <string.h>
+
 #include "convert/plan/passes.h"
 #include "convert/plan/rules.h"
 #include "dtype/dtype.h"
@@ -51,6 +53,13 @@ static inline bool ingot_dtype_is_for_weights(ingot_dtype dtype) {
     return ingot_dtype_is_real(dtype) && ingot_dtype_bit_width(dtype) <= 8;
 }
 
+static inline bool ingot_is_stored_as_mxfp4(const ingot_entry *entry) {
+    return entry->info.scheme && strcmp(entry->info.scheme, "mxfp4") == 0;
+}
+/* The scheme, or else the dtype. */
+static inline const char *ingot_stored_type_name(const ingot_tensor_info *info) {
+    return info->scheme ? info->scheme : ingot_dtype_name(info->dtype);
+}
 static inline bool ingot_is_quantized_already(const ingot_output_tensor *tensor) {
     return tensor->origin->info.scheme || ingot_dtype_is_for_weights(tensor->origin->info.dtype);
 }

@@ -3,10 +3,6 @@
 #include "convert/plan/policy.h"
 #include "dtype/dtype.h"
 
-static const char *stored_type(const ingot_output_tensor *tensor) {
-    return tensor->origin->info.scheme ? tensor->origin->info.scheme : ingot_dtype_name(tensor->origin->info.dtype);
-}
-
 /* Nothing asked for these to change. */
 static void remark_on_widening(const ingot_request *request, ingot_plan *plan, const ingot_type_choice *choices) {
     const ingot_output_tensor *first = NULL;
@@ -25,7 +21,7 @@ static void remark_on_widening(const ingot_request *request, ingot_plan *plan, c
                                       : "; --type lossless may keep their values in less room";
     ingot_inform(&plan->output.notes, NULL,
                  "%zu tensor(s) are decoded to a wider type, such as '%.200s' from %s to %s%s", count, first->info.name,
-                 stored_type(first), ingot_dtype_name(first->info.dtype), advice);
+                 ingot_stored_type_name(&first->origin->info), ingot_dtype_name(first->info.dtype), advice);
 }
 
 /* Stacked experts and ONNX's MatMul weights, for example, have such names. */

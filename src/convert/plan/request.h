@@ -63,6 +63,8 @@ ingot_status ingot_request_of_calibrate(const char *path, const ingot_calibrate_
 /* The dtype that it asks for, or its preset's base type. False if there is neither. */
 bool ingot_request_base_type(const ingot_request *request, ingot_dtype *out);
 
+static inline bool ingot_has_budget(const ingot_request *request) { return request->size || request->bits; }
+
 /* The option that importance comes from, for messages. */
 static inline const char *ingot_importance_option(const ingot_request *request) {
     return request->has_calibration ? "--calibration" : request->imatrix ? "--imatrix" : "--auto-imatrix";

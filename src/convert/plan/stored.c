@@ -1,5 +1,4 @@
 /* Where the output's loader would not read a tensor as the input's does. */
-#include <string.h>
 
 #include "base/text.h"
 #include "checkpoint/checkpoint.h"
@@ -7,13 +6,15 @@
 #include "checkpoint/gguf.h"
 #include "checkpoint/known.h"
 #include "convert/plan/checkpoints.h"
+#include "convert/plan/policy.h"
 #include "dtype/dtype.h"
 #include "format/derived.h"
 #include "format/gguf/gguf.h"
+#include "model/architectures.h"
 #include "source/load.h"
 
 static bool is_packed_experts(const ingot_entry *entry) {
-    return entry->info.scheme && strcmp(entry->info.scheme, "mxfp4") == 0 && entry->info.rank == 3 &&
+    return ingot_is_stored_as_mxfp4(entry) && entry->info.rank == 3 &&
            ingot_lists_word("*.experts.gate_up_proj *.experts.down_proj", entry->info.name);
 }
 
@@ -24,8 +25,7 @@ static ingot_status needs_turned_experts(const ingot_model *model, bool *out, in
     if (i == model->count || !model->folder) return INGOT_OK;
     ingot_json_document config;
     INGOT_TRY(ingot_load_settings(model->folder, INGOT_CONFIG_FILE, &config, err));
-    const ingot_json *first = ingot_json_first(ingot_setting(config.root, "architectures"), INGOT_JSON_ARRAY);
-    *out = ingot_json_string(first) && ingot_starts_with(first->text, "GptOss");
+    *out = ingot_class_of(config.root) && ingot_starts_with(ingot_class_of(config.root), "GptOss");
     ingot_json_free(&config);
     return INGOT_OK;
 }

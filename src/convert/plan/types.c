@@ -83,7 +83,7 @@ static ingot_status apply_choice(const ingot_request *request, ingot_output_tens
     info->dtype = choice.dtype;
     /* Beside probing, the widest search of the K formats takes little time. */
     const bool searches_widely =
-        (request->size || request->bits) && info->dtype >= INGOT_DTYPE_Q2_K && info->dtype <= INGOT_DTYPE_Q6_K;
+        ingot_has_budget(request) && info->dtype >= INGOT_DTYPE_Q2_K && info->dtype <= INGOT_DTYPE_Q6_K;
     tensor->effort =
         searches_widely ? INGOT_EFFORT_BEST : ingot_preset_effort(request->preset, info->dtype, request->effort);
     return ingot_stored_size(info->dtype, info->shape, info->rank, &info->bytes, err);
@@ -103,7 +103,7 @@ static ingot_status check_conversion(const ingot_request *request, const ingot_o
     return ingot_fail(err, INGOT_ERR_UNSUPPORTED,
                       "it is %s already, and requantizing adds to its error; start from the original weights, or give "
                       "--allow-requantize",
-                      origin->scheme ? origin->scheme : ingot_dtype_name(origin->dtype));
+                      ingot_stored_type_name(origin));
 }
 
 static ingot_status report_idle_rules(ingot_output *output, ingot_rules *rules, const ingot_type_choice *choices,
@@ -135,11 +135,11 @@ static ingot_status choose_types(const ingot_request *request, ingot_plan *plan,
     for (size_t i = 0; i < rules->patterns.count; i++)
         INGOT_TRY(ingot_types_parse(plan, rules->patterns.items[i].value, &rules->dtypes[i], err));
 
-    ingot_type_policy *const policy = request->is_quantize             ? ingot_quantize_policy
-                                      : request->size || request->bits ? ingot_budget_policy
-                                      : request->like                  ? ingot_like_policy
-                                      : ingot_plan_keeps_graph(plan)   ? ingot_graph_policy
-                                                                       : ingot_convert_policy;
+    ingot_type_policy *const policy = request->is_quantize           ? ingot_quantize_policy
+                                      : ingot_has_budget(request)    ? ingot_budget_policy
+                                      : request->like                ? ingot_like_policy
+                                      : ingot_plan_keeps_graph(plan) ? ingot_graph_policy
+                                                                     : ingot_convert_policy;
     ingot_plan_expect_lossless(request, plan);
     INGOT_TRY(policy(request, plan, rules, choices, err));
     INGOT_TRY(report_idle_rules(output, &rules->patterns, choices, err));
@@ -156,7 +156,7 @@ static ingot_status choose_types(const ingot_request *request, ingot_plan *plan,
     ingot_warn_of_requantizing(plan, requantized);
     if (ingot_plan_keeps_graph(plan)) return ingot_plan_scale_graph_weights(request, plan, err);
     ingot_remark_on_types(request, plan, choices);
-    if (request->size || request->bits) ingot_remark_on_budget(request, plan);
+    if (ingot_has_budget(request)) ingot_remark_on_budget(request, plan);
     if (request->like) ingot_remark_on_like(plan, choices);
     return INGOT_OK;
 }

@@ -58,9 +58,7 @@ static ingot_status compare_metadata(ingot_diff *diff, const ingot_metadata *a, 
 
 static ingot_pairing pairing_of(const ingot_entry *a, const ingot_entry *b) {
     if (!a || !b) return a ? INGOT_PAIR_ONLY_IN_A : INGOT_PAIR_ONLY_IN_B;
-    const size_t rank = a->info.rank;
-    if (rank != b->info.rank || (rank > 0 && memcmp(a->info.shape, b->info.shape, rank * sizeof(uint64_t)) != 0))
-        return INGOT_PAIR_SHAPES_DIFFER;
+    if (!ingot_same_shape(a->info.shape, a->info.rank, b->info.shape, b->info.rank)) return INGOT_PAIR_SHAPES_DIFFER;
     return a->info.unknown_type || b->info.unknown_type ? INGOT_PAIR_UNKNOWN_TYPE : INGOT_PAIR_COMPARED;
 }
 

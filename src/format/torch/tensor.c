@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/checked.h"
+#include "base/words.h"
 #include "format/byte_order.h"
 #include "format/ranges.h"
 #include "format/torch/reader.h"
@@ -24,22 +25,20 @@ typedef struct {
     ingot_frame frame; /* Its strides and start count torch's elements, until split_pairs(). */
 } description;
 
-static bool is_any(const ingot_pickled *callee, const char *const *names) {
-    while (*names && !ingot_pickled_says(callee, INGOT_PICKLED_GLOBAL, *names)) names++;
-    return *names != NULL;
+static bool is_any(const ingot_pickled *callee, const char *names) {
+    return ingot_pickled_is(callee, INGOT_PICKLED_GLOBAL) && ingot_is_among(callee->text, callee->count, names);
 }
 
 const ingot_pickled *ingot_torch_tensor_arguments(const ingot_pickled *value) {
     enum { MOST_WRAPPERS = 8 };
-    static const char *const rebuilders[] = {"torch._utils._rebuild_tensor_v2", "torch._utils._rebuild_tensor_v3",
-                                             "torch._utils._rebuild_tensor", NULL};
+    static const char rebuilders[] =
+        "torch._utils._rebuild_tensor_v2 torch._utils._rebuild_tensor_v3 torch._utils._rebuild_tensor";
     /* These take the tensor first. */
-    static const char *const wrappers[] = {
-        "torch._utils._rebuild_parameter", "torch._utils._rebuild_parameter_with_state",
-        "torch._utils._rebuild_device_tensor_from_cpu_tensor", "torch.nn.parameter.Parameter", NULL};
+    static const char wrappers[] = "torch._utils._rebuild_parameter torch._utils._rebuild_parameter_with_state "
+                                   "torch._utils._rebuild_device_tensor_from_cpu_tensor torch.nn.parameter.Parameter";
     /* These take a function, a class, and the function's arguments. */
-    static const char *const subclasses[] = {"torch._tensor._rebuild_from_type_v2", "torch._tensor._rebuild_from_type",
-                                             "torch.tensor._rebuild_from_type", NULL};
+    static const char subclasses[] =
+        "torch._tensor._rebuild_from_type_v2 torch._tensor._rebuild_from_type torch.tensor._rebuild_from_type";
     if (!ingot_pickled_is(value, INGOT_PICKLED_CALL)) return NULL;
     const ingot_pickled *callee = value->callee, *arguments = value->arguments;
     for (size_t i = 0; i < MOST_WRAPPERS && !is_any(callee, rebuilders); i++) {
@@ -168,7 +167,7 @@ static void release_flipped(void *context) {
 /* The result takes over the reference in `*bytes`, and its place. */
 static ingot_status flip_signs(const description *d, ingot_buffer **bytes, ingot_error *err) {
     const ingot_dtype dtype = d->frame.dtype;
-    const bool is_complex = dtype == INGOT_DTYPE_C64 || dtype == INGOT_DTYPE_C128;
+    const bool is_complex = ingot_dtype_is_complex(dtype);
     if (!is_complex && (d->width == 1 || !ingot_dtype_is_float(dtype)))
         return ingot_fail(err, INGOT_ERR_UNSUPPORTED, "a negated view of %s is unsupported; save a copy", d->type);
     flipped *f = malloc(sizeof *f);

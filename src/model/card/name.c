@@ -138,7 +138,7 @@ static void write_count(uint64_t count, ingot_bytes *out) {
 
 ingot_status ingot_name_to_llama(ingot_model *model, ingot_error *err) {
     uint64_t parameters = 0, with_one_expert = 0;
-    const uint64_t experts = ingot_architecture_count(&model->metadata, "expert_count", 0);
+    const uint64_t experts = ingot_architecture_count(&model->metadata, INGOT_EXPERT_COUNT_KEY, 0);
     for (size_t i = 0; i < model->count; i++) {
         const ingot_tensor_info *info = &model->entries[i].info;
         parameters += ingot_info_elements(info);

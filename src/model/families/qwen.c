@@ -15,7 +15,7 @@ const ingot_setting_rule ingot_deepstack_settings[] = {
     {0},
 };
 
-const ingot_tensor_rule ingot_qwen3_tensors[] = {
+static const ingot_tensor_rule qwen3_tensors[] = {
     WITH(ingot_outer_tensors),
     LAYERS("layers", WITH(ingot_pre_norms), UNDER("self_attn.", ingot_normed_attention),
            UNDER("mlp.", ingot_gated_mlp)),
@@ -30,7 +30,7 @@ const ingot_family ingot_qwen_families[] = {
      .defaults = SIZES ", terse=1, qkv_bias=1", .settings = qwen2_settings, .tensors = ingot_llama_tensors,
      .rope = INGOT_ROPE_USUAL, .harmless = "use_mrope attention_bias"},
     {.name = "qwen3", .classes = {"Qwen3ForCausalLM"}, .model_types = {"qwen3"}, .prefix = "model.",
-     .defaults = SIZES ", terse=1, head=128", .settings = ingot_qwen3_settings, .tensors = ingot_qwen3_tensors,
+     .defaults = SIZES ", terse=1, head=128", .settings = ingot_qwen3_settings, .tensors = qwen3_tensors,
      .rope = INGOT_ROPE_USUAL},
     {.name = "qwen2vl", .classes = {"Qwen2_5_VLForConditionalGeneration", "Qwen2VLForConditionalGeneration"},
      .model_types = {"qwen2_5_vl", "qwen2_vl", "qwen2_5_vl_text"}, .prefix = "model.",
@@ -40,7 +40,7 @@ const ingot_family ingot_qwen_families[] = {
      .default_sections = "16, 24, 24", .restored_as = "Qwen2ForCausalLM"},
     {.name = "qwen3vl", .classes = {"Qwen3VLForConditionalGeneration"}, .model_types = {"qwen3_vl", "qwen3_vl_text"},
      .prefix = "model.language_model.", .defaults = SIZES ", context=128000, head=128, theta=500000",
-     .settings = SETTINGS(WITH(ingot_qwen3_settings), WITH(ingot_deepstack_settings)), .tensors = ingot_qwen3_tensors,
+     .settings = SETTINGS(WITH(ingot_qwen3_settings), WITH(ingot_deepstack_settings)), .tensors = qwen3_tensors,
      .rope = INGOT_ROPE_USUAL | INGOT_ROPE_SECTIONS, .default_sections = "24, 20, 20",
      .restored_as = "Qwen3ForCausalLM"},
     {0},

@@ -2,7 +2,7 @@
 #include "model/families/qwen.h"
 
 /* clang-format off */
-const ingot_setting_rule ingot_qwen_expert_settings[] = {
+static const ingot_setting_rule expert_settings[] = {
     EXPERT_COUNT("num_experts"),
     WITH(ingot_expert_settings),
     SETTING("normalizes", "norm_topk_prob", NULL, FLAG, .only = "llama_normalizes"),
@@ -14,7 +14,7 @@ const ingot_setting_rule ingot_qwen_expert_settings[] = {
 };
 
 const ingot_setting_rule ingot_qwen_shared_expert_settings[] = {
-    WITH(ingot_qwen_expert_settings),
+    WITH(expert_settings),
     SETTING("shared_ff", "shared_expert_intermediate_size", "expert_shared_feed_forward_length", COUNT, .back = "ff"),
     {0},
 };
@@ -41,7 +41,7 @@ static const ingot_tensor_rule qwen2_tensors[] = {
     {0},
 };
 
-static const ingot_setting_rule qwen3_settings[] = {WITH(ingot_qwen3_settings), WITH(ingot_qwen_expert_settings), {0}};
+static const ingot_setting_rule qwen3_settings[] = {WITH(ingot_qwen3_settings), WITH(expert_settings), {0}};
 
 static const ingot_tensor_rule qwen3_tensors[] = {
     WITH(ingot_outer_tensors),

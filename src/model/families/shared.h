@@ -104,8 +104,7 @@ extern const ingot_tensor_rule ingot_gated_mlp[], ingot_shared_expert[];
 extern const ingot_tensor_rule ingot_fused_mlp[];
 
 /* The forms of `experts.`: one by one as gate_proj or as w1, fused, and fused with each matrix transposed. */
-extern const ingot_tensor_rule ingot_single_experts[], ingot_numbered_experts[], ingot_fused_experts[],
-    ingot_transposed_experts[];
+extern const ingot_tensor_rule ingot_single_experts[], ingot_fused_experts[], ingot_transposed_experts[];
 /* The parts of a fused tensor that has its gate rows first. */
 extern const ingot_tensor_rule ingot_gate_and_up[];
 /* The router `gate`, and experts in any form. The first table goes back as gate_proj, and the second as w1. */

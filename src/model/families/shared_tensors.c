@@ -81,7 +81,7 @@ const ingot_tensor_rule ingot_fused_mlp[] = {
     WEIGHT("ffn_down_exps", "experts.#." down, "experts, width, expert_ff")
 
 const ingot_tensor_rule ingot_single_experts[] = {SINGLE_EXPERTS("gate_proj", "up_proj", "down_proj"), {0}};
-const ingot_tensor_rule ingot_numbered_experts[] = {SINGLE_EXPERTS("w1", "w3", "w2"), {0}};
+static const ingot_tensor_rule numbered_experts[] = {SINGLE_EXPERTS("w1", "w3", "w2"), {0}};
 
 /* As MLX stores them. */
 static const ingot_tensor_rule stacked_experts[] = {
@@ -114,13 +114,13 @@ const ingot_tensor_rule ingot_transposed_experts[] = {
 const ingot_tensor_rule ingot_experts[] = {
     WEIGHT("ffn_gate_inp", "gate", "experts, width"),
     ONE_OF(WITH(ingot_single_experts), WITH(ingot_fused_experts), WITH(ingot_transposed_experts),
-           WITH(ingot_numbered_experts), WITH(stacked_experts)),
+           WITH(numbered_experts), WITH(stacked_experts)),
     {0},
 };
 
 const ingot_tensor_rule ingot_mixtral_experts[] = {
     WEIGHT("ffn_gate_inp", "gate", "experts, width"),
-    ONE_OF(WITH(ingot_numbered_experts), WITH(ingot_fused_experts), WITH(ingot_single_experts), WITH(stacked_experts)),
+    ONE_OF(WITH(numbered_experts), WITH(ingot_fused_experts), WITH(ingot_single_experts), WITH(stacked_experts)),
     {0},
 };
 

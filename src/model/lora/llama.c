@@ -85,14 +85,20 @@ static const struct {
     const char *architecture; /* NULL for any. */
     const char *part;
 } unadapted[] = {
-    {"deepseek2", ".attn_q"},         {"deepseek2", ".attn_k"},
-    {"deepseek2", ".attn_v"},         {"deepseek2", ".output."},
-    {"glm4", ".attn_output."},        {"glm4", ".ffn_down."},
-    {"glm4moe", ".attn_output."},     {"glm4moe", ".ffn_down."},
-    {"glm4moe", ".ffn_down_shexp."},  {NULL, ".position_embd."},
-    {NULL, ".token_types."},          {NULL, ".altup_"},
-    {NULL, ".per_layer_model_proj."}, {NULL, ".per_layer_token_embd."},
-    {NULL, ".ffn_latent_"},           {NULL, ".cls."},
+    {"deepseek2", ".attn_q"},
+    {"deepseek2", ".attn_k"},
+    {"deepseek2", ".attn_v"},
+    {"deepseek2", ".output."},
+    {"glm4 glm4moe", ".attn_output."},
+    {"glm4 glm4moe", ".ffn_down."},
+    {"glm4moe", ".ffn_down_shexp."},
+    {NULL, ".position_embd."},
+    {NULL, ".token_types."},
+    {NULL, ".altup_"},
+    {NULL, ".per_layer_model_proj."},
+    {NULL, ".per_layer_token_embd."},
+    {NULL, ".ffn_latent_"},
+    {NULL, ".cls."},
 };
 
 static ingot_status check_applied(const ingot_model *base, const char *weight, ingot_error *err) {

@@ -125,12 +125,9 @@ static const rule rules[] = {
 static unsigned fact_if(bool holds, unsigned fact) { return holds ? fact : 0; }
 
 static bool is_seventy_b(const ingot_metadata *metadata, uint64_t layers, bool shares_heads, uint64_t experts) {
-    static const char *const by_depth_alone[] = {"qwen2", "qwen2vl", "olmo", "deci"};
     if (layers != 80) return layers == 68 && ingot_architecture_is(metadata, "jais2");
-    for (size_t i = 0; i < INGOT_COUNT_OF(by_depth_alone); i++) {
-        if (ingot_architecture_is(metadata, by_depth_alone[i])) return true;
-    }
-    return ingot_architecture_is(metadata, "llama") && shares_heads && experts != 8;
+    return ingot_architecture_is(metadata, "qwen2 qwen2vl olmo deci") ||
+           (ingot_architecture_is(metadata, "llama") && shares_heads && experts != 8);
 }
 
 ingot_mix ingot_mix_start(const ingot_preset *preset, const ingot_metadata *metadata, bool has_importance) {

@@ -9,35 +9,29 @@
 
 /* What llama.cpp knows of an architecture by its name alone. */
 typedef struct {
-    const char *name;
+    const char *names;
     const char *turns;
     bool is_rough, pairs_neighbours, keeps_scores, scales_embedding, divides_logits, clamps;
 } habits;
 
 static const habits known_habits[] = {
     {"cohere2", .turns = "sliding", .pairs_neighbours = true},
-    {"command-r", .pairs_neighbours = true},
-    {"deepseek2", .keeps_scores = true},
+    {"command-r glm4", .pairs_neighbours = true},
+    {"deepseek2 olmoe qwen2moe", .keeps_scores = true},
     {"exaone4", .turns = "!window || sliding"},
-    {"gemma-embedding", .scales_embedding = true},
-    {"gemma2", .scales_embedding = true},
-    {"gemma3", .scales_embedding = true},
-    {"gemma3n", .is_rough = true, .scales_embedding = true},
-    {"gemma4", .is_rough = true, .scales_embedding = true},
-    {"glm4", .pairs_neighbours = true},
+    {"gemma-embedding gemma2 gemma3", .scales_embedding = true},
+    {"gemma3n gemma4", .is_rough = true, .scales_embedding = true},
+
     {"gpt-oss", .clamps = true},
-    {"granite", .divides_logits = true},
-    {"granitehybrid", .divides_logits = true},
-    {"granitemoe", .divides_logits = true},
+    {"granite granitehybrid granitemoe", .divides_logits = true},
     {"llama4", .is_rough = true, .keeps_scores = true},
-    {"olmoe", .keeps_scores = true},
-    {"qwen2moe", .keeps_scores = true},
+
     {"smollm3", .turns = "(layer + 1) % 4"},
 };
 
 static habits habits_of(const ingot_metadata *keys) {
     for (size_t i = 0; i < INGOT_COUNT_OF(known_habits); i++) {
-        if (ingot_architecture_is(keys, known_habits[i].name)) return known_habits[i];
+        if (ingot_architecture_is(keys, known_habits[i].names)) return known_habits[i];
     }
     return (habits){0};
 }

@@ -170,9 +170,9 @@ static ingot_status check_lowercasing(const ingot_source *folder, ingot_model *m
     static const char file[] = "sentence_bert_config.json";
     ingot_json_document settings;
     INGOT_TRY(ingot_load_settings(folder, file, &settings, err));
-    ingot_value kind;
     if (ingot_flag_or(settings.root, "do_lower_case", false) &&
-        ingot_metadata_get(&model->metadata, "tokenizer.ggml.model", &kind) && !ingot_value_equals_text(&kind, "bert"))
+        ingot_metadata_find(&model->metadata, "tokenizer.ggml.model") &&
+        !ingot_metadata_says(&model->metadata, "tokenizer.ggml.model", "bert"))
         ingot_warn(&model->notes, NULL, "llama.cpp ignores %s's do_lower_case, so give it text in lower case", file);
     ingot_json_free(&settings);
     return INGOT_OK;

@@ -26,11 +26,7 @@ static const char qwen3_prompt[] =
     "<|im_start|>assistant\n<think>\n\n</think>\n\n";
 
 static bool starts_with_its_name(const char *text, size_t length) {
-    static const char *const names[] = {"qwen3-reranker", "qwen3-vl-reranker"};
-    for (size_t i = 0; i < 2; i++) {
-        if (length >= strlen(names[i]) && ingot_same_ignoring_case(text, names[i], strlen(names[i]))) return true;
-    }
-    return false;
+    return ingot_opens_with(text, length, "qwen3-reranker") || ingot_opens_with(text, length, "qwen3-vl-reranker");
 }
 
 static bool has_its_name(const char *text, size_t length) {
@@ -56,7 +52,7 @@ static ingot_status find_in_heading(const ingot_source *folder, bool *out, ingot
 
 static ingot_status is_qwen3_reranker(const ingot_source *folder, const ingot_json *config,
                                       const ingot_metadata *metadata, bool *out, ingot_error *err) {
-    if (!ingot_architecture_is(metadata, "qwen3") && !ingot_architecture_is(metadata, "qwen3vl")) return INGOT_OK;
+    if (!ingot_architecture_is(metadata, "qwen3 qwen3vl")) return INGOT_OK;
     const ingot_value name = ingot_value_or_none(metadata, "general.name");
     const char *origin = ingot_json_string(ingot_json_get(config, "_name_or_path"));
     *out = (name.type == INGOT_VALUE_STRING && has_its_name(name.as.string.data, name.as.string.length)) ||

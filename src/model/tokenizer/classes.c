@@ -3,6 +3,7 @@
 
 #include "base/checked.h"
 #include "base/words.h"
+#include "model/keys.h"
 #include "model/tokenizer/parts.h"
 
 #define END_OF_TEXT "<|endoftext|>"
@@ -38,8 +39,7 @@ bool ingot_model_type_is(const ingot_tokenizer *t, const char *words) {
     const ingot_json *type = ingot_setting(t->model_config, "model_type");
     if (ingot_json_string(type)) return ingot_is_among(type->text, type->length, words);
     /* Where config.json has none, llama.cpp's name is mostly the same. */
-    const ingot_value name = ingot_value_or_none(t->metadata, "general.architecture");
-    return name.type == INGOT_VALUE_STRING && ingot_is_among(name.as.string.data, name.as.string.length, words);
+    return ingot_architecture_is(t->metadata, words);
 }
 
 static bool is_named(const ingot_tokenizer_class *hf_class, const char *name) {

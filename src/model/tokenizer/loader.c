@@ -60,9 +60,7 @@ bool ingot_is_character_map(const ingot_value *map) {
 }
 
 bool ingot_normalizes_to_nfc(const ingot_metadata *metadata) {
-    const ingot_value pre = ingot_value_or_none(metadata, INGOT_TOKENIZER_KEY("pre"));
-    const bool is_usual =
-        pre.type == INGOT_VALUE_STRING && ingot_is_among(pre.as.string.data, pre.as.string.length,
-                                                         "qwen2 qwen35 deepseek-r1-qwen olmo mpt command-r minimax-m2");
+    const bool is_usual = ingot_metadata_says(metadata, INGOT_TOKENIZER_KEY("pre"),
+                                              "qwen2 qwen35 deepseek-r1-qwen olmo mpt command-r minimax-m2");
     return ingot_metadata_flag_or(metadata, INGOT_NFC_KEY, is_usual);
 }
