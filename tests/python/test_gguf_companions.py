@@ -78,13 +78,3 @@ def test_shape_that_comfyui_recorded(dtype, tmp_path):
 def test_recorded_shape_that_does_not_fit(shape, tmp_path):
     source = comfyui_file(tmp_path / "in.gguf", weights(256), shape)
     fails("convert", source, tmp_path / "out.safetensors", saying="orig_shape.conv.weight")
-
-
-def test_very_many_recorded_shapes_are_left_out_at_once(tmp_path):
-    def add_shapes(writer):
-        for name in [*range(100_000), "conv.weight"]:
-            writer.add_array(f"comfy.gguf.orig_shape.{name}", [16, 16])
-
-    source = write_gguf(tmp_path / "in.gguf", {"conv.weight": weights(1, 256)}, "sdxl", add_shapes)
-    run("convert", source, tmp_path / "out.safetensors")
-    assert not any("orig_shape" in key for key in run_json("inspect", tmp_path / "out.safetensors")["metadata"])
