@@ -44,7 +44,7 @@ static int run(const cli_arguments *arguments) {
             }
         }
         const char *failure = ingot_backend_failure(backend);
-        if (failure) fprintf(stderr, "ingot: warning: %s\n", failure);
+        if (failure) cli_complain("warning: %s", failure);
     }
     if (json) puts("\n]");
     return EXIT_OK;

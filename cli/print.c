@@ -75,6 +75,7 @@ void cli_complain(const char *format, ...) {
     fputs("ingot: ", stderr);
     cli_print_string(stderr, line);
     fputc('\n', stderr);
+    fflush(stderr);
 }
 
 int cli_fail(const ingot_error *error) {
@@ -110,6 +111,7 @@ void cli_print_notes(FILE *to, const char *prefix, const char *place, const ingo
         if (note->stands_for > 1) fprintf(to, " (%zu tensors are like this)", note->stands_for);
         fputc('\n', to);
     }
+    fflush(stderr);
 }
 
 void cli_print_warnings(const ingot_notes *notes) { cli_print_notes(stderr, "ingot: warning: ", NULL, notes, false); }

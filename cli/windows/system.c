@@ -84,6 +84,7 @@ void cli_end_by_interrupt(void) { exit((int)STATUS_CONTROL_C_EXIT); }
 int wmain(int count, wchar_t **wide_words) {
     _setmode(_fileno(stdout), _O_BINARY);
     _setmode(_fileno(stderr), _O_BINARY);
+    setvbuf(stderr, NULL, _IOFBF, 4096); /* Windows cannot buffer by lines, so each message is flushed. */
     set_up_console();
     atexit(restore_console);
     SetConsoleCtrlHandler(take_interrupt, TRUE);

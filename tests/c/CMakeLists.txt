@@ -1,8 +1,15 @@
 # The folders mirror those of src/, each with its own CMakeLists.txt.
 
-# These fork, read control groups, or stand in for functions of the C library.
-set(tests_for_linux base_guard base_publish base_staged_file devices_conformance devices_vulkan_failures os_cpus
-    tensor_no_memory)
+# The tests that a system cannot have, and why. They show as skipped.
+if(WIN32)
+    set(lacks_base_guard "Windows cannot fork")
+elseif(APPLE)
+    set(lacks_base_publish "it stands in for Linux's linkat")
+    set(lacks_tensor_no_memory "Apple's linker cannot wrap malloc")
+endif()
+if(WIN32 OR APPLE)
+    set(lacks_os_cpus "only Linux has control groups")
+endif()
 
 # Builds FOLDER/test_NAME.c as the test FOLDER_NAME. Other arguments are libraries or link options.
 # Tests link the static library and see the internal headers.
@@ -10,7 +17,9 @@ function(ingot_add_test source)
     get_filename_component(folder ${CMAKE_CURRENT_SOURCE_DIR} NAME)
     get_filename_component(name ${source} NAME_WE)
     string(REGEX REPLACE "^test" ${folder} name ${name})
-    if(name IN_LIST tests_for_linux AND NOT CMAKE_SYSTEM_NAME STREQUAL "Linux")
+    if(lacks_${name})
+        add_test(NAME ${name} COMMAND ${CMAKE_COMMAND} -E echo "Skipped: ${lacks_${name}}")
+        set_tests_properties(${name} PROPERTIES SKIP_REGULAR_EXPRESSION Skipped)
         return()
     endif()
     add_executable(test_${name} ${source})

@@ -12,7 +12,7 @@ from calibrations import inputs_of, write_calibration
 from checkpoint_support import LLAMA_LAYERS, write_quantized_llama
 from hf_folders import llama_tensors, write_folder
 from llama_models import write_imatrix
-from support import BUILD, DATA, ROOT, read_gguf, run, weights
+from support import BUILD, COMMAND, DATA, ROOT, read_gguf, run, weights
 
 PAGES = {page.name: page.read_text() for page in [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]}
 
@@ -71,7 +71,7 @@ def fill_folder(folder):
 
 def run_shell(commands, folder, **environment):
     """A job that is sent to the background cannot fail the script, so nothing may be reported on stderr either."""
-    path = os.pathsep.join([str(BUILD), os.path.dirname(sys.executable), os.environ["PATH"]])
+    path = os.pathsep.join([str(COMMAND.parent), os.path.dirname(sys.executable), os.environ["PATH"]])
     environment = os.environ | environment | {"PATH": path}
     result = subprocess.run(["bash", "-ec", commands], cwd=folder, env=environment, capture_output=True, text=True)
     assert result.returncode == 0 and not re.search("^ingot: (?!warning)", result.stderr, re.MULTILINE), result.stderr

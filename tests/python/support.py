@@ -16,7 +16,11 @@ import pytest
 ROOT = Path(__file__).resolve().parents[2]
 DATA = ROOT / "tests" / "data"
 BUILD = Path(os.environ.get("INGOT_BUILD", ROOT / "build" / "release")).resolve()
-COMMAND = BUILD / "ingot"
+# .ci/wine names a script there, which starts the ingot.exe beside it.
+COMMAND = Path(os.environ.get("INGOT_COMMAND", BUILD / "ingot")).resolve()
+UNDER_WINE = COMMAND.with_suffix(".exe").exists()
+CTRL_C_STATUS = 0xC000013A & 0xFF  # Windows' own, as Wine passes it on.
+INTERRUPTED = CTRL_C_STATUS if UNDER_WINE else -signal.SIGINT
 PEER = Path(os.environ["INGOT_PEER"]).resolve() if os.environ.get("INGOT_PEER") else None
 
 # A shell starts a background job with SIGINT ignored, and the commands that tests interrupt would inherit that.
@@ -24,6 +28,10 @@ if signal.getsignal(signal.SIGINT) == signal.SIG_IGN:
     signal.signal(signal.SIGINT, signal.default_int_handler)
 
 needs_peer = pytest.mark.skipif(PEER is None, reason="INGOT_PEER does not name an installed llama.cpp")
+
+
+def not_on_windows(reason):
+    return pytest.mark.skipif(UNDER_WINE, reason=reason)
 
 
 def run(*words, status=0, **options):
@@ -43,7 +51,7 @@ def fails(*words, saying, status=1, **options):
     message = re.sub(r"\A(ingot: warning: .*\n)*", "", result.stderr)
     assert message.startswith("ingot: ") and message.count("\n") == 1, result.stderr
     for text in [saying] if isinstance(saying, str) else saying:
-        assert str(text) in message
+        assert str(text) in message, message
     return message
 
 

@@ -2,6 +2,7 @@
 
 import os
 import pty
+import re
 import subprocess
 
 import pytest
@@ -94,8 +95,8 @@ def test_progress_shows_only_on_a_terminal(tmp_path):
     subprocess.run([COMMAND, *words], stderr=terminal, stdout=subprocess.DEVNULL, check=True)
     os.close(terminal)
     shown = b""
-    while not shown.endswith(b"\r\x1b[K"):
-        shown += os.read(screen, 4096)
+    while not shown.endswith(b"\r\x1b[K"):  # Wine's console also hides and shows the cursor.
+        shown = re.sub(rb"\x1b\[\?25[hl]", b"", shown + os.read(screen, 4096))
     os.close(screen)
     assert b"100%" in shown and b"/s" in shown and b"left" in shown
 

@@ -5,7 +5,7 @@ import shutil
 import subprocess
 
 import pytest
-from support import COMMAND, fails
+from support import COMMAND, UNDER_WINE, fails
 
 EVALUATE = ["evaluate", "a.gguf", "b.gguf", "--text", "text.txt"]
 CALIBRATE = ["calibrate", "a.gguf", "b.gguf", "--text", "text.txt"]
@@ -13,9 +13,12 @@ CALIBRATE = ["calibrate", "a.gguf", "b.gguf", "--text", "text.txt"]
 
 def run_alone(folder, *words):
     """A copy of the command, with only its own folder to look in."""
-    program = shutil.copy(COMMAND, folder)
-    environment = os.environ | {"PATH": "/nonexistent", "INGOT_COMPANION": ""}
-    return subprocess.run([program, *words], env=environment, capture_output=True, text=True, check=False)
+    environment = os.environ | {"INGOT_COMPANION": ""}
+    if UNDER_WINE:  # It has a PATH of its own.
+        program = [COMMAND.with_name("run"), shutil.copy(COMMAND.with_suffix(".exe"), folder)]
+    else:
+        program, environment["PATH"] = [shutil.copy(COMMAND, folder)], "/nonexistent"
+    return subprocess.run([*program, *words], env=environment, capture_output=True, text=True, check=False)
 
 
 @pytest.mark.parametrize("words", [EVALUATE, CALIBRATE])
@@ -25,10 +28,13 @@ def test_without_it_the_command_says_how_to_get_it(words, tmp_path):
 
 
 def test_it_gets_every_word_and_gives_the_status(tmp_path):
-    (tmp_path / "ingot-llama").write_text('#!/bin/sh\nprintf "%s;" "$@"; exit 7\n')
-    (tmp_path / "ingot-llama").chmod(0o755)
-    result = run_alone(tmp_path, "evaluate", "a b", "--text=x=y", "--json", "--gpu-layers", "0", "--", "-c")
-    assert (result.returncode, result.stdout) == (7, "evaluate;--text;x=y;--json;--gpu-layers;0;--;a b;-c;")
+    source = tmp_path / "echo.c"
+    source.write_text('#include <stdio.h>\nint main(int n, char **w) { while (--n) printf("%s;", *++w); return 7; }')
+    compiler, name = ("zig/cc", "ingot-llama.exe") if UNDER_WINE else ("cc", "ingot-llama")
+    subprocess.run([compiler, source, "-o", tmp_path / name], cwd=COMMAND.parent, check=True)
+    odd = 'a "b\\" c\\'  # Windows passes all words as one line.
+    result = run_alone(tmp_path, "evaluate", odd, "--text=x=y", "--json", "--gpu-layers", "0", "--", "-c")
+    assert (result.returncode, result.stdout) == (7, f"evaluate;--text;x=y;--json;--gpu-layers;0;--;{odd};-c;")
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,7 @@ import shutil
 import subprocess
 
 import pytest
-from support import BUILD, commands, fails, options_of, run
+from support import COMMAND, commands, fails, options_of, run
 
 CASES = [
     ("con", ["convert"]),
@@ -38,7 +38,11 @@ def needs(program):
 def test_a_shell_completes_commands_options_and_types(shell, tmp_path):
     needs(shell)
     for line, wanted in CASES:
-        environment = os.environ | {"PATH": f"{BUILD}:{os.environ['PATH']}", "LINE": f"ingot {line}", "HOME": tmp_path}
+        environment = os.environ | {
+            "PATH": f"{COMMAND.parent}:{os.environ['PATH']}",
+            "LINE": f"ingot {line}",
+            "HOME": tmp_path,
+        }
         offered = subprocess.run([shell, "-c", DRIVERS[shell]], env=environment, capture_output=True, text=True)
         assert (sorted(offered.stdout.split()), offered.stderr) == (sorted(wanted), ""), line
 

@@ -3,10 +3,12 @@
 import os
 
 import pytest
-from support import BUILD, run, run_json
+from support import BUILD, UNDER_WINE, not_on_windows, run, run_json
 
 MOCK_CUDA = BUILD / "tests" / "c" / "storage" / "devices" / "mock"
-needs_mock = pytest.mark.skipif(not (MOCK_CUDA / "libcuda.so.1").exists(), reason="this build has no CUDA backend")
+needs_mock = pytest.mark.skipif(
+    UNDER_WINE or not (MOCK_CUDA / "libcuda.so.1").exists(), reason="this build has no CUDA backend"
+)
 
 
 def test_the_table_and_the_json_agree():
@@ -35,6 +37,7 @@ def test_a_driver_that_fails_is_told_apart_from_no_gpu(result, is_failure):
     assert ("the CUDA driver failed: mock failure (CUresult 803)" in listed.stderr) == is_failure == bool(listed.stderr)
 
 
+@not_on_windows("it asks glibc's loader")
 def test_other_commands_load_no_driver():
     loaded = run("dtypes", env=os.environ | {"LD_DEBUG": "files"}).stderr
     assert "libc.so" in loaded and "libvulkan" not in loaded and "libcuda" not in loaded

@@ -17,7 +17,19 @@ import numpy as np
 import pytest
 from safetensors import safe_open
 from safetensors.numpy import save_file
-from support import COMMAND, DATA, fails, read_gguf, run, run_json, tensors_of, weights, write_gguf
+from support import (
+    COMMAND,
+    DATA,
+    UNDER_WINE,
+    fails,
+    not_on_windows,
+    read_gguf,
+    run,
+    run_json,
+    tensors_of,
+    weights,
+    write_gguf,
+)
 
 GOOD = DATA / "containers/good"
 GGUF, SAFETENSORS = Path("m.gguf"), Path("m.safetensors")
@@ -144,6 +156,10 @@ def test_a_key_that_shards_repeat_changes_in_all():
     assert "format" not in metadata_of("folder")
 
 
+needs_links = not_on_windows("Wine shows a link as the file that it leads to")
+
+
+@needs_links
 def test_a_link_is_followed_and_the_mode_is_kept():
     GGUF.chmod(0o640)
     os.symlink(GGUF, "link.gguf")
@@ -152,6 +168,7 @@ def test_a_link_is_followed_and_the_mode_is_kept():
     assert stat.S_IMODE(GGUF.stat().st_mode) == 0o640
 
 
+@needs_links
 def test_a_cache_keeps_its_blob():
     Path("snapshots/1").mkdir(parents=True)
     os.mkdir("blobs")
@@ -190,7 +207,9 @@ def test_no_difference_writes_nothing():
         ([GGUF, "--set", "a=u8[]:[1,256]"], "item 1: '256' is out of range", 1),
         ([GGUF, "--set", "a=str[]:[1]"], "item 0", 2),
         ([GGUF, "--set", "a=i32[]:1,2"], "JSON array", 2),
-        ([GGUF, "--set", os.fsdecode(b"a=str:caf\xe9")], "UTF-8", 1),
+        pytest.param(
+            [GGUF, "--set", os.fsdecode(b"a=str:caf\xe9")], "UTF-8", 1, marks=not_on_windows("arguments are UTF-16")
+        ),
         ([GGUF, "--set", "a=u8:256"], "out of range for u8", 2),
         ([GGUF, "--set", "=u8:1"], "not empty", 2),
         ([GGUF, "--set", "old=u8:1", "--delete", "old"], "two different options", 2),
@@ -210,6 +229,7 @@ def test_a_refused_edit_changes_nothing(words, saying, status):
     assert contents() == before
 
 
+@not_on_windows("Windows has no limit on a process's file size")
 def test_a_limit_on_file_size_loses_nothing():
     def limit():
         resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, 100_000))
@@ -252,5 +272,7 @@ def test_a_killed_edit_leaves_the_old_file_or_the_new(number, after_bytes):
     assert process.wait() in (0, -number)
     assert metadata_of(SAFETENSORS) in ({"old": "1"}, {"old": "2" * 100})
     assert SAFETENSORS.read_bytes()[-LARGE:] == data
-    for stray in set(Path().iterdir()) - {GGUF, SAFETENSORS}:  # Killed between linking the whole file and renaming it.
-        assert number == signal.SIGKILL and stray.read_bytes()[-LARGE:] == data
+    for stray in set(Path().iterdir()) - {GGUF, SAFETENSORS}:
+        assert stray.name.startswith(".ingot-")
+        # On Linux it has no name, unless the kill came between linking the whole file and renaming it.
+        assert UNDER_WINE or (number == signal.SIGKILL and stray.read_bytes()[-LARGE:] == data)

@@ -1,9 +1,11 @@
 """Servers that refuse, fail or misbehave, and the secrets that they must not get or cause to be shown."""
 
+import hashlib
 import json
 import shutil
 import signal
 import ssl
+import struct
 import subprocess
 import time
 
@@ -19,7 +21,7 @@ from hub_support import (  # noqa: F401
     write_plain,
 )
 from mock_hub import MockHub, Reply, refusal
-from support import COMMAND, fails, run, tensors_of
+from support import COMMAND, INTERRUPTED, UNDER_WINE, fails, not_on_windows, run, tensors_of
 
 MIB = 1 << 20
 
@@ -105,7 +107,7 @@ def test_an_interrupt_ends_a_wait_or_a_stall(hub, folder, tmp_path, reply, first
         while process.poll() is None and sum(request.place == "store" for request in hub.requests) <= first:
             time.sleep(0.01)
         process.send_signal(signal.SIGINT)
-        assert process.wait(timeout=15) == -signal.SIGINT
+        assert process.wait(timeout=15) == INTERRUPTED
     assert not list(tmp_path.glob("*out*"))
 
 
@@ -281,6 +283,7 @@ def test_pages_and_redirects_have_limits(hub, folder, tmp_path):
 # ---- The machine
 
 
+@not_on_windows("Windows has WinHTTP in place of libcurl")
 def test_without_libcurl_it_says_what_to_install_and_the_cache_serves_offline(hub, folder, tmp_path, monkeypatch):
     monkeypatch.setenv("INGOT_LIBCURL", str(tmp_path / "absent.so"))
     assert_refused(tmp_path, "apt install libcurl4")
@@ -299,17 +302,30 @@ def test_a_proxy_is_used_unless_the_host_is_exempt(hub, folder, monkeypatch, var
         run("inspect", ADDRESS)
 
 
+def trust_in_wine(certificate, request):
+    """Puts it in the store of the build's own Wine prefix, until the test ends."""
+    der = ssl.PEM_cert_to_DER_cert(certificate.read_text())
+    key = rf"HKCU\Software\Microsoft\SystemCertificates\Root\Certificates\{hashlib.sha1(der).hexdigest().upper()}"
+    blob, reg = struct.pack("<3I", 32, 1, len(der)) + der, [COMMAND.with_name("run"), "reg"]
+    subprocess.run([*reg, "add", key, "/v", "Blob", "/t", "REG_BINARY", "/d", blob.hex()], check=True)
+    request.addfinalizer(lambda: subprocess.run([*reg, "delete", key, "/f"], check=True))
+
+
 @pytest.mark.skipif(not shutil.which("openssl"), reason="openssl is not installed")
-def test_a_certificate_must_be_trusted_and_https_is_not_left(hub, folder, tmp_path, monkeypatch):
+def test_a_certificate_must_be_trusted_and_https_is_not_left(hub, folder, tmp_path, monkeypatch, request):
     making = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=hub -keyout key -out certificate"
-    subprocess.run(["openssl", *making.split(), "-addext", "subjectAltName=IP:127.0.0.1"], check=True)
+    names = "subjectAltName=IP:127.0.0.1,DNS:127.0.0.1"  # Wine reads only the second kind.
+    subprocess.run(["openssl", *making.split(), "-addext", names], check=True)
     tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     tls.load_cert_chain("certificate", "key")
     with MockHub(tls=tls) as secure:
         point_at(secure, monkeypatch, tmp_path)
         secure.publish("acme/tiny", folder)
-        assert_refused(tmp_path, "SSL_CERT_FILE")
+        assert_refused(tmp_path, "Windows' own store" if UNDER_WINE else "SSL_CERT_FILE")
         monkeypatch.setenv("SSL_CERT_FILE", "certificate")
+        if UNDER_WINE:
+            trust_in_wine(tmp_path / "certificate", request)
         assert tensors_of(ADDRESS) == tensors_of(folder)
+        assert_refused(tmp_path, "certificate", f"{secure.store.replace('127.0.0.1', 'localhost')}/other-name.gguf")
         secure.meddle = at("resolve", Reply(302, {"Location": f"{hub.store}/signed"}))
         assert_refused(tmp_path, "not https")

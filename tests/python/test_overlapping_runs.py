@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from safetensors.numpy import save_file
-from support import COMMAND, fails, run, run_json
+from support import COMMAND, UNDER_WINE, fails, run, run_json
 
 
 @pytest.fixture(autouse=True)
@@ -60,7 +60,7 @@ def test_a_signal_after_publishing_does_not_end_the_run_as_interrupted():
     os.close(writer)
     while process.poll() is None and not os.path.exists("m.gguf"):
         time.sleep(0.005)
-    process.send_signal(signal.SIGTERM)
+    process.send_signal(signal.SIGINT if UNDER_WINE else signal.SIGTERM)
     with open(reader, "rb") as pipe:
         assert b"Wrote m.gguf" in pipe.read()
     assert process.wait() == 0

@@ -11,7 +11,7 @@ import pytest
 from hf_folders import write_folder
 from hub_support import ADDRESS, contents, hub_fixture, write_plain  # noqa: F401
 from llama_models import Model, write_imatrix
-from support import COMMAND, DATA, ROOT, run, run_json, weights, write_gguf
+from support import COMMAND, CTRL_C_STATUS, DATA, ROOT, run, run_json, weights, write_gguf
 
 PORT = Path(os.environ.get("INGOT_PORT", "")).resolve()
 IS_WINDOWS = (PORT / "ingot.exe").exists()
@@ -129,7 +129,7 @@ def test_ctrl_c_leaves_nothing(hub, tmp_path):
         while process.poll() is None and not any(out.iterdir()):
             time.sleep(0.01)
         process.send_signal(signal.SIGINT)
-    assert process.returncode == 0xC000013A & 0xFF
+    assert process.returncode == CTRL_C_STATUS
     assert not any(out.iterdir())
 
 

@@ -10,7 +10,10 @@
 /* After windows.h, which it needs. */
 #include <winioctl.h>
 
+/* These are ntdll's, which every process has. advapi32 has the last two as well, but takes time to load. */
 LONG NTAPI RtlGetLastNtStatus(void);
+LONG NTAPI NtQuerySecurityObject(HANDLE object, SECURITY_INFORMATION part, void *out, ULONG room, ULONG *size);
+LONG NTAPI NtSetSecurityObject(HANDLE object, SECURITY_INFORMATION part, void *description);
 
 /* ---- Opening */
 
@@ -112,9 +115,11 @@ static _Atomic(HANDLE) idle_events[64];
 static OVERLAPPED begin_request(uint64_t offset) {
     HANDLE event = NULL;
     for (size_t i = 0; !event && i < ARRAYSIZE(idle_events); i++) event = atomic_exchange(&idle_events[i], NULL);
+    if (!event) event = CreateEventW(NULL, TRUE, FALSE, NULL);
+    /* The lowest bit, which is no part of a handle, says that no completion port is to be told. */
     return (OVERLAPPED){.Offset = (DWORD)offset,
                         .OffsetHigh = (DWORD)(offset >> 32),
-                        .hEvent = event ? event : CreateEventW(NULL, TRUE, FALSE, NULL)};
+                        .hEvent = event ? (HANDLE)((uintptr_t)event | 1) : NULL};
 }
 
 /* The end of a file is no failure: nothing is moved there. */
@@ -171,11 +176,12 @@ static int set_size(ingot_os_file file, uint64_t size) {
 }
 
 /* A write beyond all earlier ones would first fill the gap with zeros, unless the file is sparse. A sparse file takes
- * no space ahead, so a plain one shows first that there is enough. */
+ * no space ahead, so a plain one shows first that there is enough. That is cut back to one byte: under Wine, ext4 takes
+ * a cut to none as its cue to write the whole file out on closing. */
 int ingot_os_reserve(ingot_os_file file, uint64_t size) {
     enum { SMALLEST_SPARSE = 16 << 20 };
     int cause = size > INT64_MAX ? EFBIG : set_size(file, size);
-    if (cause || size < SMALLEST_SPARSE || (cause = set_size(file, 0))) return cause;
+    if (cause || size < SMALLEST_SPARSE || (cause = set_size(file, 1))) return cause;
     OVERLAPPED request = begin_request(0);
     const BOOL is_done =
         request.hEvent && DeviceIoControl(handle_of(file), FSCTL_SET_SPARSE, NULL, 0, NULL, 0, NULL, &request);
@@ -189,32 +195,34 @@ int ingot_os_flush(ingot_os_file file, bool to_disk) {
 
 /* ---- Rights */
 
-static void copy_security(ingot_os_file file, const wchar_t *path, SECURITY_INFORMATION part, DWORD access) {
-    DWORD size = 0;
-    GetFileSecurityW(path, part, NULL, 0, &size);
+static void copy_security(ingot_os_file file, HANDLE old, SECURITY_INFORMATION part, DWORD access) {
+    ULONG size = 0;
+    NtQuerySecurityObject(old, part, NULL, 0, &size);
     void *description = size > 0 ? malloc(size) : NULL;
-    if (description && GetFileSecurityW(path, part, description, size, &size)) {
+    if (description && NtQuerySecurityObject(old, part, description, size, &size) >= 0) {
         HANDLE again = ReOpenFile(handle_of(file), access, FILE_SHARE_READ | FILE_SHARE_WRITE | FILE_SHARE_DELETE, 0);
-        if (again != INVALID_HANDLE_VALUE) SetKernelObjectSecurity(again, part, description);
+        if (again != INVALID_HANDLE_VALUE) NtSetSecurityObject(again, part, description);
         ingot_os_close((ingot_os_file)again);
     }
     free(description);
 }
 
 void ingot_os_copy_permissions(ingot_os_file file, const char *path, bool stays_writable) {
-    wchar_t *wide;
-    const DWORD old = ingot_windows_path(path, &wide) == 0 ? GetFileAttributesW(wide) : INVALID_FILE_ATTRIBUTES;
-    if (old != INVALID_FILE_ATTRIBUTES) {
-        copy_security(file, wide, DACL_SECURITY_INFORMATION, WRITE_DAC);
-        FILE_BASIC_INFO info = {.FileAttributes = FILE_ATTRIBUTE_READONLY | FILE_ATTRIBUTE_ARCHIVE};
-        if (!stays_writable && (old & FILE_ATTRIBUTE_READONLY))
-            SetFileInformationByHandle(handle_of(file), FileBasicInfo, &info, sizeof info);
+    HANDLE old;
+    if (ingot_windows_open(path, READ_CONTROL | FILE_READ_ATTRIBUTES, OPEN_EXISTING, 0, &old) != 0) return;
+    copy_security(file, old, DACL_SECURITY_INFORMATION, WRITE_DAC);
+    FILE_BASIC_INFO info;
+    if (!stays_writable && GetFileInformationByHandleEx(old, FileBasicInfo, &info, sizeof info) &&
+        (info.FileAttributes & FILE_ATTRIBUTE_READONLY)) {
+        info = (FILE_BASIC_INFO){.FileAttributes = FILE_ATTRIBUTE_READONLY | FILE_ATTRIBUTE_ARCHIVE};
+        SetFileInformationByHandle(handle_of(file), FileBasicInfo, &info, sizeof info);
     }
-    free(wide);
+    CloseHandle(old);
 }
 
 void ingot_os_copy_owner(ingot_os_file file, const char *path) {
-    wchar_t *wide;
-    if (ingot_windows_path(path, &wide) == 0) copy_security(file, wide, OWNER_SECURITY_INFORMATION, WRITE_OWNER);
-    free(wide);
+    HANDLE old;
+    if (ingot_windows_open(path, READ_CONTROL, OPEN_EXISTING, 0, &old) != 0) return;
+    copy_security(file, old, OWNER_SECURITY_INFORMATION, WRITE_OWNER);
+    CloseHandle(old);
 }

@@ -167,6 +167,9 @@ ingot_os_http_outcome ingot_os_http_get(void *session, const ingot_os_http_reque
     case ERROR_WINHTTP_CANNOT_CONNECT: return INGOT_OS_HTTP_UNREACHABLE;
     case ERROR_WINHTTP_TIMEOUT: return INGOT_OS_HTTP_TIMED_OUT;
     case ERROR_WINHTTP_SECURE_FAILURE:
+    case ERROR_WINHTTP_SECURE_CHANNEL_ERROR: /* Wine gives this for all the others. */
+    case ERROR_WINHTTP_SECURE_CERT_REVOKED:
+    case ERROR_WINHTTP_SECURE_CERT_WRONG_USAGE:
     case ERROR_WINHTTP_SECURE_INVALID_CA:
     case ERROR_WINHTTP_SECURE_INVALID_CERT:
     case ERROR_WINHTTP_SECURE_CERT_CN_INVALID:

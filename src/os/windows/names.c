@@ -141,7 +141,7 @@ static bool replace_as_posix_does(const char *from, const wchar_t *to) {
     if (info && ingot_windows_open(from, DELETE, OPEN_EXISTING, FILE_FLAG_OPEN_REPARSE_POINT, &file) == 0) {
         memcpy(info, &(DWORD){REPLACES | AS_POSIX | IGNORES_READ_ONLY}, sizeof(DWORD));
         info->FileNameLength = (DWORD)name_size;
-        memcpy(info->FileName, to, name_size);
+        memcpy(info->FileName, to, name_size + sizeof *to);
         is_done = SetFileInformationByHandle(file, (FILE_INFO_BY_HANDLE_CLASS)RENAME_WITH_FLAGS, info, (DWORD)size);
         CloseHandle(file);
     }

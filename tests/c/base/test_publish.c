@@ -1,16 +1,21 @@
 /* A set of files is replaced whole, whichever step fails or is the last. */
 #include <dirent.h>
 #include <errno.h>
+#if defined(_WIN32)
+#include <process.h>
+
+#include "os/windows/native.h"
+#else
 #include <fcntl.h>
-#include <signal.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
+#endif
 
 #include "base/error.h"
 #include "base/publish.h"
 #include "support/scratch_folder.h"
 
-enum { FILES = 3, ABSENT = 0 };
+enum { FILES = 3, ABSENT = 0, KILLED = 99 };
 static const char *const paths[FILES] = {"index", "shard", "sub/config"};
 
 static int steps_left = -1; /* Until the one that goes wrong. */
@@ -18,11 +23,21 @@ static bool is_fatal;
 
 static bool step_fails(void) {
     if (steps_left < 0 || steps_left-- > 0) return false;
-    if (is_fatal) raise(SIGKILL);
+    if (is_fatal) _Exit(KILLED);
     errno = EIO;
     return true;
 }
 
+#if defined(_WIN32)
+static BOOL WINAPI move_file(const wchar_t *from, const wchar_t *to, DWORD flags) {
+    if (!step_fails()) return MoveFileWithProgressW(from, to, NULL, NULL, flags);
+    SetLastError(ERROR_IO_DEVICE);
+    return FALSE;
+}
+
+/* Calls to a DLL go through such a pointer. NOLINTNEXTLINE(bugprone-reserved-identifier) */
+BOOL(WINAPI *__imp_MoveFileExW)(const wchar_t *, const wchar_t *, DWORD) = move_file;
+#else
 /* These stand in for the C library's. NOLINTBEGIN(readability-inconsistent-declaration-parameter-name) */
 int rename(const char *from, const char *to) { return step_fails() ? -1 : renameat(AT_FDCWD, from, AT_FDCWD, to); }
 
@@ -30,6 +45,7 @@ int linkat(int from_folder, const char *from, int to_folder, const char *to, int
     return step_fails() ? -1 : (int)syscall(SYS_linkat, from_folder, from, to_folder, to, flags);
 }
 /* NOLINTEND(readability-inconsistent-declaration-parameter-name) */
+#endif
 
 static ingot_status write_set(char mark, ingot_watch confirm, void *context, ingot_error *err) {
     ingot_staged_file files[FILES] = {0};
@@ -56,7 +72,7 @@ static size_t count_files_marked(int mark) {
     size_t count = 0;
     DIR *folder = opendir(".");
     for (const struct dirent *entry; (entry = readdir(folder));)
-        count += entry->d_type == DT_REG && (mark == ABSENT || mark_of(entry->d_name) == mark);
+        count += !ingot_path_is_folder(entry->d_name) && (mark == ABSENT || mark_of(entry->d_name) == mark);
     closedir(folder);
     return count;
 }
@@ -76,18 +92,33 @@ static void a_failed_step_puts_the_old_set_back(void **state) {
     assert_true(failures >= FILES);
 }
 
+static int write_until_killed(int step) {
+    steps_left = step;
+    is_fatal = true;
+    return write_set((char)('a' + step), NULL, NULL, NULL) != INGOT_OK;
+}
+
+/* The exit status of a process that does that. */
+static int write_in_a_child(int step) {
+#if defined(_WIN32)
+    char program[MAX_PATH];
+    GetModuleFileNameA(NULL, program, sizeof program);
+    return (int)_spawnl(_P_WAIT, program, "child", (char[]){(char)('a' + step), '\0'}, NULL);
+#else
+    if (fork() == 0) _exit(write_until_killed(step));
+    int status;
+    wait(&status);
+    return WIFEXITED(status) ? WEXITSTATUS(status) : -1;
+#endif
+}
+
 static void a_kill_neither_mixes_a_set_nor_destroys_the_old_one(void **state) {
     (void)state;
     for (int step = 0, status = 1; status != 0; step++) {
-        const char old = (char)('A' + step), new = (char)('a' + step);
+        const char old = (char)('A' + step);
         assert_ok(write_set(old, NULL, NULL, &err));
-        if (fork() == 0) {
-            steps_left = step;
-            is_fatal = true;
-            _exit(write_set(new, NULL, NULL, NULL) != INGOT_OK);
-        }
-        wait(&status);
-        assert_true(status == 0 ? step >= FILES : WIFSIGNALED(status));
+        status = write_in_a_child(step);
+        assert_true(status == 0 ? step >= FILES : status == KILLED);
         const int first = mark_of(paths[0]), second = mark_of(paths[1]), third = mark_of(paths[2]);
         assert_true(first == ABSENT || (second == first && third == first));
         assert_true(second == ABSENT || third == second);
@@ -120,7 +151,8 @@ static void a_run_waits_its_turn_and_can_be_called_off(void **state) {
     assert_int_not_equal(access("sub/.ingot-lock", F_OK), 0);
 }
 
-int main(void) {
+int main(int count, char **words) {
+    if (count > 1) return write_until_killed(*words[1] - 'a');
     const struct CMUnitTest tests[] = {
         scratch_test(a_failed_step_puts_the_old_set_back),
         scratch_test(a_kill_neither_mixes_a_set_nor_destroys_the_old_one),

@@ -8,10 +8,20 @@
 
 static bool has_unnamed_files;
 
+#if defined(_WIN32)
+enum { ODD_MODE = 0444 }; /* Read-only is the one that it has. */
+#define SPECIAL_FILE "NUL"
+#else
+enum { ODD_MODE = 0640 };
+#define SPECIAL_FILE "/dev/null"
+#endif
+
+#if defined(O_TMPFILE)
 /* Stands in for the C library's, so that a file system without O_TMPFILE can be tested on any. */
 int open(const char *path, int flags, ...) { /* NOLINT(readability-inconsistent-declaration-parameter-name) */
     return openat(AT_FDCWD, (flags & O_TMPFILE) == O_TMPFILE && !has_unnamed_files ? "" : path, flags, 0666);
 }
+#endif
 
 static size_t count_entries(void) {
     size_t count = 0;
@@ -45,7 +55,7 @@ static void assert_holds(const char *path, const char *wanted) {
 static void nothing_changes_until_publishing(void **state) {
     (void)state;
     write_file("out", "old");
-    assert_int_equal(chmod("out", 0640), 0);
+    assert_int_equal(chmod("out", ODD_MODE), 0);
     ingot_staged_file file = {.path = "out"};
     assert_fails(ingot_staged_open(&file, 3, &err), INGOT_ERR_EXISTS, "--force");
     stage(&file, "out", "discarded", true);
@@ -58,7 +68,7 @@ static void nothing_changes_until_publishing(void **state) {
     assert_int_equal(count_entries(), 1);
     struct stat info;
     assert_int_equal(stat("out", &info), 0);
-    assert_int_equal(info.st_mode & 0777, 0640);
+    assert_int_equal(info.st_mode & 0777, ODD_MODE);
 }
 
 static void a_file_that_appears_meanwhile_is_kept_and_the_set_withdrawn(void **state) {
@@ -76,8 +86,7 @@ static void a_file_that_appears_meanwhile_is_kept_and_the_set_withdrawn(void **s
 
 static void only_regular_files_are_replaced(void **state) {
     (void)state;
-    assert_int_equal(mkfifo("pipe", 0600), 0);
-    ingot_staged_file file = {.path = "pipe", .may_replace = true};
+    ingot_staged_file file = {.path = SPECIAL_FILE, .may_replace = true};
     assert_fails(ingot_staged_check(&file, &err), INGOT_ERR_IO, "not a regular file");
     file.path = "absent/out";
     assert_fails(ingot_staged_check(&file, &err), INGOT_ERR_NOT_FOUND, "'absent' does not exist");
@@ -113,8 +122,10 @@ int main(void) {
         scratch_test(only_regular_files_are_replaced),
     };
     int failures = cmocka_run_group_tests_name("with hidden names", tests, NULL, NULL);
+#if defined(O_TMPFILE)
     const int probe = openat(AT_FDCWD, ".", O_RDWR | O_TMPFILE, 0600);
     has_unnamed_files = probe >= 0;
     if (has_unnamed_files) failures += cmocka_run_group_tests_name("with no names", tests, NULL, NULL);
+#endif
     return failures;
 }

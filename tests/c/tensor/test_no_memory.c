@@ -6,6 +6,18 @@
 static long until_failure = -1, live;
 
 /* NOLINTBEGIN(bugprone-reserved-identifier) */
+#if defined(_WIN32)
+/* There the wrappers take the runtime's names, as it has second ones. Aligned memory is apart, and not covered. */
+#define __wrap_malloc malloc
+#define __wrap_calloc calloc
+#define __wrap_realloc realloc
+#define __wrap_free free
+#define __real_malloc _malloc_base
+#define __real_calloc _calloc_base
+#define __real_realloc _realloc_base
+#define __real_free _free_base
+#endif
+
 void *__real_malloc(size_t size);
 void *__real_calloc(size_t count, size_t size);
 void *__real_realloc(void *old, size_t size);
@@ -21,9 +33,11 @@ static bool may_allocate(bool adds_one) {
 void *__wrap_malloc(size_t size) { return may_allocate(true) ? __real_malloc(size) : NULL; }
 void *__wrap_calloc(size_t count, size_t size) { return may_allocate(true) ? __real_calloc(count, size) : NULL; }
 void *__wrap_realloc(void *old, size_t size) { return may_allocate(!old) ? __real_realloc(old, size) : NULL; }
+#if !defined(_WIN32)
 void *__wrap_aligned_alloc(size_t alignment, size_t size) {
     return may_allocate(true) ? __real_aligned_alloc(alignment, size) : NULL;
 }
+#endif
 
 void __wrap_free(void *memory) {
     live -= memory != NULL;

@@ -27,7 +27,7 @@ static const struct {
     [INGOT_OS_HTTP_UNKNOWN_HOST] = {CURLE_COULDNT_RESOLVE_HOST, "its name does not resolve"},
     [INGOT_OS_HTTP_UNREACHABLE] = {CURLE_COULDNT_CONNECT, "cannot connect to it"},
     [INGOT_OS_HTTP_TIMED_OUT] = {CURLE_OPERATION_TIMEDOUT, "it does not answer in time"},
-    [INGOT_OS_HTTP_UNTRUSTED] = {CURLE_PEER_FAILED_VERIFICATION, "its certificate is not trusted"},
+    [INGOT_OS_HTTP_UNTRUSTED] = {CURLE_PEER_FAILED_VERIFICATION, "its certificate is not trusted, or TLS fails"},
     [INGOT_OS_HTTP_BROKEN] = {CURLE_PARTIAL_FILE, "the connection broke"},
 };
 

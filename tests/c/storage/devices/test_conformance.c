@@ -1,9 +1,11 @@
 /* One suite for every device. An absent backend shows as skipped, unless it is named: test_conformance [BACKEND...] */
-#include <pthread.h>
+#if !defined(_WIN32)
 #include <sys/wait.h>
 #include <unistd.h>
+#endif
 
 #include "base/checked.h"
+#include "os/thread.h"
 #include "shared.h"
 #include "storage/buffer.h"
 
@@ -257,15 +259,18 @@ static void *make_round_trips(void *failed) {
 
 static void threads_share_a_device(void **state) {
     need_device(state);
-    pthread_t threads[4];
+    ingot_os_thread threads[4];
     bool failed[4] = {0};
-    for (size_t i = 0; i < 4; i++) assert_int_equal(pthread_create(&threads[i], NULL, make_round_trips, &failed[i]), 0);
-    for (size_t i = 0; i < 4; i++) pthread_join(threads[i], NULL);
+    for (size_t i = 0; i < 4; i++) assert_true(ingot_os_thread_start(&threads[i], make_round_trips, &failed[i]));
+    for (size_t i = 0; i < 4; i++) ingot_os_thread_join(threads[i]);
     assert_false(failed[0] || failed[1] || failed[2] || failed[3]);
 }
 
 static void a_forked_child_gets_an_error(void **state) {
     need_gpu(state);
+#if defined(_WIN32)
+    skip(); /* It cannot fork. */
+#else
     ingot_buffer *inherited, *fresh;
     assert_ok(ingot_buffer_allocate(device, 1, &inherited, &err));
     const pid_t child = fork();
@@ -279,6 +284,7 @@ static void a_forked_child_gets_an_error(void **state) {
     assert_int_equal(waitpid(child, &status, 0), child);
     assert_int_equal(status, 0);
     ingot_buffer_release(inherited);
+#endif
 }
 
 static void each_bad_request_has_its_own_error(void **state) {
