@@ -4,6 +4,7 @@ import json
 
 import numpy as np
 import pytest
+from adapters import Q, factors, write_adapter
 from hf_folders import byte_level_tokenizer, llama_tensors, write_folder
 from safetensors.numpy import save
 from support import fails, read_gguf, run, run_json, weights
@@ -155,3 +156,20 @@ def test_what_sentence_transformers_does_unasked_is_a_warning(tmp_path, settings
 def test_an_encoder_with_no_pooling_is_noted(tmp_path, has_pooling):
     folder = write_model(tmp_path / "tiny", modules(Pooling={}) if has_pooling else {}, "Qwen3Model", is_causal=False)
     assert ("--pooling" in run("convert", folder, tmp_path / "out.gguf").stdout) != has_pooling
+
+
+@pytest.mark.parametrize("base_has_pooling", [False, True])
+def test_an_adapter_brings_its_own_pooling(tmp_path, base_has_pooling):
+    def pooled_by(mode):
+        listed = [{"path": "", "type": "Transformer"}, {"path": "1_Pooling", "type": "Pooling"}]
+        return {"modules.json": listed, "1_Pooling/config.json": {"pooling_mode": mode}}
+
+    base = write_model(tmp_path / "base", pooled_by("mean") if base_has_pooling else {}, "Qwen3Model")
+    adapter = write_adapter(tmp_path / "adapter", factors(Q, 32, 32))
+    (adapter / "1_Pooling").mkdir()
+    for name, content in pooled_by("lasttoken").items():
+        (adapter / name).write_text(json.dumps(content))
+    run("convert", base, tmp_path / "direct.gguf", "--lora", adapter)
+    assert run_json("inspect", tmp_path / "direct.gguf")["metadata"]["qwen3.pooling_type"] == 3
+    run("convert", base, f"{tmp_path}/merged/", "--lora", adapter)
+    assert converted(tmp_path / "merged")[0]["qwen3.pooling_type"] == 3

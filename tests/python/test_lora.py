@@ -181,6 +181,13 @@ def test_the_spare_copies_that_peft_saves_with_new_tokens_are_passed_over(base, 
     fails("convert", base, "x.gguf", "--lora", write_adapter(adapter, spares), saying="lm_head.weight")
 
 
+@pytest.mark.parametrize("prefix", ["_orig_mod.", "module._orig_mod."])
+def test_an_adapter_may_be_saved_from_a_wrapped_model(base, adapter, prefix):
+    file = adapter / "adapter_model.safetensors"
+    save_file({prefix + name: values for name, values in load_file(file).items()}, file)
+    assert_close(merged(base, adapter), with_sums(llama_tensors(), 2))
+
+
 def test_an_adapter_may_lie_beside_its_base(base):
     write_adapter(base, SUMS)
     result = run("convert", base, "out/", "--lora", base)

@@ -18,6 +18,17 @@ static const char *const token_files[] = {"tokenizer_config.json", "special_toke
                                           NULL};
 static const char *const template_files[] = {"chat_template.jinja", "chat_template.json", "additional_chat_templates",
                                              NULL};
+/* sentence-transformers names a module's folder by its place and its class. */
+static const char *const module_files[] = {"modules.json",
+                                           "sentence_bert_config.json",
+                                           "config_sentence_transformers.json",
+                                           "1_Pooling",
+                                           "2_Dense",
+                                           "2_Normalize",
+                                           "3_Dense",
+                                           "3_Normalize",
+                                           "4_Normalize",
+                                           NULL};
 
 static bool has_any(const ingot_source *folder, const char *const *names) {
     while (folder && *names && !ingot_source_has(folder, *names)) names++;
@@ -53,6 +64,13 @@ static ingot_status take_tokenizer(ingot_model *merged, const ingot_model *adapt
         ingot_inform(&merged->notes, NULL, "the %s is taken from %.300s", has_tokens ? "tokenizer" : "chat template",
                      adapter->path);
     return INGOT_OK;
+}
+
+/* An embedder may be trained with other pooling than its base has, or from a base that has none. */
+static ingot_status take_modules(ingot_model *merged, const ingot_model *adapter, ingot_error *err) {
+    if (!adapter->folder || !ingot_source_has(adapter->folder, module_files[0])) return INGOT_OK;
+    ingot_inform(&merged->notes, NULL, "the pooling is taken from %.300s", adapter->path);
+    return take_set(merged->folder, adapter->folder, module_files, err);
 }
 
 /* The text model's settings are at the top, or in text_config. */
@@ -92,6 +110,7 @@ ingot_status ingot_lora_update_folder(ingot_model *merged, const ingot_json *con
     bool has_tokens = false;
     for (size_t i = 0; i < count; i++) {
         INGOT_TRY(take_tokenizer(merged, adapters[i].file, err));
+        INGOT_TRY(take_modules(merged, adapters[i].file, err));
         has_tokens |=
             has_any(adapters[i].file->folder, vocabulary_files) || has_any(adapters[i].file->folder, token_files);
     }

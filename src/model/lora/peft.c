@@ -161,11 +161,18 @@ static const struct {
 
 static void cut_suffix(char *text, const char *suffix) { text[strlen(text) - strlen(suffix)] = '\0'; }
 
+/* torch.compile and DDP put their prefixes before PEFT's. A name without that is returned whole. */
+static const char *after_prefix(const char *name) {
+    const char *at = name;
+    while (ingot_starts_with(at, "_orig_mod.") || ingot_starts_with(at, "module.")) at = strchr(at, '.') + 1;
+    return ingot_starts_with(at, PREFIX) ? at + strlen(PREFIX) : name;
+}
+
 static ingot_status read_tensor(ingot_peft_reader *r, const char *name, ingot_error *err) {
     if (strlen(name) > INGOT_LORA_LONGEST_NAME)
         return ingot_fail(err, INGOT_ERR_LIMIT_EXCEEDED, "its name is past the limit of %d bytes",
                           INGOT_LORA_LONGEST_NAME);
-    const char *own = name + (ingot_starts_with(name, PREFIX) ? strlen(PREFIX) : 0), *suffix = strrchr(own, '.');
+    const char *own = after_prefix(name), *suffix = strrchr(own, '.');
     handler read = own == name || strstr(own, ".lora_") || !suffix ? NULL : add_replacement;
     for (size_t i = 0; i < INGOT_COUNT_OF(handlers); i++) {
         if (!ingot_ends_with(own, handlers[i].suffix)) continue;
