@@ -24,6 +24,9 @@ static ingot_status check_vocabulary(job *j, const model_file *base, const model
     ingot_value ours = {INGOT_VALUE_ARRAY}, theirs = ours, a, b;
     ingot_metadata_get_array(ingot_model_metadata(base->gguf), key, INGOT_VALUE_STRING, &ours, NULL);
     ingot_metadata_get_array(ingot_model_metadata(other->gguf), key, INGOT_VALUE_STRING, &theirs, NULL);
+    if (theirs.as.array.count == 0)
+        return job_fail(j, INGOT_ERR_UNSUPPORTED, "%s: it has no vocabulary, so it is no model that can be run",
+                        other->name);
     if (ours.as.array.count != theirs.as.array.count) {
         return job_fail(j, INGOT_ERR_SHAPE_MISMATCH,
                         "%s: its vocabulary has %" PRIu64 " tokens and that of %s has %" PRIu64
@@ -117,16 +120,26 @@ static ingot_status measure(evaluating *e, size_t index) {
     return status;
 }
 
-static ingot_status evaluate(evaluating *e, const char *const *paths, const char *page) {
+/* A shell's pattern lists every shard of a set, in order, and the first stands for them all. */
+static ingot_status add_model(evaluating *e, const char *path, const char *page) {
+    model_file *file = &e->files[e->results.count];
+    TRY(model_file_open(&e->job, path, file));
+    if (page) TRY(model_file_protect(&e->job, file, page));
+    if (file > e->files && model_file_shares_set(file - 1, file)) {
+        model_file_close(file);
+        *file = (model_file){0};
+        return INGOT_OK;
+    }
+    TRY(check_vocabulary(&e->job, e->files, file));
+    e->results.models[e->results.count++] = describe(file);
+    return INGOT_OK;
+}
+
+static ingot_status evaluate(evaluating *e, const char *const *paths, size_t count, const char *page) {
     job *j = &e->job;
     if (page) TRY(job_protect(j, j->options->text, page));
     TRY(text_read(j, &e->text));
-    for (size_t i = 0; i < e->results.count; i++) {
-        TRY(model_file_open(j, paths[i], &e->files[i]));
-        if (page) TRY(model_file_protect(j, &e->files[i], page));
-        TRY(check_vocabulary(j, e->files, &e->files[i]));
-        e->results.models[i] = describe(&e->files[i]);
-    }
+    for (size_t i = 0; i < count; i++) TRY(add_model(e, paths[i], page));
     name_apart(e);
     job_expect(j, 0);
     for (size_t i = 0; i < e->results.count; i++) TRY(measure(e, i));
@@ -137,9 +150,9 @@ int cli_evaluate(const cli_arguments *arguments, const cli_evaluation *request) 
     const size_t count = arguments->operand_count;
     evaluating e = {.job.options = &request->running,
                     .files = cli_allocate(count, sizeof *e.files),
-                    .results = {.count = count, .models = cli_allocate(count, sizeof(result))}};
+                    .results = {.models = cli_allocate(count, sizeof(result))}};
     cli_progress_start(&e.job.progress);
-    ingot_status status = evaluate(&e, arguments->operands, request->html);
+    ingot_status status = evaluate(&e, arguments->operands, count, request->html);
     cli_progress_finish(&e.job.progress);
     if (status == INGOT_OK) {
         /* First, so that a page that cannot be written does not cost the figures. */

@@ -67,6 +67,13 @@ void model_file_close(model_file *file) {
     ingot_free(file->shown);
 }
 
+bool model_file_shares_set(const model_file *a, const model_file *b) {
+    if (a->converted || b->converted || strcmp(a->path, b->path) == 0) return false;
+    const char *ours = ingot_model_tensor_location(a->gguf, 0, NULL),
+               *theirs = ingot_model_tensor_location(b->gguf, 0, NULL);
+    return ours && theirs && strcmp(ours, theirs) == 0;
+}
+
 ingot_status model_file_protect(job *j, const model_file *file, const char *output) {
     const char *shard;
     for (size_t i = 0; (shard = next_shard(file->gguf, &i));) TRY(job_protect(j, shard, output));

@@ -16,6 +16,9 @@ typedef struct {
 ingot_status model_file_open(job *j, const char *path, model_file *out);
 void model_file_close(model_file *file);
 
+/* Whether the two paths name different shards of one set. */
+bool model_file_shares_set(const model_file *a, const model_file *b);
+
 /* job_protect() for every file that the model is read from. */
 ingot_status model_file_protect(job *j, const model_file *file, const char *output);
 

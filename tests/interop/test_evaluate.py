@@ -53,7 +53,7 @@ def test_folders_and_shards_are_models_too(tiny, tmp_path):  # noqa: F811
     run("convert", "Q4_0.gguf", "part.gguf", "--parts", 3)
     parts = sorted(tmp_path.glob("part-*"))
     before = set(os.listdir())
-    whole, split = run_json("evaluate", tiny("llama")[0], "Q4_0.gguf", parts[0], *TEXT, *sizes(2))["models"]
+    whole, split = run_json("evaluate", tiny("llama")[0], "Q4_0.gguf", *parts, *TEXT, *sizes(2))["models"]
     assert split["kl_mean"] == whole["kl_mean"] > 0 and split["bytes"] == sum(part.stat().st_size for part in parts)
     assert set(os.listdir()) == before
 
@@ -98,6 +98,8 @@ def test_files_of_one_name_are_told_apart():
 
 def test_refusals_name_the_cause(tiny, tmp_path):  # noqa: F811
     fails("evaluate", "F32.gguf", tiny("gemma3")[0], *TEXT, saying=["gemma3", "vocabulary"])
+    run("calibrate", "F32.gguf", "estimate.gguf")
+    fails("evaluate", "F32.gguf", "estimate.gguf", *TEXT, saying=["estimate.gguf", "no model that can be run"])
     write_text(tmp_path / "short.txt", words=30)
     fails("evaluate", "F32.gguf", "Q4_0.gguf", "--text", "short.txt", saying=["too little text", "--context"])
     fails("evaluate", "F32.gguf", "Q4_0.gguf", *TEXT, "--html", "Q4_0.gguf", saying="also an input")

@@ -276,3 +276,15 @@ def test_a_killed_edit_leaves_the_old_file_or_the_new(number, after_bytes):
         assert stray.name.startswith(".ingot-")
         # On Linux it has no name, unless the kill came between linking the whole file and renaming it.
         assert UNDER_WINE or (number == signal.SIGKILL and stray.read_bytes()[-LARGE:] == data)
+
+
+def test_a_key_without_its_prefix_is_pointed_to_the_whole_one():
+    fails("edit", GGUF, "--set", "architecture=x", saying="unless you mean general.architecture", status=2)
+
+
+def test_a_chat_template_that_is_given_by_the_wrong_file_or_option_is_a_warning():
+    for name in ("chat.jinja", "tokenizer_config.json"):
+        Path(name).write_text("{{ messages }}")
+    assert run("edit", GGUF, "--set-file", "tokenizer.chat_template=chat.jinja").stderr == ""
+    assert "--set-file would" in run("edit", GGUF, "--set", "tokenizer.chat_template=chat.jinja").stderr
+    assert "JSON file" in run("edit", GGUF, "--set-file", "tokenizer.chat_template=tokenizer_config.json").stderr
