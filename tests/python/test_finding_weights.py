@@ -12,7 +12,7 @@ import pytest
 from hf_folders import write_folder
 from package import PATH, needs_package
 from safetensors.numpy import save_file
-from support import DATA, dtypes_of, fails, run, run_json, weights, write_gguf
+from support import DATA, dtypes_of, fails, not_on_windows, run, run_json, weights, write_gguf
 
 INDEX = "model.safetensors.index.json"
 DIFFUSERS = {"_class_name": "UNet2DModel", "_diffusers_version": "0.30.0"}
@@ -203,6 +203,7 @@ def test_pieces_of_a_file_are_not_blamed_on_the_download(names):
         assert "download" not in fails("inspect", f"m.gguf{name}", saying="join the pieces")
 
 
+@not_on_windows("names are UTF-16")
 def test_shards_need_a_name_that_their_index_can_hold():
     write(TWO)
     name = os.fsdecode(b"mod\xe8le")

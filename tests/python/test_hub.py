@@ -20,7 +20,7 @@ from hub_support import (  # noqa: F401
     write_plain,
 )
 from mock_hub import closed_port
-from support import DATA, fails, run, run_json, tensors_of, weights, write_gguf
+from support import DATA, fails, not_on_windows, run, run_json, tensors_of, weights, write_gguf
 
 MIB = 1 << 20
 
@@ -142,7 +142,15 @@ def test_a_cached_file_that_is_old_or_cut_short_is_not_used(hub, tmp_path):
     assert tensors_of(ADDRESS) == tensors_of(folder)
 
 
-@pytest.mark.parametrize("variable", ["HF_HUB_CACHE", "HUGGINGFACE_HUB_CACHE", "HF_HOME", "XDG_CACHE_HOME"])
+@pytest.mark.parametrize(
+    "variable",
+    [
+        "HF_HUB_CACHE",
+        "HUGGINGFACE_HUB_CACHE",
+        "XDG_CACHE_HOME",
+        pytest.param("HF_HOME", marks=not_on_windows("Wine chooses the home folder itself")),
+    ],
+)
 def test_offline_the_cache_serves_and_nothing_is_asked(hub, tmp_path, monkeypatch, variable):
     folder = write_folder(tmp_path / "tiny")
     fill_cache(tmp_path, folder, "a" * 40)

@@ -7,13 +7,19 @@
 
 #include "os/windows/native.h"
 
-/* After windows.h, which it needs. */
+/* After windows.h, which they need. */
 #include <winioctl.h>
+#include <winternl.h>
 
-/* These are ntdll's, which every process has. advapi32 has the last two as well, but takes time to load. */
-LONG NTAPI RtlGetLastNtStatus(void);
-LONG NTAPI NtQuerySecurityObject(HANDLE object, SECURITY_INFORMATION part, void *out, ULONG room, ULONG *size);
-LONG NTAPI NtSetSecurityObject(HANDLE object, SECURITY_INFORMATION part, void *description);
+/* These are ntdll's, which every process has. advapi32 has the like of the last two, but takes time to load. */
+typedef NTSTATUS NTAPI transfer(HANDLE file, HANDLE event, void *routine, void *context, IO_STATUS_BLOCK *result,
+                                void *bytes, ULONG size, const uint64_t *offset, ULONG *key);
+transfer NtReadFile, NtWriteFile;
+NTSTATUS NTAPI RtlGetLastNtStatus(void);
+NTSTATUS NTAPI NtQuerySecurityObject(HANDLE object, SECURITY_INFORMATION part, void *out, ULONG room, ULONG *size);
+NTSTATUS NTAPI NtSetSecurityObject(HANDLE object, SECURITY_INFORMATION part, void *description);
+
+enum { IS_PENDING = 0x103 }; /* STATUS_PENDING, which the header makes unsigned. */
 
 /* ---- Opening */
 
@@ -109,60 +115,61 @@ int ingot_os_file_facts(ingot_os_file file, ingot_os_facts *out) {
     return 0;
 }
 
-/* Each request needs an event of its own to wait on. Those that are idle are kept. */
+/* A request that does not end at once needs an event of its own to wait on, or else is polled. Under Wine all end at
+ * once and an event costs a trip to its server, so events are used only after one has not. Idle ones are kept. */
+static atomic_bool needs_events;
 static _Atomic(HANDLE) idle_events[64];
 
-static OVERLAPPED begin_request(uint64_t offset) {
-    HANDLE event = NULL;
-    for (size_t i = 0; !event && i < ARRAYSIZE(idle_events); i++) event = atomic_exchange(&idle_events[i], NULL);
-    if (!event) event = CreateEventW(NULL, TRUE, FALSE, NULL);
-    /* The lowest bit, which is no part of a handle, says that no completion port is to be told. */
-    return (OVERLAPPED){.Offset = (DWORD)offset,
-                        .OffsetHigh = (DWORD)(offset >> 32),
-                        .hEvent = event ? (HANDLE)((uintptr_t)event | 1) : NULL};
+typedef struct {
+    HANDLE event; /* May be NULL. */
+    IO_STATUS_BLOCK result;
+} request;
+
+static request begin_request(void) {
+    request r = {.result.Status = IS_PENDING};
+    if (!needs_events) return r;
+    for (size_t i = 0; !r.event && i < ARRAYSIZE(idle_events); i++) r.event = atomic_exchange(&idle_events[i], NULL);
+    if (!r.event) r.event = CreateEventW(NULL, TRUE, FALSE, NULL);
+    return r;
+}
+
+/* `status` is what starting it gave. This returns Windows' error, or 0. */
+static DWORD end_request(request *r, NTSTATUS status) {
+    if (status == IS_PENDING) {
+        needs_events = true;
+        if (r->event) WaitForSingleObject(r->event, INFINITE);
+        while ((status = __atomic_load_n(&r->result.Status, __ATOMIC_ACQUIRE)) == IS_PENDING) Sleep(1);
+    }
+    for (size_t i = 0; r->event && i < ARRAYSIZE(idle_events); i++)
+        r->event = atomic_exchange(&idle_events[i], r->event);
+    if (r->event) CloseHandle(r->event);
+    return RtlNtStatusToDosError(status);
 }
 
 /* The end of a file is no failure: nothing is moved there. */
-static int end_request(ingot_os_file file, OVERLAPPED *request, BOOL has_succeeded, DWORD *moved) {
-    if (!request->hEvent) return ENOMEM;
-    *moved = 0;
-    if (has_succeeded || GetLastError() == ERROR_IO_PENDING)
-        has_succeeded = GetOverlappedResult(handle_of(file), request, moved, TRUE);
-    const int cause = cause_unless(has_succeeded || GetLastError() == ERROR_HANDLE_EOF);
-    HANDLE event = request->hEvent;
-    for (size_t i = 0; event && i < ARRAYSIZE(idle_events); i++) event = atomic_exchange(&idle_events[i], event);
-    if (event) CloseHandle(event);
-    return cause;
-}
-
-/* Network file systems run short of memory on large requests. */
-static DWORD step_for(size_t left) {
-    enum { LARGEST_STEP = 16 << 20 };
-    return left < LARGEST_STEP ? (DWORD)left : LARGEST_STEP;
+static int move_bytes(transfer *move, ingot_os_file file, uint64_t offset, char *bytes, size_t size, size_t *moved) {
+    enum { LARGEST_STEP = 16 << 20 }; /* Network file systems run short of memory on large requests. */
+    for (*moved = 0; *moved < size;) {
+        const ULONG step = size - *moved < LARGEST_STEP ? (ULONG)(size - *moved) : LARGEST_STEP;
+        const uint64_t place = offset + *moved;
+        request r = begin_request();
+        const DWORD error =
+            end_request(&r, move(handle_of(file), r.event, NULL, NULL, &r.result, bytes + *moved, step, &place, NULL));
+        SetLastError(error);
+        if (error || r.result.Information == 0) return cause_unless(!error || error == ERROR_HANDLE_EOF);
+        *moved += r.result.Information;
+    }
+    return 0;
 }
 
 int ingot_os_read_at(ingot_os_file file, uint64_t offset, void *dst, size_t size, size_t *got) {
-    *got = 0;
-    for (DWORD step = 1; *got < size && step > 0; *got += step) {
-        OVERLAPPED request = begin_request(offset + *got);
-        const BOOL is_done =
-            request.hEvent && ReadFile(handle_of(file), (char *)dst + *got, step_for(size - *got), NULL, &request);
-        const int cause = end_request(file, &request, is_done, &step);
-        if (cause) return cause;
-    }
-    return 0;
+    return move_bytes(NtReadFile, file, offset, dst, size, got);
 }
 
 int ingot_os_write_at(ingot_os_file file, uint64_t offset, const void *src, size_t size) {
-    DWORD step;
-    for (size_t done = 0; done < size; done += step) {
-        OVERLAPPED request = begin_request(offset + done);
-        const BOOL is_done = request.hEvent && WriteFile(handle_of(file), (const char *)src + done,
-                                                         step_for(size - done), NULL, &request);
-        const int cause = end_request(file, &request, is_done, &step);
-        if (cause || step == 0) return cause ? cause : ENOSPC;
-    }
-    return 0;
+    size_t done;
+    const int cause = move_bytes(NtWriteFile, file, offset, (char *)src, size, &done);
+    return !cause && done < size ? ENOSPC : cause;
 }
 
 void ingot_os_start_reading(ingot_os_file file, uint64_t offset, uint64_t size) {
@@ -182,10 +189,9 @@ int ingot_os_reserve(ingot_os_file file, uint64_t size) {
     enum { SMALLEST_SPARSE = 16 << 20 };
     int cause = size > INT64_MAX ? EFBIG : set_size(file, size);
     if (cause || size < SMALLEST_SPARSE || (cause = set_size(file, 1))) return cause;
-    OVERLAPPED request = begin_request(0);
-    const BOOL is_done =
-        request.hEvent && DeviceIoControl(handle_of(file), FSCTL_SET_SPARSE, NULL, 0, NULL, 0, NULL, &request);
-    (void)end_request(file, &request, is_done, &(DWORD){0}); /* FAT has no sparse files. */
+    request r = begin_request(); /* It may fail: FAT has no sparse files. */
+    end_request(&r,
+                NtFsControlFile(handle_of(file), r.event, NULL, NULL, &r.result, FSCTL_SET_SPARSE, NULL, 0, NULL, 0));
     return set_size(file, size);
 }
 

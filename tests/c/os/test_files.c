@@ -6,6 +6,10 @@
 #include "base/publish.h"
 #include "os/memory.h"
 #include "support/scratch_folder.h"
+#if defined(_WIN32)
+#include "os/thread.h"
+#include "os/windows/native.h"
+#endif
 
 static void publish_text(const char *path, const char *text) {
     ingot_staged_file file = {.path = path, .may_replace = true, .may_make_folders = true};
@@ -105,6 +109,35 @@ static void threads_share_a_large_file(void **state) {
     ingot_os_close(file);
 }
 
+#if defined(_WIN32)
+static void *write_slowly(void *pipe) {
+    for (const char *letter = "abc"; *letter; letter++) {
+        ingot_os_sleep(0.1);
+        WriteFile(pipe, letter, 1, &(DWORD){0}, NULL);
+    }
+    return NULL;
+}
+
+/* A pipe stands in for a disk, as under Wine no file keeps a request waiting. */
+static void requests_that_end_later_are_awaited(void **state) {
+    (void)state;
+    const char *const name = "\\\\.\\pipe\\ingot-test";
+    HANDLE pipe = CreateNamedPipeA(name, PIPE_ACCESS_OUTBOUND, PIPE_TYPE_BYTE, 1, 16, 16, 0, NULL);
+    ingot_os_file file;
+    ingot_os_thread writer;
+    assert_int_equal(ingot_os_open(name, &file), 0);
+    assert_true(ingot_os_thread_start(&writer, write_slowly, pipe));
+    char text[4] = "";
+    size_t got;
+    assert_int_equal(ingot_os_read_at(file, 0, text, 3, &got), 0);
+    assert_string_equal(text, "abc");
+    ingot_os_thread_join(writer);
+    CloseHandle(pipe);
+    assert_int_equal(ingot_os_read_at(file, 0, text, 1, &got), EIO);
+    ingot_os_close(file);
+}
+#endif
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         scratch_test(a_file_is_replaced_while_open_or_mapped),
@@ -112,6 +145,10 @@ int main(void) {
         scratch_test(a_lock_has_one_holder_and_leaves_no_file),
         scratch_test(long_paths_in_utf8_are_whole),
         scratch_test(threads_share_a_large_file),
+#if defined(_WIN32)
+        cmocka_unit_test(requests_that_end_later_are_awaited),
+        scratch_test(threads_share_a_large_file), /* Again, now with events. */
+#endif
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
