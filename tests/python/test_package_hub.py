@@ -13,9 +13,10 @@ import pytest
 from hf_folders import write_folder
 from hub_support import ADDRESS, contents, hub_fixture, noise, size_of, write_plain  # noqa: F401
 from mock_hub import closed_port, refusal
-from package import ingot
+from package import ingot, needs_package
 from support import COMMAND, ROOT, weights, write_gguf
 
+pytestmark = needs_package
 MIB = 1 << 20
 
 

@@ -8,10 +8,11 @@ import threading
 import ml_dtypes
 import numpy as np
 import pytest
-from package import ingot
+from package import ingot, needs_package
 from safetensors.numpy import load_file
 from support import DATA, ROOT, f32_hash, read_gguf, run, weights
 
+pytestmark = needs_package
 GOOD = DATA / "containers/good"
 
 
