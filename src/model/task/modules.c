@@ -184,7 +184,8 @@ static ingot_status check_defaults(const ingot_source *folder, ingot_model *mode
     INGOT_TRY(ingot_load_settings(folder, "config_sentence_transformers.json", &settings, err));
     const char *name = ingot_json_string(ingot_setting(settings.root, "default_prompt_name"));
     const ingot_json *prompt = name ? ingot_setting(ingot_setting(settings.root, "prompts"), name) : NULL;
-    if (ingot_json_string(prompt) && *prompt->text)
+    const char *text = ingot_json_string(prompt);
+    if (text && *text)
         ingot_warn(&model->notes, NULL, "llama.cpp adds no default prompt, so put %.200s before each text",
                    ingot_excerpt_of(prompt).text);
     uint64_t width;
