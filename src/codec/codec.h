@@ -30,6 +30,9 @@ typedef struct {
     float (*value_at)(const uint8_t *block, size_t i);
     /* Block formats only: a block within this range is never refused. Saturation clamps to it. */
     float lowest, highest;
+    /* May be NULL. A quicker way to the bytes that `encode` gives for BF16 values, at the default effort and with no
+     * importance. It stops short of a tail or a refusal, and returns how many values it took. */
+    size_t (*encode_bf16)(const uint8_t *src, uint8_t *dst, size_t count);
 } ingot_codec;
 
 /* The codecs of one instruction set, by dtype. */

@@ -84,11 +84,18 @@ typedef struct {
     double value;
 } refusal;
 
+/* Returns how many values it took, which may be none. */
+static size_t encode_undecoded(const ingot_transcoder *transcoder, const uint8_t *src, uint8_t *dst, size_t count) {
+    const ingot_codec *codec = transcoder->codecs->of[transcoder->to];
+    const bool is_plain = !transcoder->params.importance && transcoder->params.effort == INGOT_EFFORT_DEFAULT;
+    return transcoder->from == INGOT_DTYPE_BF16 && is_plain && codec->encode_bf16 ? codec->encode_bf16(src, dst, count) : 0;
+}
+
 static refusal transcode_in_chunks(const ingot_transcoder *transcoder, const uint8_t *src, uint8_t *dst, size_t count) {
     const ingot_dtype from = transcoder->from;
     const bool wide = ingot_is_wide(from);
     alignas(INGOT_ALIGNMENT) float values[CHUNK];
-    for (size_t first = 0; first < count; first += CHUNK) {
+    for (size_t first = encode_undecoded(transcoder, src, dst, count); first < count; first += CHUNK) {
         const size_t length = ingot_min(CHUNK, count - first);
         const uint8_t *stored = src + ingot_dtype_bytes_of(from, first);
         transcoder->codecs->of[from]->decode(stored, values, length);

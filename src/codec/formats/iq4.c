@@ -67,7 +67,7 @@ static const scale_schedule xs_schedules[EFFORTS][2] = {
                                             .moves = {-0.5F, 1, 2}},
 };
 
-INLINE uint32_t iq4_nl_search(const float *values, const float *importance, ingot_effort effort, uint8_t *out) {
+INLINE uint32_t iq4_nl_search(search_input values, const float *importance, ingot_effort effort, uint8_t *out) {
     float steps[LONE_BATCH], slopes[LONE_BATCH];
     const uint32_t refused =
         search_lone_steps(&nl_format, &nl_schedules[effort][importance != NULL], values, importance, steps);
@@ -77,7 +77,7 @@ INLINE uint32_t iq4_nl_search(const float *values, const float *importance, ingo
     }
     for (size_t b = 0; b < LONE_BATCH; b += 2) {
         u8x16 pairs[2];
-        iq4_round_two_groups(values + b * IQ4_GROUP_VALUES, slopes + b, pairs);
+        iq4_round_two_groups(input_from(values, b * IQ4_GROUP_VALUES), slopes + b, pairs);
         store_u8x16(out + b * IQ4_NL_BYTES + IQ4_NL_NIBBLES_AT, pairs[0]);
         store_u8x16(out + (b + 1) * IQ4_NL_BYTES + IQ4_NL_NIBBLES_AT, pairs[1]);
     }
@@ -98,7 +98,7 @@ INLINE void write_scales(const scaled_fit *fit, uint8_t *out) {
     store_lanes_u32(out + IQ4_XS_SCALE_NIBBLES_AT, IQ4_XS_BYTES, nibbles);
 }
 
-INLINE uint32_t iq4_xs_search(const float *values, const float *importance, ingot_effort effort, uint8_t *out) {
+INLINE uint32_t iq4_xs_search(search_input values, const float *importance, ingot_effort effort, uint8_t *out) {
     scaled_fit fit;
     vf32 slopes[XS_GROUPS];
     const uint32_t refused =
@@ -108,7 +108,7 @@ INLINE uint32_t iq4_xs_search(const float *values, const float *importance, ingo
     for (size_t lane = 0; lane < LANES; lane++) {
         for (size_t g = 0; g < XS_GROUPS; g += 2) {
             u8x16 pairs[2];
-            iq4_round_two_groups(values + lane * K_VALUES + g * IQ4_GROUP_VALUES,
+            iq4_round_two_groups(input_from(values, lane * K_VALUES + g * IQ4_GROUP_VALUES),
                                  (const float[]){slopes[g][lane], slopes[g + 1][lane]}, pairs);
             memcpy(out + lane * IQ4_XS_BYTES + IQ4_XS_NIBBLES_AT + g * IQ4_GROUP_PAIRS, pairs, sizeof pairs);
         }

@@ -68,7 +68,7 @@ INLINE void write_scales(const affine_fit *fit, uint8_t *out) {
     store_lanes_f16(out + Q2_K_DMIN_AT, Q2_K_BYTES, fit->dmin);
 }
 
-INLINE uint32_t q2_k_search(const float *values, const float *importance, ingot_effort effort, uint8_t *out) {
+INLINE uint32_t q2_k_search(search_input values, const float *importance, ingot_effort effort, uint8_t *out) {
     affine_fit fit;
     vf32 slopes[GROUPS], intercepts[GROUPS];
     const uint32_t refused =

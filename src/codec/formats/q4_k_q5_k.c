@@ -122,7 +122,7 @@ INLINE void write_scales(const affine_fit *fit, size_t bytes, uint8_t *out) {
     store_lanes_u32(out + Q4_K_SCALES_AT + 8, bytes, (scales[1] & LOW_NIBBLES) | (offsets[1] & LOW_NIBBLES) << 4);
 }
 
-INLINE uint32_t search(const variant *type, const affine_schedule *schedule, const float *values,
+INLINE uint32_t search(const variant *type, const affine_schedule *schedule, search_input values,
                        const float *importance, uint8_t *out) {
     affine_fit fit;
     vf32 slopes[GROUPS], intercepts[GROUPS];
@@ -133,11 +133,11 @@ INLINE uint32_t search(const variant *type, const affine_schedule *schedule, con
     return refused;
 }
 
-INLINE uint32_t q4_k_search(const float *values, const float *importance, ingot_effort effort, uint8_t *out) {
+INLINE uint32_t q4_k_search(search_input values, const float *importance, ingot_effort effort, uint8_t *out) {
     return search(&q4, &q4_schedules[effort][importance != NULL], values, importance, out);
 }
 
-INLINE uint32_t q5_k_search(const float *values, const float *importance, ingot_effort effort, uint8_t *out) {
+INLINE uint32_t q5_k_search(search_input values, const float *importance, ingot_effort effort, uint8_t *out) {
     return search(&q5, &q5_schedules[effort][importance != NULL], values, importance, out);
 }
 

@@ -226,7 +226,7 @@ INLINE void try_moves(const affine_format *format, const affine_schedule *schedu
 }
 
 /* Fits LANES blocks, and returns a bit for each that it refuses. */
-INLINE uint32_t search_affine(const affine_format *format, const affine_schedule *schedule, const float *values,
+INLINE uint32_t search_affine(const affine_format *format, const affine_schedule *schedule, search_input values,
                               const float *importance, affine_fit *fit) {
     affine_block block;
     vf32 shares[MOST_GROUPS];

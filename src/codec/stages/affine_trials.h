@@ -123,7 +123,7 @@ INLINE int top_affine_weight(const affine_format *format) {
 }
 
 /* Returns a bit for each block that has no finite encoding. */
-INLINE uint32_t prepare_affine(const affine_format *format, const float *values, const float *importance,
+INLINE uint32_t prepare_affine(const affine_format *format, search_input values, const float *importance,
                                affine_block *block) {
     const block_shape shape = format->shape;
     measured_block measured;
@@ -272,7 +272,7 @@ INLINE code_sums run_affine_trial(const affine_format *format, const affine_grou
 }
 
 INLINE void run_on_all_groups(const affine_format *format, const affine_block *block, const affine_trial *trial,
-                              bool unclamped, const float *values, size_t t, code_sums *sums) {
+                              bool unclamped, search_input values, size_t t, code_sums *sums) {
     for (size_t g = 0; g < format->shape.groups; g++) {
         prefetch_next_batch(values, format->shape, t, g);
         sums[g] = run_affine_trial(format, &block->groups[g], trial, unclamped);
@@ -281,7 +281,7 @@ INLINE void run_on_all_groups(const affine_format *format, const affine_block *b
 
 /* Each stage runs over all groups before the next starts, so that the CPU can overlap their long chains of dependent
  * operations. */
-INLINE void run_affine_trials(const affine_format *format, const affine_trials *trials, const float *values,
+INLINE void run_affine_trials(const affine_format *format, const affine_trials *trials, search_input values,
                               affine_block *block) {
     size_t t = 0;
     for (affine_trial trial; trial_at(format, trials, t, &trial); t++) {

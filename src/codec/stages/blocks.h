@@ -19,6 +19,6 @@
         static const ingot_batch_encoder encoder = {values, bytes, batch, name##_encode_batch};                    \
         return ingot_encode_batches(&encoder, src, dst, count, params);                                            \
     }                                                                                                              \
-    const ingot_codec INGOT_CODEC(name) = {name##_decode, name##_encode, name##_value_at, -(limit), limit}
+    const ingot_codec INGOT_CODEC(name) = {name##_decode, name##_encode, name##_value_at, -(limit), limit, NULL}
 
 #endif

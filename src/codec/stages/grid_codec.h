@@ -74,6 +74,6 @@ INLINE vi32 signs_and_scale(const grid_fields *fields, size_t group) {
         ingot_grid_tables_prepare();                                                                               \
         return ingot_encode_batches(&encoder, src, dst, count, params);                                            \
     }                                                                                                              \
-    const ingot_codec INGOT_CODEC(name) = {name##_decode, name##_encode, name##_value_at, -(largest), (largest)};
+    const ingot_codec INGOT_CODEC(name) = {name##_decode, name##_encode, name##_value_at, -(largest), (largest), NULL};
 
 #endif

@@ -4,7 +4,7 @@
 
 #include <ingot/codec.h>
 
-#include "codec/stages/lanes.h"
+#include "codec/stages/search_input.h"
 
 enum {
     MOST_BLOCK_VALUES = 256,
@@ -35,19 +35,20 @@ typedef struct {
     vf32 sum_squares;
 } measured_block;
 
-INLINE void load_group_lanes(const float *batch, block_shape shape, size_t g, size_t first, size_t count, vf32 *out) {
+/* Eight values of group `g`, from `first` on. */
+INLINE void load_group_lanes(search_input batch, block_shape shape, size_t g, size_t first, vf32 out[8]) {
     const size_t lane_stride = shape.lone ? shape.group_values : shape.groups * shape.group_values;
-    load_lanes(batch + g * shape.group_values * (shape.lone ? LANES : 1) + first, lane_stride, count, out);
+    load_eight_columns(input_from(batch, g * shape.group_values * (shape.lone ? LANES : 1) + first), lane_stride, out);
 }
 
-INLINE group_extent measure_group(const float *batch, block_shape shape, size_t g, vf32 *values) {
+INLINE group_extent measure_group(search_input batch, block_shape shape, size_t g, vf32 *values) {
     vf32 low[2], high[2], squares[2] = {{0}, {0}}; /* Two chains hide the latency. */
     UNROLLED
-    for (size_t i = 0; i < shape.group_values; i += 4) {
-        vf32 x[4];
-        load_group_lanes(batch, shape, g, i, 4, x);
+    for (size_t i = 0; i < shape.group_values; i += 8) {
+        vf32 x[8];
+        load_group_lanes(batch, shape, g, i, x);
         UNROLLED
-        for (size_t k = 0; k < 4; k++) {
+        for (size_t k = 0; k < 8; k++) {
             values[i + k] = x[k];
             low[k % 2] = i + k < 2 ? x[k] : f32_min(low[k % 2], x[k]);
             high[k % 2] = i + k < 2 ? x[k] : f32_max(high[k % 2], x[k]);
@@ -57,7 +58,7 @@ INLINE group_extent measure_group(const float *batch, block_shape shape, size_t 
     return (group_extent){f32_min(low[0], low[1]), f32_max(high[0], high[1]), squares[0] + squares[1]};
 }
 
-INLINE void measure_block(const float *batch, block_shape shape, measured_block *block) {
+INLINE void measure_block(search_input batch, block_shape shape, measured_block *block) {
     vf32 sum_squares = {0};
     for (size_t g = 0; g < shape.groups; g++) {
         block->groups[g] = measure_group(batch, shape, g, block->values + g * shape.group_values);
@@ -98,7 +99,7 @@ INLINE vf32 weigh_exactly(const measured_block *block, const float *importance, 
     vf32 largest[2] = {{0}, {0}};
     UNROLLED
     for (size_t i = 0; i < shape.group_values; i++) {
-        if (i % 4 == 0) load_group_lanes(importance, shape, g, i, 4, weights + i);
+        if (i % 8 == 0) load_group_lanes(f32_input(importance), shape, g, i, weights + i);
         if (spread > 0) weights[i] *= rough_sqrt(f32_fma(values[i], values[i], base));
         largest[i % 2] = f32_max(largest[i % 2], weights[i]);
     }
@@ -122,10 +123,10 @@ INLINE vf32 weigh_by_importance(const measured_block *block, const float *import
 }
 
 /* Fetches group `g`'s share of the next batch, a part with each of the first trials. */
-INLINE void prefetch_next_batch(const float *batch, block_shape shape, size_t trial, size_t g) {
+INLINE void prefetch_next_batch(search_input batch, block_shape shape, size_t trial, size_t g) {
     enum { PARTS = 4 };
     const size_t share = LANES * shape.group_values / PARTS;
-    if (trial < PARTS) prefetch_values(batch, ((PARTS + trial) * shape.groups + g) * share, share);
+    if (trial < PARTS) prefetch_input(batch, ((PARTS + trial) * shape.groups + g) * share, share);
 }
 
 /* The F16 for a block's scale, which is not negative: the nearest, except among subnormals, where rounding down would

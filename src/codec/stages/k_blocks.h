@@ -3,6 +3,7 @@
 #define INGOT_CODEC_STAGES_K_BLOCKS_H
 
 #include "codec/stages/decode.h"
+#include "codec/stages/search_input.h"
 
 enum { K_VALUES = 256 };
 
@@ -75,24 +76,26 @@ INLINE void put_groups(float *to, const uint8_t *codes, size_t group_values, con
 }
 
 /* The codes of the block in one lane: round(value * slopes[g] + intercepts[g]), clamped to [0, top_code]. */
-INLINE void round_groups(const float *values, size_t group_values, const vf32 *slopes, const vf32 *intercepts,
+INLINE void round_groups(search_input values, size_t group_values, const vf32 *slopes, const vf32 *intercepts,
                          size_t lane, int top_code, uint8_t codes[K_VALUES]) {
     UNROLLED
     for (size_t first = 0; first < K_VALUES; first += VECTOR_BYTES) {
+        vf32 x[4];
         vi32 four[4];
+        load_four_vectors(input_from(values, lane * K_VALUES + first), x);
         UNROLLED
         for (size_t k = 0; k < 4; k++) {
-            const size_t i = first + k * LANES, g = i / group_values;
+            const size_t g = (first + k * LANES) / group_values;
             /* NOLINTNEXTLINE(clang-analyzer-core.CallAndMessage): the search sets every group. */
             const vf32 slope = f32_all(slopes[g][lane]), intercept = f32_all(intercepts[g][lane]);
-            four[k] = f32_to_nearest_i32(f32_fma(load_f32(values + lane * K_VALUES + i), slope, intercept));
+            four[k] = f32_to_nearest_i32(f32_fma(x[k], slope, intercept));
         }
         store_i32(codes + first, (vi32)i8_min(i8_max(i8_narrow(four), i8_all(0)), i8_all((int8_t)top_code)));
     }
 }
 
 /* Writes the planes of LANES blocks. The last plane holds the top bit. */
-INLINE void write_planes(const float *values, size_t group_values, const vf32 *slopes, const vf32 *intercepts,
+INLINE void write_planes(search_input values, size_t group_values, const vf32 *slopes, const vf32 *intercepts,
                          const code_plane *planes, size_t count, size_t block_bytes, uint8_t *out) {
     const int top_code = (1 << (planes[count - 1].first_bit + planes[count - 1].bits)) - 1;
     for (size_t lane = 0; lane < LANES; lane++) {

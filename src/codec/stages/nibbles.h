@@ -30,9 +30,9 @@ INLINE void store_nibbles(uint8_t *to, const u8x16 codes[2], int bits) {
     INLINE bool name##_decode_block(const uint8_t *block, float *to, bool stream) {                                  \
         return decode_block(block, to, stream, bits);                                                                \
     }                                                                                                                \
-    static uint32_t name##_search(const float *values, const float *importance, ingot_effort effort, uint8_t *out) { \
-        return encode_batch(values, importance, effort, out, bits, bytes);                                           \
+    static uint32_t name##_search(search_input values, const float *importance, ingot_effort effort, uint8_t *out) { \
+        return encode_batch(values.data, importance, effort, out, bits, bytes);                                           \
     }                                                                                                                \
-    DEFINE_SEARCHED_CODEC(name, Q4_Q5_VALUES, bytes, BATCH, -(limit), limit)
+    DEFINE_CODEC_OF_SEARCH(name, Q4_Q5_VALUES, bytes, BATCH, -(limit), limit, NULL)
 
 #endif

@@ -151,7 +151,7 @@ INLINE vf32 refit_d(const scaled_format *format, const scaled_block *block, cons
 }
 
 /* Fits LANES blocks, and returns a bit for each that it refuses. */
-INLINE uint32_t search_scaled(const scaled_format *format, const scale_schedule *schedule, const float *values,
+INLINE uint32_t search_scaled(const scaled_format *format, const scale_schedule *schedule, search_input values,
                               const float *importance, scaled_fit *fit) {
     scaled_block block;
     vf32 shares[MOST_GROUPS];

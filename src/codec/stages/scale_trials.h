@@ -120,7 +120,7 @@ INLINE void weigh_scaled_group(const scaled_format *format, const measured_block
 }
 
 /* Returns a bit for each block that has no finite encoding. */
-INLINE uint32_t prepare_scaled(const scaled_format *format, const scale_trials *trials, const float *values,
+INLINE uint32_t prepare_scaled(const scaled_format *format, const scale_trials *trials, search_input values,
                                const float *importance, scaled_block *block) {
     const block_shape shape = format->shape;
     measured_block measured;
@@ -215,7 +215,7 @@ INLINE free_step best_step(const scaled_group *group, size_t steps) {
 }
 
 /* Trial number `t`. Each stage runs over all groups before the next starts, so that the CPU can overlap them. */
-INLINE void run_scale_trial(const scaled_format *format, size_t t, float peak_level, const float *values,
+INLINE void run_scale_trial(const scaled_format *format, size_t t, float peak_level, search_input values,
                             scaled_block *block) {
     const vi16 gain = gain_of(format, f32_all(peak_level * (1.0F / PEAK_POSITION)));
     level_sums sums[MOST_GROUPS];
@@ -234,7 +234,7 @@ INLINE void run_scale_trial(const scaled_format *format, size_t t, float peak_le
     }
 }
 
-INLINE void run_scale_trials(const scaled_format *format, const scale_trials *trials, const float *values,
+INLINE void run_scale_trials(const scaled_format *format, const scale_trials *trials, search_input values,
                              scaled_block *block) {
     size_t t = 0;
     for (size_t s = 0; s < PEAK_SWEEPS; s++) {
@@ -245,7 +245,7 @@ INLINE void run_scale_trials(const scaled_format *format, const scale_trials *tr
 }
 
 /* The best F16 step for each of LONE_BATCH blocks. Returns a bit for each that it refuses. */
-INLINE uint32_t search_lone_steps(const scaled_format *format, const scale_trials *trials, const float *values,
+INLINE uint32_t search_lone_steps(const scaled_format *format, const scale_trials *trials, search_input values,
                                   const float *importance, float steps[LONE_BATCH]) {
     scaled_block block;
     const uint32_t refused = prepare_scaled(format, trials, values, importance, &block);

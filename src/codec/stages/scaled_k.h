@@ -8,7 +8,7 @@
 
 /* Makes the codec from the file's `format`, `schedules`, `planes` and write_scales(), and its NAME_decode_block. */
 #define DEFINE_SCALED_K_CODEC(name, block_bytes, largest)                                                            \
-    INLINE uint32_t name##_search(const float *values, const float *importance, ingot_effort effort, uint8_t *out) { \
+    INLINE uint32_t name##_search(search_input values, const float *importance, ingot_effort effort, uint8_t *out) { \
         scaled_fit fit;                                                                                              \
         vf32 slopes[MOST_GROUPS], intercepts[MOST_GROUPS];                                                           \
         const uint32_t refused =                                                                                     \

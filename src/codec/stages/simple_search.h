@@ -16,7 +16,7 @@ INLINE uint32_t search_simple_scales(const float *values, const float *importanc
          {.peak_levels = {{-12.5F, -0.08F, 64}, {12.5F, 0.12F, 32}, {-9, -1.4F, 10}}}},
     };
     const scaled_format format = {.shape = LONE_SHAPE, .reach = middle, .scale_reach = 1, .spread = 1.25F};
-    return search_lone_steps(&format, &simple_scale_schedules[middle > 8][effort], values, importance, d);
+    return search_lone_steps(&format, &simple_scale_schedules[middle > 8][effort], f32_input(values), importance, d);
 }
 
 /* The F16 fields that suit one of the group's lines best. */
@@ -43,8 +43,8 @@ INLINE uint32_t search_simple_lines(const float *values, const float *importance
                                                                  {.margins = {{-1, 0.2F, 12}, {-2.5F, 1, 7}}}};
     const affine_format format = {.shape = LONE_SHAPE, .top_code = top_code, .top_scale = 1, .spread = 1};
     affine_block block;
-    const uint32_t refused = prepare_affine(&format, values, importance, &block);
-    run_affine_trials(&format, &simple_line_schedules[effort], values, &block);
+    const uint32_t refused = prepare_affine(&format, f32_input(values), importance, &block);
+    run_affine_trials(&format, &simple_line_schedules[effort], f32_input(values), &block);
     for (size_t g = 0; g < format.shape.groups; g++)
         store_lone_line(&block.groups[g], block.lines, d + g * LANES, m + g * LANES);
     return refused;

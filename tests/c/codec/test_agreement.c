@@ -8,6 +8,7 @@
 
 #include "base/endian.h"
 #include "codec/stages/decode.h"
+#include "codec/transcode.h"
 
 #if defined(__x86_64__)
 #include <xmmintrin.h>
@@ -158,6 +159,36 @@ static void takes_any_length_at_any_address(const subject *s) {
     }
 }
 
+static ingot_status try_transcode(const subject *s, ingot_dtype from, const void *src, uint8_t *dst, size_t count,
+                                  ingot_overflow overflow, size_t *refused_at) {
+    const ingot_transcoder transcoder = {
+        .codecs = s->codecs, .from = from, .to = s->dtype, .params = {.overflow = overflow}};
+    return ingot_transcode(&transcoder, src, dst, count, refused_at, NULL);
+}
+
+/* Some searches take BF16 undecoded. A value that is too large, or a NaN, comes after batches that are taken so. */
+static void takes_bf16_as_it_takes_f32(const subject *s) {
+    enum { USED_ROWS = 25, COUNT = USED_ROWS * COLUMNS, PLACE = 2 * INGOT_LARGEST_BATCH + 301 };
+    static const uint16_t intruders[] = {0x3C00, 0x7F00, 0xFFC1};
+    uint16_t *halves = case_memory(COUNT * sizeof *halves);
+    uint32_t *words = case_memory(COUNT * sizeof *words);
+    uint8_t *got = case_memory(bytes_for(s, COUNT)), *want = case_memory(bytes_for(s, COUNT));
+    for (size_t k = 0; k < 2 * INGOT_COUNT_OF(intruders); k++) {
+        for (size_t i = 0; i < COUNT; i++) {
+            halves[i] = i == PLACE ? intruders[k / 2] : (uint16_t)(ingot_bits_of_f32(reference_input()[i]) >> 16);
+            words[i] = (uint32_t)halves[i] << 16;
+        }
+        const ingot_overflow overflow = k % 2 ? INGOT_OVERFLOW_SATURATE : INGOT_OVERFLOW_ERROR;
+        size_t got_at, want_at;
+        assert_int_equal(try_transcode(s, INGOT_DTYPE_BF16, misaligned_copy(halves, COUNT * sizeof *halves), got, COUNT,
+                                       overflow, &got_at),
+                         try_transcode(s, INGOT_DTYPE_F32, words, want, COUNT, overflow, &want_at));
+        assert_int_equal(got_at, want_at);
+        assert_int_equal(want_at, k < 2 || k == 3 ? COUNT : PLACE);
+        assert_same_bytes(got, want, bytes_for(s, want_at / s->block_values * s->block_values), s->block_bytes);
+    }
+}
+
 /* Batches run across rows, so each block must still meet the importance of its own columns. */
 static void importance_follows_the_columns(const subject *s) {
     enum { COUNT = 7 };
@@ -212,6 +243,7 @@ static void sets_the_callers_float_mode_aside(const subject *s) {
 }
 
 static bool is_unsearched(ingot_dtype dtype) { return is_real(dtype) && !is_searched(dtype); }
+static bool has_way_for_bf16(ingot_dtype dtype) { return ingot_codecs_portable.of[dtype]->encode_bf16 != NULL; }
 static bool is_cast(ingot_dtype dtype) { return is_real(dtype) && !ingot_dtype_is_quantized(dtype); }
 
 /* The stores are shared, and each case writes 16 MiB. */
@@ -229,6 +261,7 @@ int main(int argc, char **argv) {
         CHECK(casts_hard_values_as_portable_does, is_cast),
         CHECK(streams_the_same_values, is_streaming_sample),
         CHECK(takes_any_length_at_any_address, is_real),
+        CHECK(takes_bf16_as_it_takes_f32, has_way_for_bf16),
         CHECK(importance_follows_the_columns, is_searched),
         CHECK(sets_the_callers_float_mode_aside, is_real),
     };
