@@ -41,6 +41,7 @@ uint8_t *ingot_scratch_take(ingot_scratch *scratch, size_t size) {
     ingot_free_aligned(scratch->data);
     scratch->data = ingot_allocate_aligned(size);
     scratch->capacity = size;
+    if (scratch->data) ingot_os_prefer_huge_pages(scratch->data, size);
     return scratch->data;
 }
 

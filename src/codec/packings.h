@@ -69,6 +69,9 @@ typedef struct ingot_unpacker {
 typedef struct ingot_packer {
     /* Whole blocks of Q4_0, Q4_1, Q5_0, Q5_1, Q8_0, MXFP4 or TQ2_0, which must be able to hold the codes and groups. */
     void (*blocks)(ingot_dtype dtype, const uint8_t *codes, const ingot_row_groups *groups, uint8_t *dst, size_t count);
+    /* The same for Q4_0, Q4_1 or MXFP4, from codes that are still packed: two to a byte, the low nibble first. */
+    void (*blocks_of_nibbles)(ingot_dtype dtype, const uint8_t *nibbles, const ingot_row_groups *groups, uint8_t *dst,
+                              size_t count);
 
     /* In these three, the last group of `length` values may be short. A peak is the bits of a magnitude, so that a NaN
      * outranks every number. */

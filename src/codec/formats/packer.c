@@ -3,6 +3,7 @@
 #include "codec/packings.h"
 #include "codec/scalar/fp4.h"
 #include "codec/scalar/ternary.h"
+#include "codec/simd/lookup.h"
 #include "codec/stages/nibbles.h"
 
 /* What all the blocks of a group share. */
@@ -37,12 +38,24 @@ INLINE uint8_t *pack_ternary_block(const uint8_t *codes, block_start start, uint
     return to + TQ2_0_BYTES;
 }
 
+INLINE size_t head_size(ingot_dtype dtype) {
+    return dtype == INGOT_DTYPE_MXFP4 ? MXFP4_PAIRS_AT : has_minimum(dtype) ? Q4_Q5_CODES_AFTER_M : Q4_Q5_CODES_AFTER_D;
+}
+
+/* Returns the end of the block. Byte k of it has codes k and k + 16. Codes of four bits never need a shift. */
+INLINE uint8_t *move_nibbles(ingot_dtype dtype, const uint8_t *nibbles, block_start start, uint8_t *to) {
+    const u8x16 halves_in_turn = {0, 8, 1, 9, 2, 10, 3, 11, 4, 12, 5, 13, 6, 14, 7, 15};
+    const u16x8 fours = (u16x8)u8x16_lookup(load_u8x16(nibbles), halves_in_turn);
+    const u16x8 swap = (fours ^ fours >> 4) & 0x00F0; /* Of the middle two nibbles. */
+    ingot_store_u32(to, start.head);
+    store_u8x16(to + head_size(dtype), (u8x16)(fours ^ swap ^ swap << 4));
+    return to + head_size(dtype) + Q4_Q5_VALUES / 2;
+}
+
 /* Returns the end of the block. */
 INLINE uint8_t *pack_block(ingot_dtype dtype, const uint8_t *codes, block_start start, uint8_t *to) {
     if (dtype == INGOT_DTYPE_TQ2_0) return pack_ternary_block(codes, start, to);
-    const size_t head = dtype == INGOT_DTYPE_MXFP4 ? MXFP4_PAIRS_AT
-                        : has_minimum(dtype)       ? Q4_Q5_CODES_AFTER_M
-                                                   : Q4_Q5_CODES_AFTER_D;
+    const size_t head = head_size(dtype);
     const int bits = dtype == INGOT_DTYPE_Q8_0 ? 8 : dtype == INGOT_DTYPE_Q5_0 || dtype == INGOT_DTYPE_Q5_1 ? 5 : 4;
     const u8x16 halves[2] = {load_u8x16(codes) + start.shift, load_u8x16(codes + 16) + start.shift};
     ingot_store_u32(to, start.head); /* The codes overwrite what is too much. */
@@ -54,24 +67,33 @@ INLINE uint8_t *pack_block(ingot_dtype dtype, const uint8_t *codes, block_start 
     return to + head + Q4_Q5_VALUES / 8 * bits;
 }
 
-INLINE void pack_groups(ingot_dtype dtype, const uint8_t *codes, ingot_row_groups groups, uint8_t *dst, size_t count) {
+INLINE void pack_groups(ingot_dtype dtype, bool are_nibbles, const uint8_t *codes, ingot_row_groups groups, uint8_t *dst, size_t count) {
     const size_t block = dtype == INGOT_DTYPE_TQ2_0 ? TQ_VALUES : Q4_Q5_VALUES;
     for (size_t i = 0, group = 0, end = groups.length - groups.lead; i < count; group++, end += groups.length) {
         const block_start start = start_of(dtype, &groups, group);
-        for (end = ingot_min(end, count); i < end; i += block) dst = pack_block(dtype, codes + i, start, dst);
+        for (end = ingot_min(end, count); i < end; i += block) dst = are_nibbles ? move_nibbles(dtype, codes + i / 2, start, dst) : pack_block(dtype, codes + i, start, dst);
     }
 }
 
 static void pack_blocks(ingot_dtype dtype, const uint8_t *codes, const ingot_row_groups *groups, uint8_t *dst,
                         size_t count) {
     switch (dtype) {
-    case INGOT_DTYPE_Q4_0: pack_groups(INGOT_DTYPE_Q4_0, codes, *groups, dst, count); break;
-    case INGOT_DTYPE_Q4_1: pack_groups(INGOT_DTYPE_Q4_1, codes, *groups, dst, count); break;
-    case INGOT_DTYPE_Q5_0: pack_groups(INGOT_DTYPE_Q5_0, codes, *groups, dst, count); break;
-    case INGOT_DTYPE_Q5_1: pack_groups(INGOT_DTYPE_Q5_1, codes, *groups, dst, count); break;
-    case INGOT_DTYPE_Q8_0: pack_groups(INGOT_DTYPE_Q8_0, codes, *groups, dst, count); break;
-    case INGOT_DTYPE_MXFP4: pack_groups(INGOT_DTYPE_MXFP4, codes, *groups, dst, count); break;
-    default: pack_groups(INGOT_DTYPE_TQ2_0, codes, *groups, dst, count); break;
+    case INGOT_DTYPE_Q4_0: pack_groups(INGOT_DTYPE_Q4_0, false, codes, *groups, dst, count); break;
+    case INGOT_DTYPE_Q4_1: pack_groups(INGOT_DTYPE_Q4_1, false, codes, *groups, dst, count); break;
+    case INGOT_DTYPE_Q5_0: pack_groups(INGOT_DTYPE_Q5_0, false, codes, *groups, dst, count); break;
+    case INGOT_DTYPE_Q5_1: pack_groups(INGOT_DTYPE_Q5_1, false, codes, *groups, dst, count); break;
+    case INGOT_DTYPE_Q8_0: pack_groups(INGOT_DTYPE_Q8_0, false, codes, *groups, dst, count); break;
+    case INGOT_DTYPE_MXFP4: pack_groups(INGOT_DTYPE_MXFP4, false, codes, *groups, dst, count); break;
+    default: pack_groups(INGOT_DTYPE_TQ2_0, false, codes, *groups, dst, count); break;
+    }
+}
+
+static void pack_blocks_of_nibbles(ingot_dtype dtype, const uint8_t *nibbles, const ingot_row_groups *groups, uint8_t *dst,
+                        size_t count) {
+    switch (dtype) {
+    case INGOT_DTYPE_Q4_0: pack_groups(INGOT_DTYPE_Q4_0, true, nibbles, *groups, dst, count); break;
+    case INGOT_DTYPE_Q4_1: pack_groups(INGOT_DTYPE_Q4_1, true, nibbles, *groups, dst, count); break;
+    default: pack_groups(INGOT_DTYPE_MXFP4, true, nibbles, *groups, dst, count); break;
     }
 }
 
@@ -157,4 +179,4 @@ static void count_limits(float *values, size_t count, const float *limits) {
     }
 }
 
-const ingot_packer INGOT_CODEC(packer) = {pack_blocks, raise_peaks, raise_extremes, divide, count_limits};
+const ingot_packer INGOT_CODEC(packer) = {pack_blocks, pack_blocks_of_nibbles, raise_peaks, raise_extremes, divide, count_limits};

@@ -15,7 +15,9 @@ static ingot_status read_group_component(ingot_reader *reader, const ingot_affin
     if (!component || affine->group_index) {
         for (size_t i = 0; i < count; i++) values[i] = usual;
     }
-    const ingot_target target = {INGOT_DTYPE_F32, (uint8_t *)values, .strides = {(int64_t)groups->pitch, 1}};
+    const bool turns = groups->is_by_columns && !affine->group_index; /* With one, the components are turned already. */
+    const int64_t pitch = (int64_t)groups->pitch;
+    const ingot_target target = {INGOT_DTYPE_F32, (uint8_t *)values, .strides = {turns ? 1 : pitch, turns ? pitch : 1}};
     const ingot_box box = groups->box;
     const ingot_region region = {{box.row, box.column}, {box.rows, box.columns}};
     const ingot_region turned = {{box.column, box.row}, {box.columns, box.rows}};
@@ -34,12 +36,13 @@ static void apply_factor(const ingot_affine *affine, float *scales, size_t count
     }
 }
 
-ingot_status ingot_read_groups(ingot_reader *reader, const ingot_affine *affine, ingot_box box, ingot_group_values *out,
+ingot_status ingot_read_groups(ingot_reader *reader, const ingot_affine *affine, ingot_box box, bool is_by_columns, ingot_group_values *out,
                                ingot_error *err) {
     /* An odd number of bands, so that the columns do not all fall in the same cache sets. */
     const size_t column_pitch = (ingot_ceil_div(box.rows, INGOT_BAND) | 1) * INGOT_BAND;
-    *out = (ingot_group_values){.box = box, .pitch = affine->group_index ? column_pitch : box.columns};
-    const size_t count = out->count = out->pitch * (affine->group_index ? box.columns : box.rows);
+    const size_t pitch = affine->group_index ? column_pitch : is_by_columns ? box.rows : box.columns;
+    *out = (ingot_group_values){.box = box, .is_by_columns = is_by_columns || affine->group_index, .pitch = pitch};
+    const size_t count = out->count = pitch * (out->is_by_columns ? box.columns : box.rows);
     const bool has_zero_points = affine->zero_points || affine->group_index, has_biases = affine->biases;
     /* A band that starts at any row may reach past the end. */
     float *values =
@@ -94,7 +97,7 @@ static bool are_finite(const float *values, size_t count) {
 
 ingot_status ingot_read_groups_of_area(ingot_reader *reader, const ingot_affine *affine, ingot_box area,
                                        ingot_group_values *out, ingot_error *err) {
-    INGOT_TRY(ingot_read_groups(reader, affine, groups_of(affine, area), out, err));
+    INGOT_TRY(ingot_read_groups(reader, affine, groups_of(affine, area), false, out, err));
     out->are_finite = are_finite(out->scales, out->count) && are_finite(out->zero_points, out->count) &&
                       are_finite(out->biases, out->count);
     return INGOT_OK;

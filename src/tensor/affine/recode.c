@@ -105,11 +105,15 @@ static bool zero_points_are_within(const ingot_affine *affine, const ingot_group
 static bool minimums_are_exact(const ingot_affine *affine, const ingot_group_values *groups) {
     if (groups->biases) return are_exact_in_f16(groups->biases, groups->count);
     if (!zero_points_are_within(affine, groups, -256, 256)) return false;
-    for (size_t i = 0; i < groups->count; i++) {
-        const float zero_point = groups->zero_points ? groups->zero_points[i] : affine->zero_point;
-        if (!is_exact_in_f16(zero_point * groups->scales[i])) return false;
+    const float *scales = groups->scales, *zero_points = groups->zero_points, common = affine->zero_point;
+    const size_t count = groups->count;
+    int32_t all = 1;
+    if (zero_points) {
+        for (size_t i = 0; i < count; i++) all &= is_exact_in_f16(zero_points[i] * scales[i]);
+    } else {
+        for (size_t i = 0; i < count; i++) all &= is_exact_in_f16(common * scales[i]);
     }
-    return true;
+    return all;
 }
 
 static ingot_dtype_set types_that_hold(const ingot_affine *affine, const ingot_group_values *groups,
@@ -137,13 +141,16 @@ static ingot_status survey_groups(ingot_reader *reader, const ingot_affine *affi
     enum { GROUPS_AT_ONCE = 1 << 16 };
     const uint64_t rows = ingot_ceil_div(affine->rows, affine->group_rows);
     const uint64_t columns = ingot_ceil_div(affine->columns, affine->group_columns);
-    const uint64_t width = ingot_min(columns, GROUPS_AT_ONCE), height = GROUPS_AT_ONCE / width;
+    /* Any order will do, so they are taken as they are stored. */
+    const bool is_by_columns = affine->scales && affine->scales->panel_rows > 0;
+    const uint64_t along = ingot_min(is_by_columns ? rows : columns, GROUPS_AT_ONCE), across = GROUPS_AT_ONCE / along;
+    const uint64_t width = is_by_columns ? across : along, height = is_by_columns ? along : across;
     for (uint64_t row = 0; *set && row < rows; row += height) {
         for (uint64_t column = 0; *set && column < columns; column += width) {
             const ingot_box box = {row, ingot_min(height, rows - row), column, ingot_min(width, columns - column)};
             ingot_group_values groups;
             reader->used = 0;
-            INGOT_TRY(ingot_read_groups(reader, affine, box, &groups, err));
+            INGOT_TRY(ingot_read_groups(reader, affine, box, is_by_columns, &groups, err));
             *set = types_that_hold(affine, &groups, *set);
         }
     }
@@ -190,9 +197,16 @@ static ingot_status pack_box(ingot_reader *reader, const ingot_code_box *code_bo
     (void)reader, (void)err;
     const ingot_dtype dtype = *(const ingot_dtype *)context;
     const size_t run_bytes = ingot_dtype_bytes_of(dtype, INGOT_LONGEST_RUN);
+    const bool moves_nibbles = code_box->affine->bits == 4 && code_box->affine->packing == INGOT_CODES_ALONG_ROW &&
+                               INGOT_DTYPE_BIT(dtype) & (ONLY(Q4_0) | ONLY(Q4_1) | ONLY(MXFP4));
     ingot_code_buffer buffer;
     for (uint64_t row = 0; row < code_box->area.rows; row++) {
         uint8_t *blocks = dst + (ptrdiff_t)row * stride;
+        if (moves_nibbles) { /* The box starts at a block, and so does each stored row of it. */
+            const ingot_row_groups groups = ingot_code_box_groups(code_box, row, 0);
+            code_box->kernels->packer->blocks_of_nibbles(dtype, code_box->stored + row * code_box->pitch, &groups, blocks, code_box->area.columns);
+            continue;
+        }
         for (uint64_t column = 0; column < code_box->area.columns; column += INGOT_LONGEST_RUN) {
             const size_t count = ingot_min(INGOT_LONGEST_RUN, code_box->area.columns - column);
             const ingot_row_groups groups = ingot_code_box_groups(code_box, row, column);

@@ -142,6 +142,11 @@ static void blocks_hold_the_codes(const subject *s) {
     for (size_t i = 0; i < COUNT; i++)
         assert_true(got[i] ==
                     (is_fp4 ? fp4[codes[i]] : (float)codes[i] - zero_point) * scales[(groups.lead + i) / 256]);
+    if (bits != 4) return;
+    uint8_t *nibbles = case_memory(COUNT / 2), *moved = case_memory(bytes_for(s, COUNT));
+    for (size_t i = 0; i < COUNT; i += 2) nibbles[i / 2] = (uint8_t)(codes[i] | codes[i + 1] << 4);
+    s->codecs->packer->blocks_of_nibbles(s->dtype, nibbles, &groups, moved, COUNT);
+    assert_same_bytes(moved, blocks, bytes_for(s, COUNT), s->block_bytes);
 }
 
 static bool once(ingot_dtype dtype) { return dtype == INGOT_DTYPE_F32; }
