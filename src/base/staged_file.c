@@ -141,12 +141,14 @@ static ingot_status return_handle(const ingot_staged_file *file, ingot_os_file h
 }
 
 /* The disk starts on a file that will be synced while the rest is still being made. */
-ingot_status ingot_staged_write(ingot_staged_file *file, uint64_t offset, const void *src, size_t size,
-                                ingot_error *err) {
+ingot_status ingot_staged_write_through(ingot_write_windows *windows, ingot_staged_file *file, uint64_t offset,
+                                        const void *src, size_t size, ingot_error *err) {
     enum { WRITE_BACK_BYTES = 16 << 20 };
+    const bool may_map = windows && file->handle != INGOT_OS_NO_FILE;
+    const size_t done = may_map ? ingot_windows_write(windows, file->handle, offset, src, size) : 0;
     ingot_os_file handle;
     int cause = borrow_handle(file, &handle);
-    if (!cause) cause = ingot_os_write_at(handle, offset, src, size);
+    if (!cause) cause = ingot_os_write_at(handle, offset + done, (const uint8_t *)src + done, size - done);
     if (!cause && file->will_be_synced &&
         atomic_fetch_add(&file->written, size) % WRITE_BACK_BYTES + size >= WRITE_BACK_BYTES)
         ingot_os_start_flush(handle);

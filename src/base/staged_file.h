@@ -8,7 +8,7 @@
 
 #include <ingot/error.h>
 
-#include "os/file.h"
+#include "base/write_windows.h"
 
 typedef struct {
     /* The caller fills these, and leaves the rest zero. */
@@ -33,9 +33,13 @@ ingot_status ingot_staged_check(const ingot_staged_file *file, ingot_error *err)
 /* Makes a file of `size` zeros, with its space reserved where the file system can. It takes the permissions of the
  * file that it replaces. */
 ingot_status ingot_staged_open(ingot_staged_file *file, uint64_t size, ingot_error *err);
-/* Threads may call it at once. */
-ingot_status ingot_staged_write(ingot_staged_file *file, uint64_t offset, const void *src, size_t size,
-                                ingot_error *err);
+/* Threads may call it at once. `windows` may be NULL. */
+ingot_status ingot_staged_write_through(ingot_write_windows *windows, ingot_staged_file *file, uint64_t offset,
+                                        const void *src, size_t size, ingot_error *err);
+static inline ingot_status ingot_staged_write(ingot_staged_file *file, uint64_t offset, const void *src, size_t size,
+                                              ingot_error *err) {
+    return ingot_staged_write_through(NULL, file, offset, src, size, err);
+}
 /* Ends the writing. With `to_disk`, it waits for the medium. */
 ingot_status ingot_staged_finish(ingot_staged_file *file, bool to_disk, ingot_error *err);
 /* Gives the file its name in one step. Without `replaces`, it fails if that is taken. */

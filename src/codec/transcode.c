@@ -88,7 +88,8 @@ typedef struct {
 static size_t encode_undecoded(const ingot_transcoder *transcoder, const uint8_t *src, uint8_t *dst, size_t count) {
     const ingot_codec *codec = transcoder->codecs->of[transcoder->to];
     const bool is_plain = !transcoder->params.importance && transcoder->params.effort == INGOT_EFFORT_DEFAULT;
-    return transcoder->from == INGOT_DTYPE_BF16 && is_plain && codec->encode_bf16 ? codec->encode_bf16(src, dst, count) : 0;
+    return transcoder->from == INGOT_DTYPE_BF16 && is_plain && codec->encode_bf16 ? codec->encode_bf16(src, dst, count)
+                                                                                  : 0;
 }
 
 static refusal transcode_in_chunks(const ingot_transcoder *transcoder, const uint8_t *src, uint8_t *dst, size_t count) {

@@ -174,4 +174,5 @@ static size_t nvfp4_encode(const float *src, uint8_t *dst, size_t count, const i
 
 DEFINE_BLOCK_CODEC(mxfp4, MXFP4_VALUES, MXFP4_BYTES, RUNS, FLT_MAX);
 DEFINE_BLOCK_DECODER(nvfp4, NVFP4_VALUES, NVFP4_BYTES)
-const ingot_codec INGOT_CODEC(nvfp4) = {nvfp4_decode, nvfp4_encode, nvfp4_value_at, -NVFP4_LARGEST, NVFP4_LARGEST, NULL};
+const ingot_codec INGOT_CODEC(nvfp4) = {nvfp4_decode,   nvfp4_encode,  nvfp4_value_at,
+                                        -NVFP4_LARGEST, NVFP4_LARGEST, NULL};

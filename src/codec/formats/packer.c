@@ -67,11 +67,14 @@ INLINE uint8_t *pack_block(ingot_dtype dtype, const uint8_t *codes, block_start 
     return to + head + Q4_Q5_VALUES / 8 * bits;
 }
 
-INLINE void pack_groups(ingot_dtype dtype, bool are_nibbles, const uint8_t *codes, ingot_row_groups groups, uint8_t *dst, size_t count) {
+INLINE void pack_groups(ingot_dtype dtype, bool are_nibbles, const uint8_t *codes, ingot_row_groups groups,
+                        uint8_t *dst, size_t count) {
     const size_t block = dtype == INGOT_DTYPE_TQ2_0 ? TQ_VALUES : Q4_Q5_VALUES;
     for (size_t i = 0, group = 0, end = groups.length - groups.lead; i < count; group++, end += groups.length) {
         const block_start start = start_of(dtype, &groups, group);
-        for (end = ingot_min(end, count); i < end; i += block) dst = are_nibbles ? move_nibbles(dtype, codes + i / 2, start, dst) : pack_block(dtype, codes + i, start, dst);
+        for (end = ingot_min(end, count); i < end; i += block)
+            dst =
+                are_nibbles ? move_nibbles(dtype, codes + i / 2, start, dst) : pack_block(dtype, codes + i, start, dst);
     }
 }
 
@@ -88,8 +91,8 @@ static void pack_blocks(ingot_dtype dtype, const uint8_t *codes, const ingot_row
     }
 }
 
-static void pack_blocks_of_nibbles(ingot_dtype dtype, const uint8_t *nibbles, const ingot_row_groups *groups, uint8_t *dst,
-                        size_t count) {
+static void pack_blocks_of_nibbles(ingot_dtype dtype, const uint8_t *nibbles, const ingot_row_groups *groups,
+                                   uint8_t *dst, size_t count) {
     switch (dtype) {
     case INGOT_DTYPE_Q4_0: pack_groups(INGOT_DTYPE_Q4_0, true, nibbles, *groups, dst, count); break;
     case INGOT_DTYPE_Q4_1: pack_groups(INGOT_DTYPE_Q4_1, true, nibbles, *groups, dst, count); break;
@@ -179,4 +182,5 @@ static void count_limits(float *values, size_t count, const float *limits) {
     }
 }
 
-const ingot_packer INGOT_CODEC(packer) = {pack_blocks, pack_blocks_of_nibbles, raise_peaks, raise_extremes, divide, count_limits};
+const ingot_packer INGOT_CODEC(packer) = {pack_blocks, pack_blocks_of_nibbles, raise_peaks, raise_extremes, divide,
+                                          count_limits};

@@ -9,7 +9,9 @@ INLINE vf32 f32_min(vf32 a, vf32 b) { return _mm512_min_ps(a, b); }
 INLINE vf32 f32_max(vf32 a, vf32 b) { return _mm512_max_ps(a, b); }
 INLINE vf32 f32_sqrt(vf32 a) { return _mm512_sqrt_ps(a); }
 INLINE vf32 f32_round(vf32 a) { return _mm512_roundscale_ps(a, _MM_FROUND_TO_NEAREST_INT | _MM_FROUND_NO_EXC); }
-INLINE vf32 f32_select(vi32 mask, vf32 yes, vf32 no) { return _mm512_mask_blend_ps(_mm512_movepi32_mask((__m512i)mask), no, yes); }
+INLINE vf32 f32_select(vi32 mask, vf32 yes, vf32 no) {
+    return _mm512_mask_blend_ps(_mm512_movepi32_mask((__m512i)mask), no, yes);
+}
 INLINE vi32 f32_to_nearest_i32(vf32 a) { return (vi32)_mm512_cvtps_epi32(a); }
 INLINE vi32 f32_to_truncated_i32(vf32 a) { return (vi32)_mm512_cvttps_epi32(a); }
 INLINE vi32 i32_min(vi32 a, vi32 b) { return (vi32)_mm512_min_epi32((__m512i)a, (__m512i)b); }

@@ -12,7 +12,8 @@ INLINE vi8 i8_lookup_of_256(const int8_t table[256], vi8 index) {
     __m512i halves[2];
     UNROLLED
     for (size_t k = 0; k < 2; k++) {
-        halves[k] = _mm512_permutex2var_epi8((__m512i)load_i32(table + 128 * k), (__m512i)index, (__m512i)load_i32(table + 128 * k + 64));
+        halves[k] = _mm512_permutex2var_epi8((__m512i)load_i32(table + 128 * k), (__m512i)index,
+                                             (__m512i)load_i32(table + 128 * k + 64));
     }
     return (vi8)_mm512_mask_blend_epi8(_mm512_movepi8_mask((__m512i)index), halves[0], halves[1]);
 }

@@ -23,7 +23,11 @@ INLINE vi8 high_nibbles(vi8 bytes) { return (vi8)((vu16)bytes >> 4) & 15; }
 /* To the precision of a byte, which is enough for a trial. */
 INLINE vi8 iq4_rough_levels(vi8 bytes) {
 #if defined(HAS_LOOKUP_OF_256)
-    static const int8_t levels[256] = {[0 ... 7] = 1, [8 ... 19] = 13, [20 ... 32] = 25, [33 ... 47] = 38, [48 ... 63] = 53, [64 ... 82] = 69, [83 ... 105] = 89, [106 ... 127] = 113, [128 ... 135] = -127, [136 ... 158] = -104, [159 ... 178] = -83, [179 ... 196] = -65, [197 ... 212] = -49, [213 ... 226] = -35, [227 ... 239] = -22, [240 ... 251] = -10, [252 ... 255] = 1};
+    static const int8_t levels[256] = {
+        [0 ... 7] = 1,       [8 ... 19] = 13,     [20 ... 32] = 25,    [33 ... 47] = 38,     [48 ... 63] = 53,
+        [64 ... 82] = 69,    [83 ... 105] = 89,   [106 ... 127] = 113, [128 ... 135] = -127, [136 ... 158] = -104,
+        [159 ... 178] = -83, [179 ... 196] = -65, [197 ... 212] = -49, [213 ... 226] = -35,  [227 ... 239] = -22,
+        [240 ... 251] = -10, [252 ... 255] = 1};
     return i8_lookup_of_256(levels, bytes);
 #else
     const u8x16 bucket_starts = (u8x16){0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15} << 4;
@@ -71,7 +75,8 @@ INLINE level_sums iq4_sum_levels(const scaled_group *group, vi16 gain) {
     vi8 bytes[IQ4_GROUP_PAIRS / 2];
     level_sums sums[2] = {{{0}, {0}}, {{0}, {0}}};
     UNROLLED
-    for (size_t i = 0; i < IQ4_GROUP_PAIRS; i += 2) bytes[i / 2] = iq4_bytes(group->position[i], group->position[i + 1], gain);
+    for (size_t i = 0; i < IQ4_GROUP_PAIRS; i += 2)
+        bytes[i / 2] = iq4_bytes(group->position[i], group->position[i + 1], gain);
     UNROLLED
     for (size_t i = 0; i < IQ4_GROUP_PAIRS; i += 2) bytes[i / 2] = iq4_rough_levels(bytes[i / 2]);
     UNROLLED

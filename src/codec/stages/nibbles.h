@@ -31,7 +31,7 @@ INLINE void store_nibbles(uint8_t *to, const u8x16 codes[2], int bits) {
         return decode_block(block, to, stream, bits);                                                                \
     }                                                                                                                \
     static uint32_t name##_search(search_input values, const float *importance, ingot_effort effort, uint8_t *out) { \
-        return encode_batch(values.data, importance, effort, out, bits, bytes);                                           \
+        return encode_batch(values.data, importance, effort, out, bits, bytes);                                      \
     }                                                                                                                \
     DEFINE_CODEC_OF_SEARCH(name, Q4_Q5_VALUES, bytes, BATCH, -(limit), limit, NULL)
 

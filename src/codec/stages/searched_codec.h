@@ -7,15 +7,15 @@
 #include "codec/stages/blocks.h"
 #include "codec/stages/groups.h"
 
-#define DEFINE_SEARCHED_CODEC(name, block_values, block_bytes, batch_blocks, lowest, highest) \
-    static size_t name##_encode_bf16(const uint8_t *src, uint8_t *dst, size_t count) { \
-        const size_t batch = (size_t)(batch_blocks) * (block_values); \
-        size_t done = 0; \
-        for (; count - done >= batch; done += batch, dst += (size_t)(batch_blocks) * (block_bytes)) { \
+#define DEFINE_SEARCHED_CODEC(name, block_values, block_bytes, batch_blocks, lowest, highest)                \
+    static size_t name##_encode_bf16(const uint8_t *src, uint8_t *dst, size_t count) {                       \
+        const size_t batch = (size_t)(batch_blocks) * (block_values);                                        \
+        size_t done = 0;                                                                                     \
+        for (; count - done >= batch; done += batch, dst += (size_t)(batch_blocks) * (block_bytes)) {        \
             if (name##_search((search_input){src + 2 * done, true}, NULL, INGOT_EFFORT_DEFAULT, dst)) break; \
-        } \
-        return done; \
-    } \
+        }                                                                                                    \
+        return done;                                                                                         \
+    }                                                                                                        \
     DEFINE_CODEC_OF_SEARCH(name, block_values, block_bytes, batch_blocks, lowest, highest, name##_encode_bf16)
 
 /* With an `encode_bf16` of NULL, the search is given F32 alone. */

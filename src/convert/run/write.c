@@ -29,8 +29,9 @@ typedef struct {
 typedef struct writer {
     const ingot_write *write;
     worker *workers;
-    struct writer *next; /* Of the same tensor. */
-    size_t place;        /* In that list. */
+    ingot_write_windows *windows; /* May be NULL. */
+    struct writer *next;          /* Of the same tensor. */
+    size_t place;                 /* In that list. */
     atomic_uint crc32;
 } writer;
 
@@ -139,7 +140,7 @@ static ingot_status write_run(writer *w, worker *own, run r, ingot_error *err) {
         bytes = encoded;
     }
     if (write->crc32) add_to_crc(w, bytes, offset, size);
-    return ingot_staged_write(write->file, write->offset + offset, bytes, size, err);
+    return ingot_staged_write_through(w->windows, write->file, write->offset + offset, bytes, size, err);
 }
 
 static ingot_status write_panel(void *state, const ingot_delivery *panel, ingot_error *err) {
@@ -227,6 +228,15 @@ static ingot_status link_writers(writer *writers, size_t count, ingot_error *err
     return INGOT_OK;
 }
 
+/* Whether threads would lose more by waiting for a file's lock than by going round it. */
+static bool would_queue(const ingot_write *writes, size_t count, size_t threads) {
+    enum { FEW_THREADS = 4 };
+    uint64_t bytes = 0;
+    for (size_t i = 0; i < count; i++)
+        bytes += ingot_dtype_bytes_of(writes[i].dtype, ingot_tensor_elements(writes[i].tensor));
+    return threads > FEW_THREADS && bytes > INGOT_WINDOW_BYTES;
+}
+
 ingot_status ingot_write_tensors(const ingot_write *writes, size_t count, ingot_meter *meter, ingot_error *err) {
     const size_t threads = meter->options.threads = ingot_thread_count(meter->options.threads, UINT64_MAX);
     worker *workers = calloc(threads, sizeof *workers);
@@ -235,13 +245,16 @@ ingot_status ingot_write_tensors(const ingot_write *writes, size_t count, ingot_
         free(workers);
         return ingot_fail_memory(err);
     }
-    for (size_t i = 0; i < count; i++) writers[i] = (writer){&writes[i], .workers = workers};
+    ingot_write_windows windows, *used_windows = would_queue(writes, count, threads) ? &windows : NULL;
+    ingot_windows_start(&windows);
+    for (size_t i = 0; i < count; i++) writers[i] = (writer){&writes[i], workers, .windows = used_windows};
     ingot_driver driver = {0};
     ingot_status status = link_writers(writers, count, err);
     for (size_t i = 0; status == INGOT_OK && i < count; i++) {
         if (writers[i].place == 0) status = add_item(&driver, &writers[i], threads, err);
     }
     status = ingot_driver_run(&driver, status, meter, err);
+    ingot_windows_end(&windows);
 
     for (size_t i = 0; i < count; i++) {
         ingot_tensor *scale = ingot_global_scale_in(writes[i].tensor);

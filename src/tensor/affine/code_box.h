@@ -14,9 +14,9 @@ typedef struct {
     ingot_box box; /* In the grid of groups. */
     float *scales, *zero_points, *biases;
     bool is_by_columns; /* Always so with a group index. */
-    size_t pitch;    /* From one row to the next, or one column. */
-    size_t count;    /* Of each, padding included. */
-    bool are_finite; /* Set only for those of an area. */
+    size_t pitch;       /* From one row to the next, or one column. */
+    size_t count;       /* Of each, padding included. */
+    bool are_finite;    /* Set only for those of an area. */
 } ingot_group_values;
 
 typedef struct {
@@ -59,8 +59,8 @@ const uint8_t *ingot_code_box_codes(const ingot_code_box *code_box, uint64_t row
 ingot_row_groups ingot_code_box_groups(const ingot_code_box *code_box, uint64_t row, uint64_t column);
 
 /* groups.c: these take the reader's scratch memory. A box is in the grid of groups, and an area among the values. */
-ingot_status ingot_read_groups(ingot_reader *reader, const ingot_affine *affine, ingot_box box, bool is_by_columns, ingot_group_values *out,
-                               ingot_error *err);
+ingot_status ingot_read_groups(ingot_reader *reader, const ingot_affine *affine, ingot_box box, bool is_by_columns,
+                               ingot_group_values *out, ingot_error *err);
 ingot_status ingot_read_groups_of_area(ingot_reader *reader, const ingot_affine *affine, ingot_box area,
                                        ingot_group_values *out, ingot_error *err);
 ingot_status ingot_read_group_index(ingot_reader *reader, const ingot_affine *affine, uint64_t first, uint64_t count,

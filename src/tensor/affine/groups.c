@@ -36,8 +36,8 @@ static void apply_factor(const ingot_affine *affine, float *scales, size_t count
     }
 }
 
-ingot_status ingot_read_groups(ingot_reader *reader, const ingot_affine *affine, ingot_box box, bool is_by_columns, ingot_group_values *out,
-                               ingot_error *err) {
+ingot_status ingot_read_groups(ingot_reader *reader, const ingot_affine *affine, ingot_box box, bool is_by_columns,
+                               ingot_group_values *out, ingot_error *err) {
     /* An odd number of bands, so that the columns do not all fall in the same cache sets. */
     const size_t column_pitch = (ingot_ceil_div(box.rows, INGOT_BAND) | 1) * INGOT_BAND;
     const size_t pitch = affine->group_index ? column_pitch : is_by_columns ? box.rows : box.columns;

@@ -204,7 +204,8 @@ static ingot_status pack_box(ingot_reader *reader, const ingot_code_box *code_bo
         uint8_t *blocks = dst + (ptrdiff_t)row * stride;
         if (moves_nibbles) { /* The box starts at a block, and so does each stored row of it. */
             const ingot_row_groups groups = ingot_code_box_groups(code_box, row, 0);
-            code_box->kernels->packer->blocks_of_nibbles(dtype, code_box->stored + row * code_box->pitch, &groups, blocks, code_box->area.columns);
+            code_box->kernels->packer->blocks_of_nibbles(dtype, code_box->stored + row * code_box->pitch, &groups,
+                                                         blocks, code_box->area.columns);
             continue;
         }
         for (uint64_t column = 0; column < code_box->area.columns; column += INGOT_LONGEST_RUN) {
