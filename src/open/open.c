@@ -30,7 +30,7 @@ static ingot_status decode_checkpoint(ingot_model *model, ingot_error *err) {
 static void suggest_address(const char *path, ingot_error *err) {
     static const char site[] = "huggingface.co/";
     const char *name = path + (ingot_starts_with(path, site) ? strlen(site) : 0), *slash = strchr(name, '/');
-    if (!slash || slash == name || !slash[1] || strchr(slash + 1, '/') || strpbrk(name, ":\\ ") ||
+    if (!slash || slash == name || !slash[1] || strchr(slash + 1, '/') || strpbrk(name, ":\\ ~$%") ||
         ingot_container_for_extension(name))
         return;
     char *folder = ingot_path_folder(path);

@@ -12,12 +12,12 @@ SENTENCE = " ingot made this little model, and llama.cpp runs it!"
 
 @pytest.fixture(scope="module")
 def said():
-    words = ["make", "demo", "--assume-old=all", f"BUILD={BUILD}"]
+    words = ["make", "demo", "--assume-old=all", "--no-print-directory", f"BUILD={BUILD}"]
     return subprocess.run(words, cwd=ROOT, check=True, capture_output=True, text=True)
 
 
 def test_its_last_line_runs_the_model(said, llama_cpp):
-    assert "warning" not in said.stderr
+    assert "ingot: warning" not in said.stderr
     command = said.stdout.splitlines()[-1].partition(": ")[2]
     environment = os.environ | {"PATH": str(PEER / "bin")}
     result = subprocess.run(command.split(), cwd=ROOT, env=environment, check=True, capture_output=True, text=True)

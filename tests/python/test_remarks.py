@@ -218,5 +218,5 @@ def test_a_missing_path_that_could_be_on_the_hub_is_pointed_there():
     for path in ["owner/name-1.5B", "huggingface.co/owner/name-1.5B"]:
         fails("inspect", path, saying="is hf://owner/name-1.5B")
     os.mkdir("here")
-    for path in ["here/name", "owner/name.gguf", "name", "a/b/c", "./name"]:
+    for path in ["here/name", "owner/name.gguf", "name", "a/b/c", "./name", "~/name"]:
         assert "hf://" not in fails("inspect", path, saying="cannot open")
