@@ -1,12 +1,11 @@
 #include "base/publish.h"
 
-#include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "base/error.h"
 #include "base/name_list.h"
 #include "base/path.h"
+#include "base/text.h"
 #include "os/thread.h"
 
 typedef struct {
@@ -128,8 +127,7 @@ static void undo_names(const publisher *p, ingot_error *err) {
         const char *old_path = p->changes[i].old_path;
         if (!old_path || (!cause && !(cause = ingot_os_rename(old_path, p->files[i].path)))) continue;
         if (!err) return;
-        const size_t length = strlen(err->message);
-        snprintf(err->message + length, sizeof err->message - length,
+        INGOT_APPEND(err->message,
                  "; old files could not be put back, and are kept under names such as %s", old_path);
         return;
     }

@@ -93,8 +93,11 @@ static ingot_status choose_type(const chooser *c, const ingot_output_tensor *ten
     *out = (ingot_type_choice){0};
     INGOT_TRY(follow_rules(c, info, out, err));
     if (out->rule) return INGOT_OK;
-    if ((c->is_lossless || (!c->has_type && is_mxfp4_for_llama(c, tensor))) && !needs_f32(c, info))
-        return ingot_fit_lossless_type(c->plan, tensor, out, err);
+    if ((c->is_lossless || (!c->has_type && is_mxfp4_for_llama(c, tensor))) && !needs_f32(c, info)) {
+        INGOT_TRY(ingot_fit_own_type(c->plan, tensor, out, err));
+        out->seeks_lossless = true;
+        return INGOT_OK;
+    }
     if (c->has_type && usually_takes(c, info, c->type)) {
         const ingot_dtype wanted = c->mix.preset ? ingot_mix_type(&c->mix, info, before) : c->type;
         const bool needs_floats =

@@ -140,14 +140,13 @@ static ingot_status choose_types(const ingot_request *request, ingot_plan *plan,
                                       : request->like                ? ingot_like_policy
                                       : ingot_plan_keeps_graph(plan) ? ingot_graph_policy
                                                                      : ingot_convert_policy;
-    ingot_plan_expect_lossless(request, plan);
     INGOT_TRY(policy(request, plan, rules, choices, err));
     INGOT_TRY(report_idle_rules(output, &rules->patterns, choices, err));
+    INGOT_TRY(ingot_plan_recode(plan, choices, err));
     for (size_t i = 0; i < output->tensor_count; i++) {
         ingot_output_tensor *tensor = &output->tensors[i];
         INGOT_TRY(ingot_in_entry(tensor->origin, apply_choice(request, tensor, choices[i], &output->notes, err), err));
     }
-    INGOT_TRY(ingot_plan_recode(plan, choices, err));
     size_t requantized = 0;
     for (size_t i = 0; i < output->tensor_count; i++) {
         const ingot_output_tensor *tensor = &output->tensors[i];

@@ -3,10 +3,10 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "base/crc32.h"
 #include "base/parallel.h"
+#include "base/text.h"
 #include "codec/transcode.h"
 #include "convert/run/driver.h"
 #include "tensor/affine/global_scale.h"
@@ -53,10 +53,7 @@ static ingot_status explain_refusal(const ingot_write *write, uint64_t position,
     char place[100];
     snprintf(place, sizeof place, "index %" PRIu64 " (row %" PRIu64 ", column %" PRIu64 ")", position,
              position / columns, position % columns);
-    if (status == INGOT_ERR_OUT_OF_RANGE && write->file) {
-        const size_t length = strlen(err->message);
-        snprintf(err->message + length, sizeof err->message - length, "; --saturate clamps it");
-    }
+    if (status == INGOT_ERR_OUT_OF_RANGE && write->file) INGOT_APPEND(err->message, "; --saturate clamps it");
     return ingot_in(NULL, place, status, err);
 }
 

@@ -15,7 +15,8 @@
 
 enum { CACHED_TILE_COLUMNS = 16 * INGOT_LONGEST_GROUP };
 
-ingot_box ingot_strip_size(const ingot_tensor *matrix, uint64_t columns, uint64_t block_rows, uint64_t block_columns) {
+/* The size of box in which to read `columns` columns of a matrix, in whole blocks of the given size. */
+static ingot_box strip_size(const ingot_tensor *matrix, uint64_t columns, uint64_t block_rows, uint64_t block_columns) {
     enum { CACHED_VALUES = 1 << 15 };
     const uint64_t tall = ingot_round_up(ingot_max(matrix->panel_rows, 1), block_rows);
     const uint64_t values = tall > 1 ? INGOT_PANEL_ELEMENTS : CACHED_VALUES;
@@ -30,7 +31,8 @@ static ingot_status read_box(ingot_reader *reader, const ingot_tensor *matrix, i
     return ingot_read_region(reader, matrix, &region, &target, err);
 }
 
-ingot_status ingot_read_strip(ingot_reader *reader, const ingot_tensor *matrix, ingot_box box, float **out,
+/* The box as F32 in scratch memory, followed by zeros for the kernels that run past their end. */
+static ingot_status read_strip(ingot_reader *reader, const ingot_tensor *matrix, ingot_box box, float **out,
                               ingot_error *err) {
     const size_t count = box.rows * box.columns;
     *out = ingot_reader_take(reader, (count + INGOT_UNPACK_STEP) * sizeof(float));
@@ -140,7 +142,7 @@ static void fill_target(const rounded_state *state, ingot_box box, const uint8_t
 }
 
 static ingot_status read_values(const job *j, strip *s) {
-    if (!j->importance) return ingot_read_strip(j->reader, j->rounding->matrix, s->box, &s->values, j->err);
+    if (!j->importance) return read_strip(j->reader, j->rounding->matrix, s->box, &s->values, j->err);
     void *memory = ingot_reader_take(j->reader, ingot_tile_bytes(s->box.columns));
     if (!memory) return ingot_fail_memory(j->err);
     s->tile = ingot_tile_in(memory, j->codes.kernels, s->box.rows, s->box.columns);
@@ -171,7 +173,7 @@ static ingot_status round_region(const job *j, const rounded_state *state, const
             ingot_min(ingot_round_up((region->start[k] + region->extent[k]) * unit[k], block[k]), r->matrix->shape[k]);
     }
     if (j->gains) first[1] = 0, end[1] = r->matrix->shape[1];
-    ingot_box size = ingot_strip_size(r->matrix, end[1] - first[1], block[0], block[1]);
+    ingot_box size = strip_size(r->matrix, end[1] - first[1], block[0], block[1]);
     if (j->importance) size = (ingot_box){.rows = INGOT_TILE_ROWS, .columns = j->gains ? end[1] : CACHED_TILE_COLUMNS};
     const size_t used = j->reader->used;
     for (uint64_t row = first[0]; row < end[0]; row += size.rows) {
@@ -248,7 +250,7 @@ static ingot_status rounded_new(const rounded_state *state, ingot_dtype dtype, i
     ingot_feedback_retain(r->feedback);
     /* A panel that cuts through blocks would have to read all of each. */
     const uint64_t narrowest = ingot_round_up(r->block_columns, INGOT_LARGEST_BLOCK);
-    const uint64_t rows = ingot_strip_size(r->matrix, narrowest, r->block_rows, narrowest).rows;
+    const uint64_t rows = strip_size(r->matrix, narrowest, r->block_rows, narrowest).rows;
     const uint64_t tall = ingot_min(ingot_round_up(ingot_max(r->matrix->panel_rows, 1), r->block_rows), rows);
     (*out)->panel_rows = tall / state->unit_rows > 1 ? tall / state->unit_rows : 0;
     if (r->feedback && state->makes_codes) (*out)->panel_rows = INGOT_TILE_ROWS;

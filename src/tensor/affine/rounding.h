@@ -23,10 +23,4 @@ ingot_status ingot_rounded_codes_new(const ingot_rounding *rounding, ingot_dtype
                                      ingot_error *err);
 ingot_status ingot_rounded_scales_new(const ingot_rounding *rounding, ingot_tensor **out, ingot_error *err);
 
-/* The size of box in which to read `columns` columns of a matrix, in whole blocks of the given size. */
-ingot_box ingot_strip_size(const ingot_tensor *matrix, uint64_t columns, uint64_t block_rows, uint64_t block_columns);
-/* The box as F32 in scratch memory, followed by zeros for the kernels that run past their end. */
-ingot_status ingot_read_strip(ingot_reader *reader, const ingot_tensor *matrix, ingot_box box, float **out,
-                              ingot_error *err);
-
 #endif
