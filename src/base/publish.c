@@ -127,8 +127,7 @@ static void undo_names(const publisher *p, ingot_error *err) {
         const char *old_path = p->changes[i].old_path;
         if (!old_path || (!cause && !(cause = ingot_os_rename(old_path, p->files[i].path)))) continue;
         if (!err) return;
-        INGOT_APPEND(err->message,
-                 "; old files could not be put back, and are kept under names such as %s", old_path);
+        INGOT_APPEND(err->message, "; old files could not be put back, and are kept under names such as %s", old_path);
         return;
     }
 }

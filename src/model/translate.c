@@ -106,7 +106,7 @@ static bool is_language_model(const char *hf_class) {
     return hf_class && ingot_lists_word("*ForCausalLM *LMHeadModel *ForConditionalGeneration", hf_class);
 }
 
-/* Whoever converts a language model or an embedder wants to run it. Any other model may only be changing container. */
+/* Whoever converts a language model wants to run it. Any other model may only be changing container. */
 static ingot_status translate_text_model(const ingot_model *model, const ingot_json *json, const ingot_translation *how,
                                          ingot_model **out, ingot_error *err) {
 #define UNSUPPORTED "unsupported architecture %.100s: 'ingot architectures' lists those that convert for llama.cpp"
@@ -114,7 +114,7 @@ static ingot_status translate_text_model(const ingot_model *model, const ingot_j
     ingot_error cause;
     const ingot_status status = translate_folder(model, json, false, how, out, &cause);
     const bool is_known = hf_class && ingot_is_known_class(hf_class);
-    const bool must_run = is_language_model(hf_class) || (how && hf_class && ingot_has_modules(modules_folder(model)));
+    const bool must_run = is_language_model(hf_class);
     if (status != INGOT_OK && (is_known || must_run || !ingot_is_misfit(status))) {
         if (err) *err = cause;
         return status;

@@ -130,10 +130,11 @@ def test_what_llama_cpp_would_compute_otherwise_is_refused(tmp_path, contents, s
     fails("convert", write_model(tmp_path / "tiny", **contents), tmp_path / "out.gguf", saying=saying)
 
 
-def test_an_embedder_that_llama_cpp_cannot_run_is_refused(tmp_path):
+def test_an_embedder_that_llama_cpp_cannot_run_keeps_its_names(tmp_path):
     folder = write_model(tmp_path / "tiny", modules(Pooling={}), "MPNetModel", model_type="mpnet")
-    fails("convert", folder, tmp_path / "out.gguf", saying=["unsupported architecture MPNetModel", "--keep-names"])
-    run("convert", folder, tmp_path / "out.gguf", "--keep-names")
+    result = run("convert", folder, tmp_path / "out.gguf")
+    assert "unsupported architecture MPNetModel" in result.stdout
+    assert "llama.cpp will not run this file" in result.stdout
     run("diff", folder, tmp_path / "out.gguf")
 
 

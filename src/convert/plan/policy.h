@@ -21,7 +21,7 @@ typedef struct {
     ingot_dtype dtype;      /* The same, or else what stands in for it since the tensor's rows do not fit. */
     const ingot_rule *rule; /* NULL, or the one that asked for it. */
     bool is_own;            /* Nothing asked for a type, so it has its own, or one that is wider. */
-    bool seeks_lossless; /* It is to give way to any smaller type that holds a checkpoint's values exactly. */
+    bool seeks_lossless;    /* It is to give way to any smaller type that holds a checkpoint's values exactly. */
 } ingot_type_choice;
 
 /* Fills one of `choices` for each of the output's tensors. */

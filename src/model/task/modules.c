@@ -196,8 +196,6 @@ static ingot_status check_defaults(const ingot_source *folder, ingot_model *mode
     return INGOT_OK;
 }
 
-bool ingot_has_modules(const ingot_source *folder) { return ingot_source_has(folder, MODULES_FILE); }
-
 void ingot_remark_on_pooling(ingot_model *model) {
     const ingot_metadata *keys = &model->metadata;
     const bool is_causal = ingot_metadata_flag_or(keys, ingot_architecture_key(keys, "attention.causal").text, true);
@@ -207,7 +205,7 @@ void ingot_remark_on_pooling(ingot_model *model) {
 }
 
 ingot_status ingot_add_modules(const ingot_source *folder, ingot_model *model, ingot_error *err) {
-    if (!ingot_has_modules(folder)) return INGOT_OK;
+    if (!ingot_source_has(folder, MODULES_FILE)) return INGOT_OK;
     ingot_json_document modules;
     INGOT_TRY(ingot_load_json(folder, MODULES_FILE, &modules, err));
     pipeline p = {model, .width = ingot_architecture_count(&model->metadata, "embedding_length", 0)};

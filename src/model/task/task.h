@@ -18,8 +18,6 @@ ingot_status ingot_add_modules(const ingot_source *folder, ingot_model *model, i
 ingot_status ingot_add_ranking(const ingot_source *folder, const ingot_json *config, ingot_model *model,
                                ingot_error *err);
 
-/* modules.c: whether it is a folder of sentence-transformers. */
-bool ingot_has_modules(const ingot_source *folder);
 /* modules.c: once the model has all its keys, notes an encoder that does not say how to pool. */
 void ingot_remark_on_pooling(ingot_model *model);
 

@@ -33,7 +33,7 @@ static ingot_status read_box(ingot_reader *reader, const ingot_tensor *matrix, i
 
 /* The box as F32 in scratch memory, followed by zeros for the kernels that run past their end. */
 static ingot_status read_strip(ingot_reader *reader, const ingot_tensor *matrix, ingot_box box, float **out,
-                              ingot_error *err) {
+                               ingot_error *err) {
     const size_t count = box.rows * box.columns;
     *out = ingot_reader_take(reader, (count + INGOT_UNPACK_STEP) * sizeof(float));
     if (!*out) return ingot_fail_memory(err);
