@@ -63,7 +63,7 @@ test-interop: peer everything $(VENV)/interop.done
 	INGOT_PEER=$(LLAMA_CPP) $(VENV)/bin/pytest tests/interop
 
 # BENCH chooses some of them, as in `make bench BENCH=quantize`.
-BENCH ?= codec_table quantize budgets feedback gathering disk families containers layouts checkpoints python_package devices hub lora wine
+BENCH ?= codec_table quantize budgets feedback gathering disk threads families containers layouts checkpoints python_package devices hub lora wine
 bench: peer everything $(VENV)/bench.done $(VENV)/interop.done
 	@scripts/need-packages time
 	@set -e; for name in $(BENCH); do INGOT_PEER=$(LLAMA_CPP) $(VENV)/bin/python bench/$$name.py; done

@@ -5,8 +5,9 @@ import subprocess
 from pathlib import Path
 
 from common import COMMAND, PEER, Table, Words, best_command_seconds, peak_mib, run_quietly, scratch_folder
+from large_model import LAYERS, repeat_layers
 from make_model import make_model
-from quantize import LAYERS, repeat_layers
+from peer_quantize import peer_seconds
 
 
 def tokens_a_second(model: Path) -> list[float]:
@@ -46,9 +47,8 @@ def main() -> None:
             "plain": ours("--preset", "Q4_K_M"),
             "auto": ours("--preset", "Q4_K_M", "--auto-imatrix"),
             "size": ours("--size", measure("--preset", "Q4_K_M")),
-            "peer": [PEER / "bin" / "llama-quantize", model, out, "Q4_K_M", "2"],
         }
-        best = best_command_seconds(commands, out, rounds=3)
+        best = best_command_seconds(commands, out, rounds=3) | {"peer": peer_seconds(model, out, "Q4_K_M")}
         measured = f"{best['auto']:.2f} s; without {best['plain']:.2f} s"
         table.row(
             "Time for Q4_K_M with --auto-imatrix, over without", measured, best["auto"] / best["plain"], at_most=4

@@ -4,10 +4,9 @@ import os
 from pathlib import Path
 
 from common import COMMAND, Table, best_seconds, run_quietly, scratch_folder
-from make_model import make_model
-from quantize import LAYERS, repeat_layers
+from large_model import make_large_model
 
-ROUNDS = 3
+ROUNDS = 5
 
 
 def sync(path: Path, *, then_evict: bool = False) -> None:
@@ -62,10 +61,7 @@ def replacing_row(table: Table, model: Path, out: Path) -> None:
 
 def main() -> None:
     with scratch_folder() as folder:
-        small, model, out = folder / "small.gguf", folder / "model.gguf", folder / "out.gguf"
-        make_model(small, LAYERS)
-        repeat_layers(small, model, 12 * LAYERS)
-        small.unlink()
+        model, out = make_large_model(folder), folder / "out.gguf"
         table = Table(f"The disk, for {model.stat().st_size / 1e9:.1f} GB of BF16 to Q4_K_M")
         cold_row(table, model, out)
         replacing_row(table, model, out)

@@ -5,8 +5,9 @@ import sys
 import tarfile
 from pathlib import Path
 
-from common import BUILD, COMMAND, PEER, Table, Words, best_seconds, peak_mib, run_quietly, scratch_folder
+from common import BUILD, COMMAND, Table, Words, best_seconds, peak_mib, run_quietly, scratch_folder
 from model_folders import write_llama, write_sparse_deepseek_v3
+from peer_quantize import peer_seconds
 
 LAYERS, EXPERTS = 4, 22
 
@@ -37,11 +38,11 @@ def seconds_of(folder: Path, converter: Path) -> tuple[float, float]:
 
     def peer() -> None:
         run_quietly([sys.executable, converter, folder, "--outfile", whole, "--outtype", "bf16"])
-        run_quietly([PEER / "bin" / "llama-quantize", whole, out, "Q4_K_M", "2"])
 
     best = best_seconds({"ours": ours}, 7, before=remove) | best_seconds({"peer": peer}, 2, before=remove)
+    quantizing = peer_seconds(whole, out, "Q4_K_M", rounds=1)
     remove()
-    return best["ours"], best["peer"]
+    return best["ours"], best["peer"] + quantizing
 
 
 def main() -> None:

@@ -4,8 +4,9 @@ from pathlib import Path
 
 import gguf
 import numpy as np
-from common import COMMAND, PEER, Table, Words, best_command_seconds, peak_mib, scratch_folder
+from common import COMMAND, Table, Words, best_command_seconds, peak_mib, scratch_folder
 from make_model import make_model
+from peer_quantize import peer_seconds
 
 LAYERS, RANK, TOKENS = 2, 128, 65536
 
@@ -41,8 +42,8 @@ def main() -> None:
             return [COMMAND, "convert", model, out, "--preset", preset, option, calibration, "--threads", "2"]
 
         table = Table(f"Error feedback of rank {RANK}, on {model.stat().st_size / 1e6:.0f} MB of BF16 and two threads")
-        peer: Words = [PEER / "bin" / "llama-quantize", "--imatrix", calibration, model, out, "Q4_K_M", "2"]
-        best = best_command_seconds({"ours": ours("Q4_K_M"), "peer": peer}, out, rounds=2)
+        best = best_command_seconds({"ours": ours("Q4_K_M")}, out, rounds=2)
+        best["peer"] = peer_seconds(model, out, "Q4_K_M", calibration)
         measured = f"{best['ours']:.2f} s; llama-quantize with importance {best['peer']:.2f} s"
         table.row("Q4_K_M", measured, best["peer"] / best["ours"], at_least=5)
 

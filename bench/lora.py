@@ -8,7 +8,6 @@ import numpy as np
 from checkpoint_layers import save
 from common import (
     COMMAND,
-    PEER,
     Table,
     Words,
     best_command_seconds,
@@ -19,6 +18,7 @@ from common import (
 )
 from families import LAYERS, peer_converter
 from model_folders import write_llama
+from peer_quantize import peer_seconds
 from safetensors import safe_open
 
 RANK = 16
@@ -59,7 +59,6 @@ def main() -> None:
         def peer() -> None:
             run_quietly([sys.executable, "-c", MERGE_IN_PEFT, base, adapter, merged])
             run_quietly([sys.executable, converter, merged, "--outfile", whole, "--outtype", "bf16"])
-            run_quietly([PEER / "bin" / "llama-quantize", whole, out, "Q4_K_M", "2"])
 
         table = Table(f"Merging an adapter of rank {RANK} into {count / 1e6:.0f} M weights, to Q4_K_M on two threads")
         best = best_command_seconds({"plain": plain, "merging": merging}, out, rounds=7)
@@ -67,7 +66,7 @@ def main() -> None:
         table.row("Time, over that with no adapter", measured, best["merging"] / best["plain"], at_most=1.5)
         out.unlink()
         table.row("Resident memory", "", peak_mib(merging), unit=" MiB")
-        theirs = best_seconds({"peer": peer}, 1)["peer"]
+        theirs = best_seconds({"peer": peer}, 1)["peer"] + peer_seconds(whole, out, "Q4_K_M", rounds=1)
         table.row("Beside PEFT, llama.cpp's converter and llama-quantize", f"{theirs:.1f} s", theirs / best["merging"])
 
 

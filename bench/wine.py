@@ -5,8 +5,8 @@ import subprocess
 from pathlib import Path
 
 from common import COMMAND, ROOT, Table, Words, best_command_seconds, run_quietly, scratch_folder
+from large_model import LAYERS, repeat_layers
 from make_model import make_model
-from quantize import LAYERS, repeat_layers
 
 PORT = ROOT / "build/dist/windows-x86_64"
 

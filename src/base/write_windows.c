@@ -10,7 +10,7 @@ void ingot_windows_start(ingot_write_windows *w) {
 
 void ingot_windows_end(ingot_write_windows *w) {
     for (size_t i = 0; i < INGOT_WINDOW_COUNT; i++) {
-        if (w->windows[i].mapping) ingot_os_unmap(w->windows[i].mapping, INGOT_WINDOW_BYTES);
+        if (w->windows[i].mapping) ingot_os_unmap_shared(w->windows[i].mapping, INGOT_WINDOW_BYTES);
     }
     ingot_os_mutex_destroy(&w->lock);
 }
@@ -46,7 +46,7 @@ static bool write_in_window(ingot_write_windows *w, ingot_os_file file, uint64_t
         window->last_use = w->offered_bytes;
     }
     ingot_os_unlock(&w->lock);
-    if (left) ingot_os_unmap(left, INGOT_WINDOW_BYTES);
+    if (left) ingot_os_unmap_shared(left, INGOT_WINDOW_BYTES);
     if (!window) return false;
 
     const bool is_written = ingot_os_copy_to_mapping(window->mapping + lead, src, size);

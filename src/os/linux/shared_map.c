@@ -18,6 +18,12 @@ void *ingot_os_map_shared(ingot_os_file file, uint64_t offset, size_t size) {
     return mapping == MAP_FAILED ? NULL : mapping;
 }
 
+/* Dropping the pages is most of the work, and madvise() does it without shutting out other threads' faults. */
+void ingot_os_unmap_shared(void *mapping, size_t size) {
+    (void)madvise(mapping, size, MADV_DONTNEED);
+    munmap(mapping, size);
+}
+
 /* The mapping is the local side, which is written as read() would write it. process_vm_writev() is a little quicker,
  * but pins the file's pages, and ext4 can lose what is put in a pinned page during writeback. */
 bool ingot_os_copy_to_mapping(void *dst, const void *src, size_t size) {

@@ -32,7 +32,7 @@ static void open_outputs(outputs *o) {
     }
     void *mapping = ingot_os_map_shared(o->files->handle, 0, 1);
     const bool works = mapping && ingot_os_copy_to_mapping(mapping, "", 1);
-    if (mapping) ingot_os_unmap(mapping, 1);
+    if (mapping) ingot_os_unmap_shared(mapping, 1);
     for (size_t k = 0; !works && k < 2; k++) ingot_staged_close(&o->files[k]);
     if (!works) skip();
     ingot_windows_start(&o->windows);
