@@ -10,12 +10,23 @@
 
 void ingot_free(void *memory) { free(memory); }
 
+/* On Windows, aligned memory that is given to free() damages the heap. With a lead, a sanitizer sees that anywhere. */
+#if defined(INGOT_ASSERTIONS)
+enum { LEAD = INGOT_ALIGNMENT };
+#else
+enum { LEAD = 0 };
+#endif
+
 void *ingot_allocate_aligned(size_t size) {
     if (size > PTRDIFF_MAX) return NULL;
-    return ingot_os_allocate_aligned(INGOT_ALIGNMENT, ingot_round_up(ingot_max(size, 1), INGOT_ALIGNMENT));
+    char *start =
+        ingot_os_allocate_aligned(INGOT_ALIGNMENT, LEAD + ingot_round_up(ingot_max(size, 1), INGOT_ALIGNMENT));
+    return start ? start + LEAD : NULL;
 }
 
-void ingot_free_aligned(void *memory) { ingot_os_free_aligned(memory); }
+void ingot_free_aligned(void *memory) {
+    if (memory) ingot_os_free_aligned((char *)memory - LEAD);
+}
 
 char *ingot_copy_text(const char *text, size_t length) {
     char *copy = malloc(length + 1);

@@ -5,6 +5,7 @@
 
 #include "base/checked.h"
 #include "base/error.h"
+#include "base/memory.h"
 #include "base/options.h"
 #include "codec/transcode.h"
 
@@ -53,7 +54,7 @@ ingot_status ingot_encode_with(const ingot_codec_set *codecs, ingot_dtype dtype,
         .importance = importance, .columns = columns, .overflow = chosen.overflow, .effort = chosen.effort};
     size_t refused_at;
     const ingot_status status = ingot_transcode(&transcoder, src, dst, count, &refused_at, err);
-    free(importance);
+    ingot_free_aligned(importance);
     if (status == INGOT_OK) return INGOT_OK;
     char place[100];
     snprintf(place, sizeof place, "index %zu (row %zu, column %zu)", refused_at, refused_at / columns,

@@ -18,7 +18,8 @@ ingot_status ingot_transcoder_init(ingot_transcoder *transcoder, ingot_dtype fro
 ingot_status ingot_transcode(const ingot_transcoder *transcoder, const void *src, void *dst, size_t count,
                              size_t *refused_at, ingot_error *err);
 
-/* Checks a caller's importance, and makes the form that ingot_encode_params holds. The caller frees `*out`. */
+/* Checks a caller's importance, and makes the form that ingot_encode_params holds. The caller gives `*out` to
+ * ingot_free_aligned(). */
 ingot_status ingot_importance_prepare(const float *importance, size_t columns, float **out, ingot_error *err);
 
 #endif

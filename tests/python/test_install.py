@@ -67,7 +67,7 @@ def test_each_header_compiles_alone(prefix, compiler, language, standard):
     if not shutil.which(compiler):
         pytest.skip(f"there is no {compiler}")
     headers = sorted((prefix / "include" / "ingot").glob("*.h"))
-    warnings = ["-Wall", "-Wextra", "-Werror"]
+    warnings = ["-Wall", "-Wextra", "-Wpedantic", "-Werror"]
     output_of(compiler, f"-std={standard}", *warnings, "-fsyntax-only", f"-I{prefix}/include", "-x", language, *headers)
 
 

@@ -15,7 +15,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.lib import format as npy_format
 from safetensors.numpy import load_file, save_file
-from support import f32_hash, fails, read_gguf, run, run_json, tensors_of, weights
+from support import UNDER_WINE, f32_hash, fails, read_gguf, run, run_json, tensors_of, weights
 from test_round_trips import TEXT, any_bits, quick
 
 TYPES = ["?", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f2", "f4", "f8", "c8", "c16"]
@@ -164,7 +164,7 @@ def test_the_crc_of_an_empty_tensor_is_checked(method):
 
 def test_only_reading_out_of_order_needs_a_temporary_file():
     np.savez_compressed("in.npz", c=np.ones((3000, 1000), "f4"), f=np.ones((3000, 1000), "f4", order="F"))
-    environment = os.environ | {"TMPDIR": "absent"}
+    environment = os.environ | {"tmpdir" if UNDER_WINE else "TMPDIR": "absent"}  # Wine itself reads the capitals.
     run("convert", "in.npz", "c.npy", "--include", "c", "--threads", 1, env=environment)
     fails("convert", "in.npz", "f.npy", "--include", "f", saying=["TMPDIR", "absent"], env=environment)
     os.mkdir("absent")

@@ -66,9 +66,14 @@ def test_a_signal_after_publishing_does_not_end_the_run_as_interrupted():
     assert process.wait() == 0
 
 
+def with_few_files(count):
+    """Windows has no such limit, so there the same runs go without one."""
+    return {} if UNDER_WINE else {"preexec_fn": lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (count, count))}
+
+
 def test_a_thousand_shards_under_a_low_limit_on_files():
     write_revisions(1000)
-    few = {"preexec_fn": lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (64, 64))}
+    few = with_few_files(64)
     run("convert", "1.safetensors", "old/", "--parts", 1000, **few)
     run("convert", "old", "new/", "--parts", 1000, "--type", "F16", **few)
     assert values_in("new", **few) == {1} and len(os.listdir("new")) == 1001
@@ -76,7 +81,7 @@ def test_a_thousand_shards_under_a_low_limit_on_files():
 
 def test_shards_that_cannot_stay_open_are_replaced_or_cleared_away():
     write_revisions(40)
-    few = {"preexec_fn": lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (32, 32))}
+    few = with_few_files(32)
     run("convert", "1.safetensors", "out/", "--parts", 40)
     for path in Path("out").iterdir():
         path.chmod(0o440)
@@ -85,4 +90,5 @@ def test_shards_that_cannot_stay_open_are_replaced_or_cleared_away():
     assert values_in("out") == {1}
     run("convert", "2.safetensors", "out/", "--parts", 40, "--force", **few)
     assert values_in("out") == {2}
-    assert [path.stat().st_mode & 0o777 for path in Path("out").iterdir()] == [0o440] * 41
+    bits = 0o666 if UNDER_WINE else 0o777  # Wine adds the right to execute, on the way through an access list.
+    assert [path.stat().st_mode & bits for path in Path("out").iterdir()] == [0o440] * 41

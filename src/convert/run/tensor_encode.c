@@ -2,6 +2,7 @@
 
 #include <ingot/tensor_encode.h>
 
+#include "base/memory.h"
 #include "base/options.h"
 #include "codec/encode.h"
 #include "codec/transcode.h"
@@ -17,7 +18,7 @@ static ingot_status check_request(const ingot_tensor *tensor, ingot_dtype dtype,
     INGOT_TRY(ingot_stored_size(dtype, ingot_tensor_shape(tensor), ingot_tensor_rank(tensor), bytes, err));
     float *prepared;
     INGOT_TRY(ingot_importance_prepare(encoding->importance, ingot_tensor_box(tensor).columns, &prepared, err));
-    free(prepared);
+    ingot_free_aligned(prepared);
     return INGOT_OK;
 }
 

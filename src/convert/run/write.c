@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "base/crc32.h"
+#include "base/memory.h"
 #include "base/parallel.h"
 #include "base/text.h"
 #include "codec/transcode.h"
@@ -60,7 +61,7 @@ static ingot_status explain_refusal(const ingot_write *write, uint64_t position,
 static ingot_status use_importance(weighting *w, const ingot_tensor *importance, uint64_t set, size_t columns,
                                    ingot_error *err) {
     if (w->tensor == importance && w->set == set) return INGOT_OK;
-    free(w->prepared);
+    ingot_free_aligned(w->prepared);
     *w = (weighting){importance, set, NULL};
     if (!importance) return INGOT_OK;
     float *raw = malloc(columns * sizeof *raw);
@@ -261,7 +262,7 @@ ingot_status ingot_write_tensors(const ingot_write *writes, size_t count, ingot_
     for (worker *w = workers; w < workers + threads; w++) {
         ingot_scratch_free(&w->encoded);
         ingot_scratch_free(&w->tile);
-        for (size_t k = 0; k < KEPT_WEIGHTINGS; k++) free(w->weightings[k].prepared);
+        for (size_t k = 0; k < KEPT_WEIGHTINGS; k++) ingot_free_aligned(w->weightings[k].prepared);
     }
     free(workers);
     free(writers);

@@ -39,6 +39,8 @@ const char *ingot_os_variable(const char *name) {
 }
 
 const char *ingot_os_temporary_folder(void) {
+    const char *chosen = ingot_os_variable("TMPDIR");
+    if (chosen) return chosen;
     wchar_t path[MAX_PATH + 2];
     const DWORD length = GetTempPathW(ARRAYSIZE(path), path);
     const char *folder = length > 0 && length < ARRAYSIZE(path) ? keep(path) : NULL;
