@@ -7,11 +7,12 @@
 #include "print.h"
 #include "run.h"
 
-enum { JSON, STRICT, THREADS, OPTION_COUNT };
+enum { JSON, STRICT, NPY_DTYPE, THREADS, OPTION_COUNT };
 
 static const cli_option options[OPTION_COUNT + 1] = {
     [JSON] = {"--json", NULL, "print the errors and warnings as JSON"},
     [STRICT] = {"--strict", NULL, "fail on warnings too"},
+    [NPY_DTYPE] = {"--npy-dtype", "TYPE", "the type of NumPy arrays that are saved as raw bytes: BF16, or an FP8"},
     [THREADS] = CLI_THREADS_OPTION,
 };
 
@@ -76,6 +77,23 @@ static int conclude(const char *path, findings errors, findings warnings, bool s
     return EXIT_FAILED;
 }
 
+/* ingot_check() takes no options for opening, so here a model that does not open is reported as it would be. */
+static ingot_status check_as_typed(const cli_arguments *arguments, const ingot_run_options *running, ingot_report **out,
+                                   ingot_error *error) {
+    const ingot_open_options opening = {sizeof opening, .npy_dtype = cli_value(arguments, NPY_DTYPE)};
+    ingot_model *model;
+    ingot_status status = ingot_model_open(arguments->operands[0], &opening, &model, error);
+    if (status == INGOT_OK) {
+        status = ingot_model_check(model, running, out, error);
+        ingot_model_close(model);
+    } else if (status != INGOT_ERR_INVALID_ARGUMENT && cli_flag(arguments, JSON)) {
+        fputs("{\n  \"errors\": [\n    {\"message\": ", stdout);
+        cli_json_string(error->message);
+        puts("}\n  ],\n  \"warnings\": []\n}");
+    }
+    return status;
+}
+
 static int run(const cli_arguments *arguments) {
     size_t threads = 0;
     if (!cli_count(arguments, THREADS, &threads)) return EXIT_USAGE;
@@ -85,7 +103,10 @@ static int run(const cli_arguments *arguments) {
     ingot_error error;
     char *path = NULL;
     ingot_status status = ingot_address_shown(arguments->operands[0], &path, &error);
-    if (status == INGOT_OK) status = ingot_check(arguments->operands[0], &running, &report, &error);
+    if (status == INGOT_OK) {
+        status = cli_value(arguments, NPY_DTYPE) ? check_as_typed(arguments, &running, &report, &error)
+                                                 : ingot_check(arguments->operands[0], &running, &report, &error);
+    }
     cli_progress_finish(&progress);
     if (status != INGOT_OK) {
         ingot_free(path);

@@ -288,3 +288,14 @@ def test_a_chat_template_that_is_given_by_the_wrong_file_or_option_is_a_warning(
     assert run("edit", GGUF, "--set-file", "tokenizer.chat_template=chat.jinja").stderr == ""
     assert "--set-file would" in run("edit", GGUF, "--set", "tokenizer.chat_template=chat.jinja").stderr
     assert "JSON file" in run("edit", GGUF, "--set-file", "tokenizer.chat_template=tokenizer_config.json").stderr
+
+
+def test_of_many_faults_only_the_new_one_is_warned_of(tmp_path):
+    def fill(writer):
+        writer.add_block_count(1)
+        for i in range(20000):
+            writer.add_string(f"llama.embedding_length_{i}", "text")
+
+    path = write_gguf(tmp_path / "m.gguf", {"w": weights(2, 8)}, "llama", fill)
+    said = run("edit", path, "--set", "llama.context_length=str:long").stderr
+    assert said.count("would not load") == 1 and "llama.context_length is" in said

@@ -74,6 +74,20 @@ def test_shape_that_comfyui_recorded(dtype, tmp_path):
     assert not any("orig_shape" in key for key in run_json("inspect", tmp_path / "out.safetensors")["metadata"])
 
 
+def test_only_the_keys_of_recorded_shapes_are_dropped(tmp_path):
+    def fill(writer):
+        for i in range(2000):
+            writer.add_array(f"comfy.gguf.orig_shape.w{i}", [4, 2])
+            writer.add_string(f"note.{i}", str(i))
+
+    source = write_gguf(tmp_path / "in.gguf", {f"w{i}": weights(8) for i in range(2000)}, "sdxl", fill)
+    run("convert", source, tmp_path / "out.safetensors")
+    listed = run_json("inspect", tmp_path / "out.safetensors")
+    keys = [key for key in listed["metadata"] if key.startswith(("note.", "comfy."))]
+    assert sorted(keys) == sorted(f"note.{i}" for i in range(2000))
+    assert all(tensor["shape"] == [4, 2] for tensor in listed["tensors"])
+
+
 @pytest.mark.parametrize("shape", [[16, 15], [-16, -16], ["a"], [2] * 100])
 def test_recorded_shape_that_does_not_fit(shape, tmp_path):
     source = comfyui_file(tmp_path / "in.gguf", weights(256), shape)

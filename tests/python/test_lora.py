@@ -1,7 +1,11 @@
 """--lora and --base, against the formulas. tests/interop has PEFT and llama.cpp as judges."""
 
+import ctypes
 import json
 import os
+import platform
+import sys
+from pathlib import Path
 
 import gguf
 import ml_dtypes
@@ -11,6 +15,7 @@ from adapters import DOWN, Q, factors, product, write_adapter
 from checkpoint_support import LLAMA_LAYERS, write_quantized_llama
 from hf_folders import byte_level_tokenizer, llama_tensors, write_folder
 from llama_models import keys_of
+from package import ingot
 from safetensors.numpy import load_file, save_file
 from support import dtypes_of, fails, read_gguf, run, weights
 
@@ -61,6 +66,20 @@ def with_sums(tensors, scale, sums=SUMS):
 def test_sums_are_scaled(base, tmp_path, settings, suffix, scale):
     adapter = write_adapter(tmp_path / "lr=0.001", SUMS, **settings)
     assert_close(merged(base, f"{adapter}{suffix}"), with_sums(llama_tensors(), scale))
+
+
+@pytest.mark.skipif((sys.platform, platform.machine()) != ("linux", "x86_64"), reason="the modes' numbers are x86's")
+@pytest.mark.parametrize("mode", [0x400, 0x800], ids=["downward", "upward"])
+def test_a_scale_does_not_depend_on_the_callers_rounding_mode(base, tmp_path, mode):
+    adapter, libm = write_adapter(tmp_path / "a", SUMS, lora_alpha=0.7), ctypes.CDLL("libm.so.6")
+    ingot.convert(base, "usual.safetensors", lora=adapter, type="F32")
+    assert libm.fesetround(mode) == 0
+    try:
+        ingot.convert(base, "other.safetensors", lora=adapter, type="F32")
+        assert libm.fegetround() == mode
+    finally:
+        libm.fesetround(0)
+    assert Path("other.safetensors").read_bytes() == Path("usual.safetensors").read_bytes()
 
 
 def test_the_first_pattern_that_matches_counts(base, tmp_path):

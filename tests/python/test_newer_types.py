@@ -1,5 +1,6 @@
 """Types that their containers gained late, or cannot name: ggml's FP8, ONNX's FP6, and NumPy's raw bytes."""
 
+import json
 import struct
 from pathlib import Path
 
@@ -9,7 +10,7 @@ import onnx
 import pytest
 from package import ingot
 from safetensors.numpy import save_file
-from support import dtypes_of, f32_hash, fails, run, tensors_of, weights
+from support import dtypes_of, f32_hash, fails, run, run_json, tensors_of, weights
 from test_onnx import model_of
 
 FP8 = (weights(3, 40) * 2000).astype(ml_dtypes.float8_e4m3fn)
@@ -70,6 +71,14 @@ def test_the_bits_of_bf16_may_be_saved_as_integers_but_floats_keep_their_type():
     assert tensors_of("bits.npy", "--npy-dtype", "BF16")["bits"]["f32_sha256"] == f32_hash(BF16)
     np.save("half.npy", BF16.astype("f2"))
     assert "no effect on an array of F16" in run("inspect", "half.npy", "--npy-dtype", "BF16").stderr
+
+
+def test_check_reads_raw_bytes_once_their_type_is_named():
+    np.save("w.npy", np.array([1, np.nan], ml_dtypes.bfloat16))
+    fails("check", "w.npy", saying="--npy-dtype")
+    assert "NaN" in run_json("check", "w.npy", "--npy-dtype", "BF16")["warnings"][0]["message"]
+    report = json.loads(run("check", "w.npy", "--npy-dtype", "F8_E4M3", "--json", status=1).stdout)
+    assert "raw bytes" in report["errors"][0]["message"] and report["warnings"] == []
 
 
 def test_an_npz_takes_a_type_for_each_width():

@@ -10,6 +10,7 @@ import time
 
 import numpy as np
 import pytest
+from checkpoint_layers import gptq, save_folder
 from hf_folders import write_folder
 from hub_support import ADDRESS, contents, hub_fixture, noise, size_of, write_plain  # noqa: F401
 from mock_hub import closed_port, refusal
@@ -96,6 +97,28 @@ def test_ctrl_c_ends_a_wait_for_a_rate_limit(hub, tmp_path, place, call):
     hub.meddle, start = meddle, time.monotonic()
     with pytest.raises(KeyboardInterrupt):
         call()
+    assert time.monotonic() - start < 50
+
+
+def test_ctrl_c_stops_every_thread_that_waits_for_a_checkpoints_scales(hub, tmp_path):
+    layer = gptq(np.random.default_rng(0), 256, 1024, group=32, sym=True)
+    tensors = {name: values for i in range(8) for name, values in layer.named(f"layer{i}").items()}
+    folder = save_folder(tmp_path / "tiny", tensors, {"quantization_config": layer.settings})
+    hub.publish("acme/tiny", folder)
+    stored = ingot.open(folder, raw=True)
+    second_layer = min(stored.location(name).offset for name in layer.named("layer1"))
+
+    def meddle(request, _):
+        """The calling thread most likely has the first layer, and then only waits for the others."""
+        time.sleep(0.1)
+        if int(request.headers["Range"].removeprefix("bytes=").split("-")[0]) >= second_layer:
+            return refusal(429, Retry_After="100")
+
+    model, interrupt = ingot.open(ADDRESS), threading.Timer(0.4, os.kill, (os.getpid(), signal.SIGINT))
+    hub.meddle, start = meddle, time.monotonic()
+    with pytest.raises(KeyboardInterrupt):
+        interrupt.start()
+        ingot.convert(model, "out.gguf", type="lossless", keep_names=True, threads=8)
     assert time.monotonic() - start < 50
 
 

@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "convert/plan/checkpoints.h"
 #include "dtype/dtype.h"
+#include "source/http/wait.h"
 #include "tensor/affine/recode.h"
 
 bool ingot_asks_for_lossless(const char *type) { return type && ingot_equals_any_case(type, "lossless"); }
@@ -44,6 +45,12 @@ static ingot_status survey_one(void *context, size_t worker, uint64_t job, ingot
     return ingot_in_entry(tensor->origin, ingot_keep_lossless_types(tensor->values, &c->types, err), err);
 }
 
+/* Only the calling thread has the caller's waiter, and the others may be waiting for the network too. */
+static ingot_status ask_waiter(void *context, ingot_error *err) {
+    (void)context;
+    return ingot_check_waiting(err);
+}
+
 static ingot_status take_smallest(ingot_output_tensor *tensor, ingot_dtype_set types, ingot_type_choice *choice,
                                   size_t *recoded_counts, ingot_error *err) {
     for (size_t i = 0; i < INGOT_COUNT_OF(smallest_first); i++) {
@@ -71,7 +78,8 @@ ingot_status ingot_plan_recode(ingot_plan *plan, ingot_type_choice *choices, ing
         ingot_expect_survey(&plan->surveyed, output->tensors[i].values, types);
         s.candidates[s.count++] = (candidate){i, types};
     }
-    ingot_status status = ingot_parallel(ingot_thread_count(plan->run.threads, s.count), s.count, survey_one, &s, err);
+    const size_t threads = ingot_thread_count(plan->run.threads, s.count);
+    ingot_status status = ingot_parallel_watched(threads, s.count, survey_one, ask_waiter, &s, err);
     size_t recoded[INGOT_DTYPE_COUNT] = {0};
     for (const candidate *c = s.candidates; status == INGOT_OK && c < s.candidates + s.count; c++)
         status = take_smallest(&output->tensors[c->index], c->types, &choices[c->index], recoded, err);

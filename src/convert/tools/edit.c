@@ -163,14 +163,31 @@ static ingot_status write_files(editor *e, ingot_error *err) {
     return ingot_publish(e->staged, e->file_count, ingot_meter_finish, &meter, err);
 }
 
+static ingot_status add_new_notes(const ingot_notes *before, const ingot_notes *after, ingot_notes *out,
+                                  ingot_error *err) {
+    ingot_name_index old = {0};
+    if (before->failed || after->failed || !ingot_name_index_reserve(&old, before->count))
+        return ingot_fail_memory(err);
+    for (size_t i = 0; i < before->count; i++)
+        ingot_name_index_add(&old, before->items[i].message, strlen(before->items[i].message), i);
+    for (size_t i = 0; i < after->count; i++) {
+        const ingot_note *note = &after->items[i];
+        if (ingot_name_index_find(&old, note->message, strlen(note->message)) == INGOT_NO_INDEX)
+            ingot_notes_add(out, note->severity, note->tensor, "%s", note->message);
+    }
+    ingot_name_index_free(&old);
+    return INGOT_OK;
+}
+
 /* Warns of what llama.cpp would now refuse, and did not before. */
 static ingot_status apply_changes(editor *e, ingot_error *err) {
-    ingot_notes before = {0};
+    ingot_notes before = {0}, after = {0};
     ingot_status status = ingot_check_loadable(e->model, &before, err);
     if (status == INGOT_OK)
         status = ingot_changes_apply(e->changes, e->change_count, e->options.set, e->model, &e->keys, &e->notes, err);
-    if (status == INGOT_OK) status = ingot_check_loadable(e->model, &e->notes, err);
-    for (size_t i = 0; i < before.count; i++) ingot_notes_withdraw(&e->notes, before.items[i].message);
+    if (status == INGOT_OK) status = ingot_check_loadable(e->model, &after, err);
+    if (status == INGOT_OK) status = add_new_notes(&before, &after, &e->notes, err);
+    ingot_notes_free(&after);
     ingot_notes_free(&before);
     return status;
 }
