@@ -57,6 +57,8 @@ typedef struct ingot_unpacker {
     void (*high_nibbles_first)(const uint8_t *src, uint8_t *codes, size_t count);
     /* The field at bit `shift` of each unit, of 1 or 4 bytes. */
     void (*plane)(const uint8_t *src, size_t unit, unsigned shift, unsigned bits, uint8_t *codes, size_t count);
+    /* Gives each row of a band its own `count` words, side by side, or up to the next multiple of INGOT_BAND. */
+    void (*rows_of_band)(const uint8_t *words, size_t word_stride, size_t count, uint8_t *rows, size_t row_stride);
 
     /* It may read up to INGOT_UNPACK_STEP codes past the end. With `stream`, `dst` bypasses the cache where it can, and
      * `end_streaming` must follow the last call. */

@@ -68,6 +68,15 @@ def test_any_type_that_can_is_repacked(name, dtype, tmp_path):
     assert convert(layer_of(name, 32, 256), tmp_path, dtype) == dtype
 
 
+@pytest.mark.parametrize("dtype", ["Q4_0", "Q4_1"])
+@pytest.mark.parametrize(
+    ("rows", "columns", "group"), [(8, 32, 32), (40, 2208, 96), (24, 4160, 4160), (136, 2080, 128)]
+)
+def test_gptq_with_a_short_last_band_run_and_group(rows, columns, group, dtype, tmp_path):
+    layer = gptq(np.random.default_rng(3), rows, columns, group=group, sym=True)
+    assert convert(layer, tmp_path, dtype) == dtype
+
+
 def test_panels_narrower_than_a_row(tmp_path):
     assert convert(layer_of("AWQ", 1032, 4224), tmp_path, "lossless") == "Q5_0"
 

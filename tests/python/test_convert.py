@@ -182,3 +182,15 @@ def test_the_size_of_panels_changes_no_byte(tmp_path):
             "convert", tmp_path / "in.safetensors", tmp_path / f"{threads}.gguf", "--type", "Q8_0", "--threads", threads
         )
     assert len({path.read_bytes() for path in tmp_path.glob("*.gguf")}) == 1
+
+
+@pytest.mark.parametrize("options", [["--type", "F16,Q8_0"], ["--type", "F32", "--split-max-size", "6M"]])
+def test_many_threads_write_the_same_files(options, tmp_path):
+    """On Linux they write through mappings of a few MiB, which these outputs outgrow."""
+    save_file({f"w{k}": weights(701 + k, 2048) for k in range(7)}, "in.safetensors")
+    contents = []
+    for threads in (2, 9):
+        run("convert", "in.safetensors", "out-{type}.gguf", *options, "--force", "--threads", threads)
+        contents.append({path.name: path.read_bytes() for path in tmp_path.glob("*.gguf")})
+    assert len(contents[0]) > 1
+    assert contents[0] == contents[1]

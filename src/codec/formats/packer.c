@@ -14,16 +14,23 @@ typedef struct {
 
 INLINE bool has_minimum(ingot_dtype dtype) { return dtype == INGOT_DTYPE_Q4_1 || dtype == INGOT_DTYPE_Q5_1; }
 
+/* Through the vector unit, which has an instruction for it. */
+INLINE uint32_t f16_bits(float value) {
+    uint16_t halves[LANES];
+    store_f16_narrowed(halves, f32_all(value));
+    return halves[0];
+}
+
 INLINE block_start start_of(ingot_dtype dtype, const ingot_row_groups *groups, size_t group) {
     const float scale = groups->scales[group];
     const float zero_point = groups->zero_points ? groups->zero_points[group] : groups->common_zero_point;
     if (dtype == INGOT_DTYPE_MXFP4) return (block_start){ingot_bits_of_f32(scale) >> 23, 0};
     if (has_minimum(dtype)) {
         const float minimum = groups->biases ? groups->biases[group] : -zero_point * scale;
-        return (block_start){f32_to_f16(scale) | (uint32_t)f32_to_f16(minimum) << 16, 0};
+        return (block_start){f16_bits(scale) | f16_bits(minimum) << 16, 0};
     }
     const int middle = dtype == INGOT_DTYPE_Q4_0 ? 8 : dtype == INGOT_DTYPE_Q5_0 ? 16 : dtype == INGOT_DTYPE_TQ2_0;
-    return (block_start){f32_to_f16(scale), (uint8_t)(middle - (int)zero_point)};
+    return (block_start){f16_bits(scale), (uint8_t)(middle - (int)zero_point)};
 }
 
 INLINE uint8_t *pack_ternary_block(const uint8_t *codes, block_start start, uint8_t *to) {
@@ -70,6 +77,7 @@ INLINE uint8_t *pack_block(ingot_dtype dtype, const uint8_t *codes, block_start 
 INLINE void pack_groups(ingot_dtype dtype, bool are_nibbles, const uint8_t *codes, ingot_row_groups groups,
                         uint8_t *dst, size_t count) {
     const size_t block = dtype == INGOT_DTYPE_TQ2_0 ? TQ_VALUES : Q4_Q5_VALUES;
+    prefetch_values(groups.scales, 2 * count / groups.length, 1); /* Of a later run: rows may be taken in turns. */
     for (size_t i = 0, group = 0, end = groups.length - groups.lead; i < count; group++, end += groups.length) {
         const block_start start = start_of(dtype, &groups, group);
         for (end = ingot_min(end, count); i < end; i += block)

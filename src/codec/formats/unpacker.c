@@ -3,6 +3,7 @@
 #include "codec/packings.h"
 #include "codec/simd/lookup.h"
 #include "codec/stages/decode.h"
+#include "codec/stages/lanes.h"
 
 /* Moves the four fields at the bottom of each 32-bit lane to a byte each. It takes vectors of any width. */
 #define SPREAD_FIELDS(lanes, bits)                                                          \
@@ -57,6 +58,22 @@ static void unpack_plane(const uint8_t *src, size_t unit, unsigned shift, unsign
         UNROLLED
         for (size_t k = 0; k < 4; k++) four[k] = load_i32(src + 4 * (i + k * LANES)) >> shift & mask;
         store_i32(codes + i, (vi32)u8_narrow(four));
+    }
+}
+
+static void rows_of_band(const uint8_t *words, size_t word_stride, size_t count, uint8_t *rows, size_t row_stride) {
+    enum { AHEAD = 48 }; /* Each word is in a line of its own, too far from the last for the hardware to foresee. */
+    const size_t stride = word_stride / sizeof(float);
+    for (size_t k = 0; k < count; k += LANES) {
+        const float *first = (const float *)words + k * stride;
+        for (size_t i = 0; i < LANES; i++) prefetch_values(first, (AHEAD + i) * stride, 1);
+        UNROLLED
+        for (size_t row = 0; row < INGOT_BAND; row += 4) {
+            vf32 four[4];
+            load_four_columns(first + row, stride, four);
+            UNROLLED
+            for (size_t i = 0; i < 4; i++) store_f32(rows + (row + i) * row_stride + k * sizeof(float), four[i]);
+        }
     }
 }
 
@@ -278,4 +295,4 @@ static void scale_band(const ingot_band *band, uint8_t *dst, ptrdiff_t stride, b
 static void end_streaming(void) { stream_fence(); }
 
 const ingot_unpacker INGOT_CODEC(unpacker) = {
-    unpack_fields, unpack_high_nibbles_first, unpack_plane, scale_codes, scale_band, end_streaming};
+    unpack_fields, unpack_high_nibbles_first, unpack_plane, rows_of_band, scale_codes, scale_band, end_streaming};

@@ -114,7 +114,7 @@ static ingot_status decode_box(ingot_reader *reader, const ingot_code_box *code_
     const bool stream = *(const bool *)context;
     if (!code_box->group_of_column) {
         decode_rows(code_box, dst, stride, stream);
-    } else if (!ingot_is_read_in_bands(code_box->affine)) {
+    } else if (!code_box->is_in_bands) {
         decode_value_by_value(code_box, dst, stride);
     } else {
         INGOT_TRY(decode_bands(reader, code_box, dst, stride, stream, err));
@@ -130,7 +130,8 @@ static ingot_status read_affine(ingot_reader *reader, const ingot_tensor *tensor
                                 const ingot_target *target, ingot_error *err) {
     const bool stream =
         ingot_shape_product(region->extent, tensor->rank) >= STREAMED_VALUES && target->strides[tensor->rank - 1] == 1;
-    return ingot_read_by_code_boxes(reader, tensor, tensor->state, region, target, decode_box, &stream, err);
+    return ingot_read_by_code_boxes(reader, tensor, tensor->state, region, target,
+                                    ingot_is_read_in_bands(tensor->state), decode_box, &stream, err);
 }
 
 static const ingot_tensor_kind affine_kind = {.read = read_affine};

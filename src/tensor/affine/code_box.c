@@ -50,12 +50,13 @@ static ingot_box units_of(const ingot_affine *affine, ingot_box box) {
 static ingot_status read_units(ingot_reader *reader, ingot_code_box *code_box, ingot_error *err) {
     const ingot_affine *affine = code_box->affine;
     const ingot_box units = code_box->units = units_of(affine, code_box->area);
-    const bool is_turned = ingot_is_read_in_bands(affine);
+    const bool is_turned = code_box->is_in_bands;
     const size_t length = (is_turned ? ingot_round_up(units.rows, INGOT_BAND) : units.columns) * unit_size(affine);
     /* Rows that are worked on side by side are an odd number of lines apart, to keep them in different cache sets. */
     const bool is_by_columns = ingot_is_stored_by_columns(affine) || is_turned;
     code_box->pitch = is_by_columns ? (ingot_ceil_div(length, INGOT_ALIGNMENT) | 1) * INGOT_ALIGNMENT : length;
-    const size_t size = (is_turned ? ingot_round_up(units.columns, affine->bits) : units.rows) * code_box->pitch;
+    const size_t words_at_once = affine->group_index ? affine->bits : INGOT_BAND;
+    const size_t size = (is_turned ? ingot_round_up(units.columns, words_at_once) : units.rows) * code_box->pitch;
     uint8_t *stored = ingot_reader_take(reader, size + INGOT_UNPACK_SLACK);
     if (!stored) return ingot_fail_memory(err);
     code_box->stored = stored;
@@ -115,6 +116,7 @@ typedef struct {
     const ingot_codec_set *kernels;
     const ingot_region *region;
     const ingot_target *target;
+    bool is_in_bands;
     ingot_code_box_writer write;
     const void *context;
     ingot_error *err;
@@ -174,7 +176,7 @@ static ingot_status read_code_boxes(const reading *r, ingot_box box, uint64_t wi
     const size_t used = r->reader->used;
     for (uint64_t column = 0; column < box.columns; column += width) {
         const ingot_box part = {box.row, box.rows, box.column + column, ingot_min(width, box.columns - column)};
-        ingot_code_box code_box = {r->affine, r->kernels, part, .groups = &groups};
+        ingot_code_box code_box = {r->affine, r->kernels, part, .groups = &groups, .is_in_bands = r->is_in_bands};
         INGOT_TRY(read_codes(r->reader, &code_box, r->err));
         INGOT_TRY(write_code_box(r, &code_box, offset + (int64_t)column * r->target->strides[r->tensor->rank - 1]));
         r->reader->used = used;
@@ -196,7 +198,8 @@ static ingot_status read_slab(const reading *r, ingot_box box) {
     slab *kept = ingot_reader_take(reader->keeper, sizeof *kept);
     if (!kept) return ingot_fail_memory(r->err);
     box.rows = ingot_min(ingot_max(box.rows, reader->rows_ahead), r->affine->rows - box.row);
-    kept->code_box = (ingot_code_box){r->affine, r->kernels, box, .groups = &kept->groups};
+    kept->code_box =
+        (ingot_code_box){r->affine, r->kernels, box, .groups = &kept->groups, .is_in_bands = r->is_in_bands};
     INGOT_TRY(ingot_read_groups_of_area(reader->keeper, r->affine, box, &kept->groups, r->err));
     INGOT_TRY(read_codes(reader->keeper, &kept->code_box, r->err));
     reader->slab = kept;
@@ -205,15 +208,15 @@ static ingot_status read_slab(const reading *r, ingot_box box) {
 
 static ingot_status read_box_of_slab(const reading *r, ingot_box box, int64_t offset) {
     const slab *kept = r->reader->slab;
-    if (!kept || kept->code_box.affine != r->affine || box.row < kept->code_box.area.row ||
-        box.row + box.rows > kept->code_box.area.row + kept->code_box.area.rows)
+    if (!kept || kept->code_box.affine != r->affine || kept->code_box.is_in_bands != r->is_in_bands ||
+        box.row < kept->code_box.area.row || box.row + box.rows > kept->code_box.area.row + kept->code_box.area.rows)
         INGOT_TRY(read_slab(r, box));
     slab part = *(const slab *)r->reader->slab;
     const uint64_t skipped = box.row - part.code_box.area.row;
     part.code_box.area = box;
     part.code_box.groups = &part.groups;
     if (!packs_across_rows(r->affine))
-        part.code_box.stored += skipped * (ingot_is_read_in_bands(r->affine) ? sizeof(uint32_t) : part.code_box.pitch);
+        part.code_box.stored += skipped * (r->is_in_bands ? sizeof(uint32_t) : part.code_box.pitch);
     if (r->affine->group_index) {
         part.groups.scales += skipped;
         part.groups.zero_points += skipped;
@@ -258,9 +261,9 @@ static ingot_status read_boxes(const reading *r, size_t axis, uint64_t index, in
 }
 
 ingot_status ingot_read_by_code_boxes(ingot_reader *reader, const ingot_tensor *tensor, const ingot_affine *affine,
-                                      const ingot_region *region, const ingot_target *target,
+                                      const ingot_region *region, const ingot_target *target, bool is_in_bands,
                                       ingot_code_box_writer write, const void *context, ingot_error *err) {
-    reading r = {reader, tensor, affine, NULL, region, target, write, context, err};
+    reading r = {reader, tensor, affine, NULL, region, target, is_in_bands, write, context, err};
     INGOT_TRY(ingot_codecs_active(&r.kernels, err));
     const ingot_float_mode mode = ingot_float_mode_enter();
     const ingot_status status = read_boxes(&r, 0, 0, target->offset);

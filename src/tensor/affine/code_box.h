@@ -25,15 +25,16 @@ typedef struct {
     ingot_box area;
     ingot_box units; /* The part of the matrix of codes that `stored` holds. */
     const uint8_t *stored;
-    size_t pitch; /* Of `stored`, in bytes: between its rows, or between its columns if it is read in bands. */
+    size_t pitch; /* Of `stored`, in bytes: between its rows, or between its columns if it is in bands. */
     const ingot_group_values *groups; /* Those that the box meets, and perhaps more to its sides. */
     /* NULL without a group index. It starts at the multiple of INGOT_BAND_STEP before the box, and zeros pad it. */
     int32_t *group_of_column;
+    bool is_in_bands; /* Its words then lie as in an ingot_band. Otherwise it is for ingot_code_box_codes(). */
 } ingot_code_box;
 
 static inline bool ingot_is_stored_by_columns(const ingot_affine *affine) { return affine->codes->panel_rows > 0; }
 
-/* Whether its code boxes are for the kernel of bands. Those of any other are for ingot_code_box_codes(). */
+/* Whether it is decoded by the kernel of bands. */
 static inline bool ingot_is_read_in_bands(const ingot_affine *affine) {
     return affine->group_index && affine->packing == INGOT_CODES_ALONG_ROW && !affine->has_codebook &&
            ingot_dtype_bit_width(affine->codes->dtype) == 32;
@@ -50,7 +51,7 @@ typedef ingot_status (*ingot_code_box_writer)(ingot_reader *reader, const ingot_
 
 /* The `read` of a tensor with the values of `affine`. Boxes are cut between blocks of any dtype. */
 ingot_status ingot_read_by_code_boxes(ingot_reader *reader, const ingot_tensor *tensor, const ingot_affine *affine,
-                                      const ingot_region *region, const ingot_target *target,
+                                      const ingot_region *region, const ingot_target *target, bool is_in_bands,
                                       ingot_code_box_writer write, const void *context, ingot_error *err);
 
 /* For a run of up to INGOT_LONGEST_RUN. Here `row` and `column` count from the code box's corner. */

@@ -192,27 +192,57 @@ ingot_status ingot_keep_lossless_types(const ingot_tensor *tensor, ingot_dtype_s
     return status;
 }
 
-static ingot_status pack_box(ingot_reader *reader, const ingot_code_box *code_box, const void *context, uint8_t *dst,
-                             ptrdiff_t stride, ingot_error *err) {
+/* One run of a row, whose blocks start at `blocks`. */
+static void pack_run(const ingot_code_box *code_box, ingot_dtype dtype, const uint8_t *nibbles, uint64_t row,
+                     uint64_t column, uint8_t *blocks) {
+    const ingot_packer *packer = code_box->kernels->packer;
+    const size_t count = ingot_min(INGOT_LONGEST_RUN, code_box->area.columns - column);
+    const ingot_row_groups groups = ingot_code_box_groups(code_box, row, column);
+    ingot_code_buffer buffer;
+    if (nibbles) {
+        packer->blocks_of_nibbles(dtype, nibbles, &groups, blocks, count);
+    } else {
+        packer->blocks(dtype, ingot_code_box_codes(code_box, row, column, count, &buffer), &groups, blocks, count);
+    }
+}
+
+/* Whether the codes go into the blocks without being unpacked. Each stored row of a box then starts at a block. */
+static bool moves_nibbles(const ingot_affine *affine, ingot_dtype dtype) {
+    return affine->bits == 4 && affine->packing == INGOT_CODES_ALONG_ROW &&
+           INGOT_DTYPE_BIT(dtype) & (ONLY(Q4_0) | ONLY(Q4_1) | ONLY(MXFP4));
+}
+
+static ingot_status pack_rows(ingot_reader *reader, const ingot_code_box *code_box, const void *context, uint8_t *dst,
+                              ptrdiff_t stride, ingot_error *err) {
     (void)reader, (void)err;
     const ingot_dtype dtype = *(const ingot_dtype *)context;
-    const size_t run_bytes = ingot_dtype_bytes_of(dtype, INGOT_LONGEST_RUN);
-    const bool moves_nibbles = code_box->affine->bits == 4 && code_box->affine->packing == INGOT_CODES_ALONG_ROW &&
-                               INGOT_DTYPE_BIT(dtype) & (ONLY(Q4_0) | ONLY(Q4_1) | ONLY(MXFP4));
-    ingot_code_buffer buffer;
+    const bool has_nibbles = moves_nibbles(code_box->affine, dtype);
     for (uint64_t row = 0; row < code_box->area.rows; row++) {
-        uint8_t *blocks = dst + (ptrdiff_t)row * stride;
-        if (moves_nibbles) { /* The box starts at a block, and so does each stored row of it. */
-            const ingot_row_groups groups = ingot_code_box_groups(code_box, row, 0);
-            code_box->kernels->packer->blocks_of_nibbles(dtype, code_box->stored + row * code_box->pitch, &groups,
-                                                         blocks, code_box->area.columns);
-            continue;
-        }
         for (uint64_t column = 0; column < code_box->area.columns; column += INGOT_LONGEST_RUN) {
-            const size_t count = ingot_min(INGOT_LONGEST_RUN, code_box->area.columns - column);
-            const ingot_row_groups groups = ingot_code_box_groups(code_box, row, column);
-            code_box->kernels->packer->blocks(dtype, ingot_code_box_codes(code_box, row, column, count, &buffer),
-                                              &groups, blocks + column / INGOT_LONGEST_RUN * run_bytes, count);
+            pack_run(code_box, dtype, has_nibbles ? code_box->stored + row * code_box->pitch + column / 2 : NULL, row,
+                     column, dst + (ptrdiff_t)row * stride + ingot_dtype_bytes_of(dtype, column));
+        }
+    }
+    return INGOT_OK;
+}
+
+/* GPTQ's words are turned a run at a time, in the first-level cache. */
+static ingot_status pack_bands(ingot_reader *reader, const ingot_code_box *code_box, const void *context, uint8_t *dst,
+                               ptrdiff_t stride, ingot_error *err) {
+    (void)reader, (void)err;
+    enum { PER_WORD = 8 };
+    const ingot_dtype dtype = *(const ingot_dtype *)context;
+    const ingot_box area = code_box->area;
+    _Alignas(INGOT_ALIGNMENT) uint8_t nibbles[INGOT_BAND][INGOT_LONGEST_RUN / 2 + INGOT_ALIGNMENT];
+    for (uint64_t first = 0; first < area.rows; first += INGOT_BAND) {
+        for (uint64_t column = 0; column < area.columns; column += INGOT_LONGEST_RUN) {
+            const uint8_t *words = code_box->stored + first * sizeof(uint32_t) + column / PER_WORD * code_box->pitch;
+            const size_t count = ingot_min(INGOT_LONGEST_RUN, area.columns - column) / PER_WORD;
+            code_box->kernels->unpacker->rows_of_band(words, code_box->pitch, count, *nibbles, sizeof *nibbles);
+            for (uint64_t row = first; row < ingot_min(first + INGOT_BAND, area.rows); row++) {
+                pack_run(code_box, dtype, nibbles[row - first], row, column,
+                         dst + (ptrdiff_t)row * stride + ingot_dtype_bytes_of(dtype, column));
+            }
         }
     }
     return INGOT_OK;
@@ -220,8 +250,11 @@ static ingot_status pack_box(ingot_reader *reader, const ingot_code_box *code_bo
 
 static ingot_status read_recoded(ingot_reader *reader, const ingot_tensor *tensor, const ingot_region *region,
                                  const ingot_target *target, ingot_error *err) {
-    return ingot_read_by_code_boxes(reader, tensor, ingot_affine_of(tensor->inputs[0]), region, target, pack_box,
-                                    &tensor->dtype, err);
+    const ingot_affine *affine = ingot_affine_of(tensor->inputs[0]);
+    const bool is_in_bands = moves_nibbles(affine, tensor->dtype) && ingot_is_stored_by_columns(affine) &&
+                             ingot_dtype_bit_width(affine->codes->dtype) == 32;
+    return ingot_read_by_code_boxes(reader, tensor, affine, region, target, is_in_bands,
+                                    is_in_bands ? pack_bands : pack_rows, &tensor->dtype, err);
 }
 
 static const ingot_tensor_kind recoded_kind = {.read = read_recoded};

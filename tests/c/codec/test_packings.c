@@ -149,6 +149,17 @@ static void blocks_hold_the_codes(const subject *s) {
     assert_same_bytes(moved, blocks, bytes_for(s, COUNT), s->block_bytes);
 }
 
+static void bands_are_turned_into_rows(const subject *s) {
+    enum { WORDS = 3 * INGOT_BAND, WANTED = WORDS - 5, STRIDE = INGOT_BAND + 3 };
+    const uint32_t *words = random_bytes(sizeof *words * WORDS * STRIDE, 5);
+    uint32_t rows[INGOT_BAND][WORDS];
+    s->codecs->unpacker->rows_of_band((const uint8_t *)words, sizeof *words * STRIDE, WANTED, (uint8_t *)rows,
+                                      sizeof *rows);
+    for (size_t row = 0; row < INGOT_BAND; row++) {
+        for (size_t k = 0; k < WANTED; k++) assert_int_equal(rows[row][k], words[k * STRIDE + row]);
+    }
+}
+
 static bool once(ingot_dtype dtype) { return dtype == INGOT_DTYPE_F32; }
 
 static bool is_repack_target(ingot_dtype dtype) {
@@ -158,8 +169,11 @@ static bool is_repack_target(ingot_dtype dtype) {
 }
 
 int main(int argc, char **argv) {
-    static const check checks[] = {CHECK(fields_are_unpacked, once), CHECK(groups_are_scaled, once),
-                                   CHECK(bands_follow_their_group_index, once), CHECK(values_become_codes, once),
+    static const check checks[] = {CHECK(fields_are_unpacked, once),
+                                   CHECK(groups_are_scaled, once),
+                                   CHECK(bands_follow_their_group_index, once),
+                                   CHECK(values_become_codes, once),
+                                   CHECK(bands_are_turned_into_rows, once),
                                    CHECK(blocks_hold_the_codes, is_repack_target)};
     return run_checks(checks, INGOT_COUNT_OF(checks), argc, argv);
 }
