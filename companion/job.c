@@ -51,8 +51,10 @@ void job_expect(job *j, uint64_t total) {
 
 bool job_goes_on(job *j) {
     if (j->total == 0) return cli_progress_report(&j->progress, 0, 1);
-    if (j->done != j->reported && job_reports_to_python())
+    if (j->done != j->reported && job_reports_to_python()) {
         fprintf(stderr, "@progress %" PRIu64 " %" PRIu64 "\n", j->reported = j->done, j->total);
+        fflush(stderr);
+    }
     return cli_progress_report(&j->progress, j->done, j->total);
 }
 

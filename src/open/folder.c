@@ -41,6 +41,11 @@ static ingot_status explain_absence(const folder *f, ingot_error *err) {
     for (size_t i = 0; i < f->files.count; i++) {
         const char *name = f->files.names[i];
         INGOT_TRY(ingot_in_file(name, ingot_check_whole_name(name, INGOT_ERR_NOT_FOUND, err), err));
+        if (strcmp(name, INGOT_PIPELINE_FILE) == 0 || strcmp(name, INGOT_MODULES_FILE) == 0) {
+            ingot_json_document listing; /* It would have said where the weights are. */
+            INGOT_TRY(ingot_load_json(f->source, name, &listing, err));
+            ingot_json_free(&listing);
+        }
         if (ingot_source_find(f->source, name) == INGOT_SOURCE_FOLDER)
             INGOT_APPEND(below, "%s%s", *below ? ", " : "", name);
     }

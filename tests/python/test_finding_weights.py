@@ -117,6 +117,13 @@ def test_a_folder_with_no_one_model_says_why(case):
     fails("inspect", "m", saying=REFUSED[case][1])
 
 
+@pytest.mark.parametrize("listing", ["model_index.json", "modules.json"])
+def test_a_damaged_list_of_subfolders_is_named(listing):
+    write({"unet/model.safetensors": ["x"]})
+    Path("m", listing).write_text('{"unet": ["diffusers", "UNet2DModel"],}')
+    fails("inspect", "m", saying=f"{listing}: invalid JSON")
+
+
 @pytest.mark.parametrize("has_index", [False, True])
 @pytest.mark.parametrize(
     ("pattern", "numbers", "index_name"),
