@@ -89,6 +89,16 @@ def test_a_folder_on_a_web_server_converts_as_a_local_one(hub, tmp_path):
     assert_converts_alike(f"{hub.store}/files/{commit}/tiny/", folder, output="out/")
 
 
+def test_an_embedder_on_a_web_server_keeps_its_modules(hub, tmp_path):
+    kinds = {"": "Transformer", "1_Pooling": "Pooling", "2_Normalize": "Normalize"}
+    modules = [{"path": path, "type": f"sentence_transformers.models.{kind}"} for path, kind in kinds.items()]
+    files = {"modules.json": modules, "1_Pooling/config.json": {"pooling_mode": "lasttoken"}}
+    folder = write_folder(tmp_path / "site" / "tiny", files=files | {"config_sentence_transformers.json": {}})
+    commit = hub.publish("acme/tiny", folder.parent)
+    run("convert", f"{hub.store}/files/{commit}/tiny/", f"{tmp_path}/out/")
+    assert {name: json.loads((tmp_path / "out" / name).read_text()) for name in files} == files
+
+
 def test_every_command_takes_an_address(hub, tmp_path):
     (folder := tmp_path / "tiny").mkdir()
     name = "blk.0.attn_q.weight"

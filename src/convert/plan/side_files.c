@@ -92,9 +92,15 @@ static ingot_status copy_file(const copier *c, const char *name, ingot_error *er
     return status;
 }
 
+static ingot_status copy_folder(const copier *c, const char *name, size_t depth, ingot_error *err);
+
 static ingot_status copy_tree(const copier *c, const char *name, size_t depth, ingot_error *err) {
+    const bool is_folder = ingot_source_find(c->from, name) == INGOT_SOURCE_FOLDER;
+    return is_folder ? copy_folder(c, name, depth, err) : copy_file(c, name, err);
+}
+
+static ingot_status copy_folder(const copier *c, const char *name, size_t depth, ingot_error *err) {
     const ingot_source *folder = c->from;
-    if (ingot_source_find(folder, name) != INGOT_SOURCE_FOLDER) return copy_file(c, name, err);
     if (depth > DEEPEST_FOLDER) {
         return ingot_in_source(
             folder, name,
@@ -131,11 +137,35 @@ static ingot_status copy_files_at_top(copier *c, ingot_error *err) {
     return INGOT_OK;
 }
 
+static const char *path_of_module(const ingot_json *module) {
+    const char *path = ingot_json_string(ingot_json_get(module, "path"));
+    return path && ingot_starts_with(path, "./") ? path + strlen("./") : path;
+}
+
+/* A web server lists no folders, so those of modules are asked for by name. */
+static ingot_status add_unlisted_modules(copier *c, const ingot_json *modules, ingot_error *err) {
+    enum { MOST_MODULES = 64 };
+    size_t count = 0;
+    if (c->subfolders.count > 0) return INGOT_OK;
+    INGOT_JSON_EACH_ITEM (module, modules) {
+        const char *path = path_of_module(module);
+        if (!path || !*path || *path == '.' || strpbrk(path, "/\\:")) continue;
+        if (++count > MOST_MODULES)
+            return ingot_fail(err, INGOT_ERR_LIMIT_EXCEEDED, "modules.json passes the limit of %d modules",
+                              MOST_MODULES);
+        char *config = ingot_path_join(path, "config.json");
+        const bool has_room =
+            config && (!ingot_source_has(c->from, config) || ingot_name_list_add(&c->subfolders, path));
+        free(config);
+        if (!has_room) return ingot_fail_memory(err);
+    }
+    return INGOT_OK;
+}
+
 static bool holds_module(const ingot_json *modules, const char *folder) {
     const size_t length = strlen(folder);
     INGOT_JSON_EACH_ITEM (module, modules) {
-        const char *path = ingot_json_string(ingot_json_get(module, "path"));
-        if (path && ingot_starts_with(path, "./")) path += strlen("./");
+        const char *path = path_of_module(module);
         if (path && strncmp(path, folder, length) == 0 && (!path[length] || path[length] == '/')) return true;
     }
     return false;
@@ -146,10 +176,11 @@ static ingot_status copy_subfolders(copier *c, ingot_error *err) {
     ingot_json_document modules = {0};
     ingot_status status =
         ingot_source_has(folder, "modules.json") ? ingot_load_json(folder, "modules.json", &modules, err) : INGOT_OK;
+    if (status == INGOT_OK) status = add_unlisted_modules(c, modules.root, err);
     for (size_t i = 0; status == INGOT_OK && i < c->subfolders.count; i++) {
         const char *name = c->subfolders.names[i];
         if (is_side_folder(name, strlen(name)) || holds_module(modules.root, name)) {
-            status = copy_tree(c, name, 1, err);
+            status = copy_folder(c, name, 1, err);
         } else {
             add_name(&c->left, name, "/");
         }
