@@ -170,12 +170,13 @@ static ingot_status try_transcode(const subject *s, ingot_dtype from, const void
 static void takes_bf16_as_it_takes_f32(const subject *s) {
     enum { USED_ROWS = 25, COUNT = USED_ROWS * COLUMNS, PLACE = 2 * INGOT_LARGEST_BATCH + 301 };
     static const uint16_t intruders[] = {0x3C00, 0x7F00, 0xFFC1};
+    const float *input = reference_input();
     uint16_t *halves = case_memory(COUNT * sizeof *halves);
     uint32_t *words = case_memory(COUNT * sizeof *words);
     uint8_t *got = case_memory(bytes_for(s, COUNT)), *want = case_memory(bytes_for(s, COUNT));
     for (size_t k = 0; k < 2 * INGOT_COUNT_OF(intruders); k++) {
         for (size_t i = 0; i < COUNT; i++) {
-            halves[i] = i == PLACE ? intruders[k / 2] : (uint16_t)(ingot_bits_of_f32(reference_input()[i]) >> 16);
+            halves[i] = i == PLACE ? intruders[k / 2] : (uint16_t)(ingot_bits_of_f32(input[i]) >> 16);
             words[i] = (uint32_t)halves[i] << 16;
         }
         const ingot_overflow overflow = k % 2 ? INGOT_OVERFLOW_SATURATE : INGOT_OVERFLOW_ERROR;
