@@ -63,12 +63,15 @@ def test_examples_build_by_find_package(prefix, tmp_path):
 
 
 @pytest.mark.parametrize(("compiler", "language", "standard"), [("cc", "c", "c11"), ("c++", "c++", "c++11")])
-def test_each_header_compiles_alone(prefix, compiler, language, standard):
+def test_each_header_compiles_alone(prefix, compiler, language, standard, tmp_path):
     if not shutil.which(compiler):
         pytest.skip(f"there is no {compiler}")
     headers = sorted((prefix / "include" / "ingot").glob("*.h"))
     warnings = ["-Wall", "-Wextra", "-Wpedantic", "-Werror"]
-    output_of(compiler, f"-std={standard}", *warnings, "-fsyntax-only", f"-I{prefix}/include", "-x", language, *headers)
+    for header in headers:  # ISO C forbids a file that declares nothing, as one of macros alone would.
+        (tmp_path / header.stem).write_text(f"#include <ingot/{header.name}>\nextern int something;\n")
+    users = [tmp_path / header.stem for header in headers]
+    output_of(compiler, f"-std={standard}", *warnings, "-fsyntax-only", f"-I{prefix}/include", "-x", language, *users)
 
 
 def test_one_header_includes_all_the_others(prefix):
