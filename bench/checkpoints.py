@@ -138,8 +138,8 @@ def measure_conversion(
     larger = max(source / "model.safetensors", written, key=lambda path: path.stat().st_size)
     run_quietly(copy_command(larger, source / "larger.bin"))
     commands = {"ours": words, "copy": copy_command(source / "larger.bin", written)}
-    best = best_command_seconds(commands, written, rounds=3)
-    measured = f"{best['ours']:.2f} s; cp of the larger file {best['copy']:.2f} s"
+    best = best_command_seconds(commands, written, rounds=9 if at_most else 3)
+    measured = f"{best['ours']:.3f} s; cp of the larger file {best['copy']:.3f} s"
     table.row(work, measured, best["ours"] / best["copy"], at_most=at_most)
 
 

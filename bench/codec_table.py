@@ -110,7 +110,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("formats", nargs="*", type=str.upper, metavar="FORMAT", help="all of them, by default")
     parser.add_argument("--only", choices=("speed", "error"))
-    parser.add_argument("--manual", action="store_true", help="print the table of docs/codecs.md instead")
+    parser.add_argument("--manual", action="store_true", help="print the table of docs/benchmarks.md instead")
     options = parser.parse_args()
     formats = options.formats or FORMATS
     if unknown := [dtype for dtype in formats if dtype not in FORMATS]:

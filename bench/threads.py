@@ -8,7 +8,8 @@ from pathlib import Path
 from common import COMMAND, Table, Words, peak_mib, run_quietly, scratch_folder
 from large_model import make_large_model
 
-FEW, MANY = 2, 5  # Up to four threads write with pwrite(), and more through mappings.
+FEW = 2
+MANY = {"Q4_K_M": 9, "Q8_0": 5}  # The fewest threads that write through mappings.
 PROJECTED = (8, 16, 32, 64)
 
 
@@ -39,8 +40,8 @@ def main() -> None:
             return [COMMAND, "convert", model, out, "--type", preset, "--force", "--threads", str(threads)]
 
         table = Table(f"Many threads, for {model.stat().st_size / 1e9:.1f} GB of BF16")
-        for preset in ("Q4_K_M", "Q8_0"):
-            rounds = [[cpu_seconds(ours(preset, threads), out, timer) for threads in (FEW, MANY)] for _ in range(5)]
+        for preset, many_threads in MANY.items():
+            rounds = [[cpu_seconds(ours(preset, n), out, timer) for n in (FEW, many_threads)] for _ in range(7)]
             few, many = map(min, zip(*rounds, strict=True))
             for way, cpu, target in (("plain writes", few, None), ("mapped writes", many, 3)):
                 measured = f"{cpu.locked:.3f} s in locks and {cpu.alone:.3f} s alone, of {cpu.whole:.2f} s"
@@ -48,7 +49,8 @@ def main() -> None:
                 table.row(f"{preset}, one thread at a time, with {way}", measured, share, at_most=target, unit="%")
             for threads in PROJECTED:
                 measured = f"a projection; with plain writes {few.whole / few.projected(threads):.1f}x"
-                table.row(f"{preset}, {threads} threads over one", measured, few.whole / many.projected(threads))
+                seconds = (many if threads >= many_threads else few).projected(threads)
+                table.row(f"{preset}, {threads} threads over one", measured, few.whole / seconds)
         table.row("Q4_K_M, resident memory", "64 threads", peak_mib(ours("Q4_K_M", 64)), at_most=64, unit=" MiB")
 
 

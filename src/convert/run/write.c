@@ -226,13 +226,19 @@ static ingot_status link_writers(writer *writers, size_t count, ingot_error *err
     return INGOT_OK;
 }
 
-/* Whether threads would lose more by waiting for a file's lock than by going round it. */
+/* Whether threads would lose more by waiting for a file's lock than by going round it. The lock's share of the time
+ * grows with the bytes written for each value: it is full at five threads for Q8_0, and at nine for Q4_K_M. */
 static bool would_queue(const ingot_write *writes, size_t count, size_t threads) {
     enum { FEW_THREADS = 4 };
-    uint64_t bytes = 0;
-    for (size_t i = 0; i < count; i++)
-        bytes += ingot_dtype_bytes_of(writes[i].dtype, ingot_tensor_elements(writes[i].tensor));
-    return threads > FEW_THREADS && bytes > INGOT_WINDOW_BYTES;
+    const double bytes_that_fill_the_lock = 5; /* For a value on each thread. */
+    double bytes = 0, values = 0;
+    for (size_t i = 0; i < count; i++) {
+        const uint64_t elements = ingot_tensor_elements(writes[i].tensor);
+        values += (double)elements;
+        bytes += (double)ingot_dtype_bytes_of(writes[i].dtype, elements);
+    }
+    return threads > FEW_THREADS && bytes > INGOT_WINDOW_BYTES &&
+           (double)threads * bytes > bytes_that_fill_the_lock * values;
 }
 
 ingot_status ingot_write_tensors(const ingot_write *writes, size_t count, ingot_meter *meter, ingot_error *err) {
