@@ -35,12 +35,12 @@ INLINE bool decode_block(const variant *type, const uint8_t *block, float *to, b
     if (!f16_is_finite(u16_at(block)) || !f16_is_finite(u16_at(block + Q4_K_DMIN_AT))) return false;
     uint32_t words[3];
     memcpy(words, block + Q4_K_SCALES_AT, sizeof words);
-    /* The widest vectors take 16 at a time. */
-    const uint64_t padded[2][2] = {{eight_fields(words[0], words[2]), 0}, {eight_fields(words[1], words[2] >> 4), 0}};
+    /* The widest vectors take 16 at a time, and their load would stall behind two stores of 8. */
+    const u64x2 padded[2] = {{eight_fields(words[0], words[2]), 0}, {eight_fields(words[1], words[2] >> 4), 0}};
     float steps[16], offsets[16];
     uint8_t codes[K_VALUES];
-    put_scaled(steps, padded[0], GROUPS, load_f16(block), false);
-    put_scaled(offsets, padded[1], GROUPS, load_f16(block + Q4_K_DMIN_AT), false);
+    put_scaled(steps, &padded[0], GROUPS, load_f16(block), false);
+    put_scaled(offsets, &padded[1], GROUPS, load_f16(block + Q4_K_DMIN_AT), false);
     unpack_planes(block, type->planes, type->plane_count, 0, codes);
     put_groups(to, codes, GROUP_VALUES, steps, offsets, stream);
     return true;
