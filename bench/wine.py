@@ -28,7 +28,7 @@ def quantizing_row(table: Table, model: Path, preset: str) -> None:
     out = model.with_name("out.gguf")
     programs: dict[str, Words] = {"Linux": [COMMAND], "Wine": [PORT / "run", PORT / "ingot.exe"]}
     commands = {name: [*words, "quantize", model, out, preset, "2"] for name, words in programs.items()}
-    seconds = best_command_seconds(commands, out)
+    seconds = best_command_seconds(commands, out, rounds=9)
     work = f"Time for {preset}, {model.stat().st_size / 1e9:.1f} GB"
     measured = f"{seconds['Wine']:.2f} s, and {seconds['Linux']:.2f} s on Linux"
     table.row(work, measured, seconds["Wine"] / seconds["Linux"], at_most=1.5)

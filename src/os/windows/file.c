@@ -136,7 +136,8 @@ static request begin_request(void) {
 /* `status` is what starting it gave. This returns Windows' error, or 0. */
 static DWORD end_request(request *r, NTSTATUS status) {
     if (status == IS_PENDING) {
-        needs_events = true;
+        /* Wine says so even of a request that has ended. */
+        if (__atomic_load_n(&r->result.Status, __ATOMIC_ACQUIRE) == IS_PENDING) needs_events = true;
         if (r->event) WaitForSingleObject(r->event, INFINITE);
         while ((status = __atomic_load_n(&r->result.Status, __ATOMIC_ACQUIRE)) == IS_PENDING) Sleep(1);
     }
