@@ -64,7 +64,7 @@ def main() -> None:
                 measured = f"{mix:.0f} tokens/s; {preset} {usual:.0f}"
                 table.row(f"llama.cpp's speed on the mix of {preset}'s size, for {work}", measured, mix / usual)
 
-        repeat_layers(model, large, 12 * LAYERS)
+        repeat_layers(model, large)
         measured = f"a model of {large.stat().st_size / 1e9:.1f} GB"
         table.row(
             "--bits 5, resident memory", measured, peak_mib(ours("--bits", "5", source=large)), at_most=256, unit=" MiB"

@@ -69,6 +69,14 @@ def copy_command(source: Path, output: Path) -> Words:
     return ["cp", "--reflink=never", source, output]
 
 
+def sync(path: Path, *, then_evict: bool = False) -> None:
+    """Evicting takes it out of the page cache, as happens to a model that is larger than memory."""
+    with path.open("rb") as file:
+        os.fsync(file.fileno())
+        if then_evict:
+            os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+
+
 def peak_mib(words: Words, status: int = 0) -> float:
     """A command's peak resident memory. GNU time starts it, since a child of Python would inherit Python's peak."""
     with tempfile.NamedTemporaryFile("r") as report:

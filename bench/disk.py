@@ -1,19 +1,11 @@
 """How well the disk's work overlaps ours: reading from a cold cache, and replacing a file."""
 
-import os
 from pathlib import Path
 
-from common import COMMAND, Table, best_seconds, run_quietly, scratch_folder
+from common import COMMAND, Table, best_seconds, run_quietly, scratch_folder, sync
 from large_model import make_large_model
 
 ROUNDS = 5
-
-
-def sync(path: Path, *, then_evict: bool = False) -> None:
-    with path.open("rb") as file:
-        os.fsync(file.fileno())
-        if then_evict:
-            os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
 
 
 def quantize(model: Path, out: Path, threads: int) -> None:

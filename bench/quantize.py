@@ -1,6 +1,5 @@
 """The whole `ingot quantize` command beside llama-quantize, with its scaling and its memory."""
 
-import os
 import resource
 from pathlib import Path
 
@@ -14,6 +13,7 @@ from common import (
     peak_mib,
     run_quietly,
     scratch_folder,
+    sync,
 )
 from large_model import LAYERS, repeat_layers
 from make_model import make_model
@@ -25,18 +25,11 @@ AT_THE_GOAL = ["Q4_0", "Q8_0"]  # Half of cp's time is the goal for all.
 BESIDE_COPY = [*AT_THE_GOAL, "Q4_K_M", "Q5_K_M", "Q6_K", "IQ4_XS"]
 
 
-def forget(path: Path) -> None:
-    """Takes a file out of the page cache, as happens to a model that is larger than memory."""
-    with path.open("rb") as file:
-        os.fsync(file.fileno())
-        os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
-
-
 def ladder_row(table: Table, model: Path, folder: Path, is_cached: bool) -> None:
     def convert(*lists: str) -> None:
         for presets in lists:
             if not is_cached:
-                forget(model)
+                sync(model, then_evict=True)
             run_quietly([COMMAND, "convert", model, folder / "rung-{type}.gguf", "--preset", presets, "--threads", "2"])
 
     def clear() -> None:
@@ -90,7 +83,7 @@ def main() -> None:
         for is_cached in (True, False):
             ladder_row(table, model, folder, is_cached)
 
-        repeat_layers(model, large, 12 * LAYERS)
+        repeat_layers(model, large)
         for source in (model, large):
             size = f"a model of {source.stat().st_size / 1e9:.1f} GB"
             table.row("Q4_K_M, resident memory", size, peak_mib(ours("Q4_K_M", source=source)), at_most=64, unit=" MiB")

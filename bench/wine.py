@@ -41,7 +41,7 @@ def measure(folder: Path) -> None:
     make_model(small, LAYERS)
     for preset in ("Q8_0", "Q4_K_M", "IQ3_S"):
         quantizing_row(table, small, preset)
-    repeat_layers(small, large, 12 * LAYERS)
+    repeat_layers(small, large)
     os.sync()  # Or the disk would be busy with it meanwhile.
     for preset in ("Q8_0", "Q4_K_M"):
         quantizing_row(table, large, preset)
