@@ -4,7 +4,7 @@ import json
 
 import pytest
 from released import RELEASES, architectures, converted, fields_in, json_outputs, python_names
-from support import BUILD, options_of, run, run_json, tensors_of
+from support import BUILD, UNDER_WINE, options_of, run, run_json, tensors_of
 
 
 def releases_with(name):
@@ -43,7 +43,7 @@ def test_its_files_give_the_same_values_and_json(release):
 @releases_with("fields.json")
 @pytest.mark.parametrize("runs_a_model", [False, True], ids=["ingot", "ingot-llama"])
 def test_its_other_json_has_the_same_fields(release, runs_a_model):
-    if runs_a_model and not (BUILD / "ingot-llama").exists():
+    if runs_a_model and (UNDER_WINE or not (BUILD / "ingot-llama").exists()):  # It is not built for Windows.
         pytest.skip("this build has no ingot-llama")
     then = recorded(release, "fields.json")
     for line, now in json_outputs(release, [line for line in then if ("--text" in line) == runs_a_model]).items():
